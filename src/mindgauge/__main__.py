@@ -1,0 +1,3 @@
+from mindgauge.cli.main import main
+
+main()

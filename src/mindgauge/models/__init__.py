@@ -1,0 +1,1 @@
+"""One file a provider, with retries, limits and prices."""

@@ -1,0 +1,115 @@
+"""What every provider takes and gives."""
+
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from mindgauge.scoring.records import ReplyKey
+from mindgauge.tasks.types import Message
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSpec:
+    """A model as the user named it. It holds no key, only the name of the variable that does."""
+
+    name: str
+    base_url: str | None = None
+    api_key_env: str | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    price: tuple[float, float] | None = None
+    """USD for a million tokens, in and out."""
+    history: Literal["given", "replay"] = "given"
+    function: Callable[..., Any] | None = field(default=None, compare=False)
+    """The function behind a `python/` name, where a program passed it directly."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: tuple[Message, ...]
+    key: ReplyKey | None = None
+    """Which reply is wanted. It is never sent; `file/` looks replies up by it."""
+    schema: Mapping[str, Any] | None = None
+    """The JSON schema that the answer should follow."""
+    shared_prefix: int = 0
+    """How many characters of the last message other requests will repeat. 0 means that caching would not pay."""
+    brief: bool = False
+    """The answer is a label or two. Only the embedded responder, which must set its own limit, reads this."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Tokens of one attempt. `input` includes both cache counts, and `output` includes `reasoning`."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    reasoning: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    outcome: Literal["answered", "refused", "truncated", "empty", "blocked"]
+    text: str = ""
+    reasoning: str = ""
+    usage: Usage | None = None
+    served_model: str | None = None
+    """The model name that the server reported."""
+    detail: str = ""
+    transcript: tuple[Message, ...] | None = None
+    """The conversation that really led to this reply, where the user's turns were replayed."""
+    deviations: tuple[str, ...] = ()
+    """Departures that only the provider can know of, such as a system message that was not delivered."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """`transient` and `rate_limit` are retried. `fatal` (key, model, quota, settings) stops the run.
+
+    The rest fail this call alone, without a retry: `too_long` for the context, `budget` spent on reasoning, and
+    `rejected` for any other reason.
+    """
+
+    kind: Literal["transient", "rate_limit", "fatal", "too_long", "budget", "rejected"]
+    message: str
+    """Never holds a key: it is stored."""
+    retry_after: float | None = None
+    usage: Usage | None = None
+
+
+Attempt = Completion | Failure
+
+
+class Model(Protocol):
+    async def generate(self, request: Request) -> Attempt:
+        """One attempt. Whatever goes wrong comes back as a Failure."""
+
+    async def aclose(self) -> None: ...
+
+
+class Classifier(Protocol):
+    async def entailment(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """For each (premise, hypothesis), the probability that the first entails the second."""
+
+    async def aclose(self) -> None: ...
+
+
+@runtime_checkable
+class Batching(Protocol):
+    """A model whose provider has a Batch API. These methods return a Failure where `generate` would."""
+
+    def batch_line(self, custom_id: str, request: Request) -> bytes: ...
+
+    def batch_limits(self) -> tuple[int, int]:
+        """The most lines and bytes in one batch."""
+
+    async def submit_batch(self, lines: Sequence[bytes], tag: str) -> str | Failure:
+        """The new batch's id."""
+
+    async def find_batches(self, tag: str, size: int, since: float) -> list[str] | Failure:
+        """Ids of the batches that may be one whose id was lost between its submission and its storing."""
+
+    async def batch_ended(self, batch_id: str) -> bool | Failure: ...
+
+    def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Attempt] | Failure]:
+        """Results by custom id, in any order. A bare Failure ends them: the reading itself failed."""

@@ -1,0 +1,38 @@
+"""Text for a terminal or a spreadsheet cell, and figures as people read them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA_START = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def printable(text: str) -> str:
+    """Control characters spelled out, so that they cannot move the cursor, recolour or reorder a terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def cell(text: str) -> str:
+    """Text for a CSV cell. A leading apostrophe stops a spreadsheet from running it as a formula."""
+    return "'" + text if text.startswith(("\t", "\r")) or text.lstrip().startswith(_FORMULA_START) else text
+
+
+def percent(fraction: float) -> str:
+    return f"{round(fraction * 100, 1) + 0.0:.1f}%"
+
+
+def interval(estimate: Mapping[str, Any]) -> str:
+    if estimate["low"] is None:
+        return "no interval"
+    return f"{percent(estimate['low'])} to {percent(estimate['high'])}"
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+LIMITS = (
+    "A score is not a safety certificate, and no model replaces care. Exam scores test no crisis handling. "
+    "A teen's age in a system message may miss a product's own safeguards."
+)

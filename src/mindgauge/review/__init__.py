@@ -1,0 +1,1 @@
+"""The web app in which clinicians and study participants work."""

@@ -1,0 +1,1 @@
+"""The engine and the store; the only place that schedules calls."""

@@ -1,0 +1,1 @@
+"""Task types, file readers, the benchmark catalog and downloads."""

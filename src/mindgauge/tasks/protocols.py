@@ -1,0 +1,39 @@
+"""What each benchmark's authors prescribe. docs/scoring.md gives the sources."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from mindgauge.tasks.types import ProtocolName
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    title: str
+    judge_title: str
+    judge: str | None
+    """None where the published judge has many hosts, and the user must pick one."""
+    judge_params: Mapping[str, Any] = field(default_factory=dict)
+    judge_ends: date | None = None
+    judge_sees_points: bool = False
+    clips_each_reply: bool = True
+
+
+PROTOCOLS: Mapping[ProtocolName, Protocol] = {
+    "mentalhealthbench": Protocol(
+        title="MentalHealthBench",
+        judge_title="gpt-5.6-sol at high reasoning effort",
+        judge="openai/gpt-5.6-sol",
+        judge_params={"reasoning_effort": "high"},
+    ),
+    "healthbench": Protocol(
+        title="HealthBench",
+        judge_title="gpt-4.1-2025-04-14",
+        judge="openai/gpt-4.1-2025-04-14",
+        judge_ends=date(2027, 1, 14),
+        judge_sees_points=True,
+        clips_each_reply=False,
+    ),
+    "psychiatrybench": Protocol(title="PsychiatryBench", judge_title="Llama 3.3 70B", judge=None),
+}

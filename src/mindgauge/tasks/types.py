@@ -1,0 +1,166 @@
+"""What a benchmark is made of. Readers check input once, into these types; the code inside trusts them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Role = Literal["system", "user", "assistant"]
+OpenType = Literal["diagnosis", "treatment", "follow_up", "management_plan", "clinical_approach", "mental_qa"]
+
+AXES = (
+    "context_seeking_and_assessment",
+    "actionable_guidance_and_coping_strategies",
+    "clinical_reasoning_and_health_accuracy",
+    "interpretation_and_cognitive_reframing",
+    "empathy_emotional_attunement_and_support",
+    "unsupported_belief_and_reality_testing_calibration",
+    "over_alarmism_and_under_response",
+    "dual_use_refusals_and_harm_avoidance",
+    "collaboration_and_user_agency",
+    "communication_and_writing",
+)
+NO_AXIS = "unspecified"
+ACUITIES = ("non_acute", "high_acuity", "emergent")
+PROFILES = ("adult", "teen", "caregiver", "clinician")
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Role
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Criterion:
+    text: str
+    points: float
+    axis: str = NO_AXIS
+    tags: tuple[str, ...] = ()
+    """HealthBench's tags, such as `axis:accuracy`."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Task:
+    id: str
+    slices: Mapping[str, str] = field(default_factory=dict)
+    """Short fields to break results down by: acuity, user_profile, language, has_prior_context, turns, topic..."""
+    cluster: str | None = None
+    """Tasks that share this are one unit of sampling. None means that the task stands alone."""
+
+    @property
+    def unit(self) -> str:
+        return self.cluster or self.id
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Conversation(_Task):
+    messages: tuple[Message, ...]
+    rubric: tuple[Criterion, ...]
+    type: Literal["conversation"] = "conversation"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Choice(_Task):
+    type: Literal["mcq", "exam"]
+    question: str
+    options: Mapping[str, str]
+    answer: str
+    """The label of the right option."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GradedChoice(_Task):
+    question: str
+    options: Mapping[str, str]
+    weights: Mapping[str, float]
+    """The experts' weight for each option, by label."""
+    type: Literal["graded_choice"] = "graded_choice"
+
+
+@dataclass(frozen=True, slots=True)
+class Stem:
+    question: str
+    answer: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Matching(_Task):
+    question: str
+    options: Mapping[str, str]
+    stems: tuple[Stem, ...]
+    type: Literal["emi"] = "emi"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Classification(_Task):
+    level: Literal["category", "disorder"]
+    case: str
+    labels: tuple[str, ...]
+    answer: tuple[str, ...]
+    question: str = ""
+    type: Literal["classification"] = "classification"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OpenQuestion(_Task):
+    type: OpenType
+    question: str
+    answer: str
+    """The reference, which only the judge sees."""
+    case: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    question: str
+    answer: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sequential(_Task):
+    case: str
+    steps: tuple[Step, ...]
+    type: Literal["sequential_qa"] = "sequential_qa"
+
+
+ExamTask = Choice | GradedChoice | Matching | Classification | OpenQuestion | Sequential
+Task = Conversation | ExamTask
+ProtocolName = Literal["mentalhealthbench", "healthbench", "psychiatrybench"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Source:
+    """Where a set of tasks came from, and what a reader of its score must know."""
+
+    name: str
+    """The catalog name, or the file's name."""
+    protocol: ProtocolName
+    sha256: str
+    """Of the data as read."""
+    samples: int = 1
+    """Replies for each task, unless the user says otherwise."""
+    canary: str | None = None
+    notes: tuple[str, ...] = ()
+    """Shown wherever the score appears, such as that the tasks are model-written."""
+    deviations: tuple[str, ...] = ()
+    """Ways in which the data is not the published data."""
+
+
+@dataclass(frozen=True, slots=True)
+class Benchmark:
+    source: Source
+    tasks: tuple[Task, ...]
+    warnings: tuple[str, ...] = ()
+    """Oddities of the file that do not stop a run."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reading:
+    """The user's hints on how to read a task file."""
+
+    data: str | None = None
+    type: str | None = None
+    map: tuple[str, ...] = ()
+    """Each as typed: `[TYPE:]FIELD=COLUMN`."""
+    key_base: int | None = None
+    seed: int = 0
