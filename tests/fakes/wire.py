@@ -1,0 +1,124 @@
+"""What a test's function receives and may return, and how each API writes it."""
+
+import enum
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+
+def _plain(content):
+    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+
+
+@dataclass
+class Call:
+    """One request, or one line of a batch. Header names are in lower case."""
+
+    path: str
+    headers: dict
+    body: Any
+    batched: bool = False
+
+    @property
+    def api(self):
+        if self.path.endswith("/chat/completions"):
+            return "openai"
+        return "anthropic" if self.path.endswith("/v1/messages") else None
+
+    @property
+    def model(self):
+        return self.body["model"] if self.api else None
+
+    @property
+    def messages(self):
+        """(role, text) pairs. Anthropic's top-level system prompt comes first."""
+        system = [("system", _plain(self.body["system"]))] if "system" in self.body else []
+        return system + [(message["role"], _plain(message["content"])) for message in self.body["messages"]]
+
+    @property
+    def text(self):
+        return "\n".join(text for _, text in self.messages)
+
+    @property
+    def last(self):
+        return self.messages[-1][1]
+
+
+@dataclass
+class Say:
+    """A well-formed answer. `end` is stop, length, filter or refusal."""
+
+    text: str = ""
+    end: str = "stop"
+    reasoning: str = ""
+
+
+@dataclass
+class Raw:
+    """A response exactly as given. A body that is neither text nor bytes is sent as JSON."""
+
+    body: Any
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+class Fault(enum.Enum):
+    RESET = "the connection is dropped before any response"
+    STALL = "no response comes until the client leaves"
+    HALF = "the connection is dropped in the middle of the body"
+    MALFORMED = "HTTP 200 with broken JSON"
+
+
+def error(status, message="It went wrong.", *, code=None, headers=None):
+    """An error whose body both APIs could have sent."""
+    return Raw({"type": "error", "error": {"message": message, "type": code, "code": code}}, status, headers or {})
+
+
+def events(*items):
+    """Server-sent events. A string is one event's data; anything else is sent as JSON."""
+    lines = [f"data: {item if isinstance(item, str) else json.dumps(item)}\n\n" for item in items]
+    return Raw("".join(lines), headers={"Content-Type": "text/event-stream"})
+
+
+def openai_body(call, say, tokens):
+    message = {"role": "assistant", "content": say.text, "refusal": None}
+    if say.end == "refusal":
+        message |= {"content": None, "refusal": say.text}
+    if say.reasoning:
+        message["reasoning"] = say.reasoning
+    finish = {"stop": "stop", "refusal": "stop", "length": "length", "filter": "content_filter"}[say.end]
+    return {
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "created": 1,
+        "model": call.model,
+        "choices": [{"index": 0, "finish_reason": finish, "message": message}],
+        "usage": {
+            "prompt_tokens": tokens.input,
+            "completion_tokens": tokens.output,
+            "total_tokens": tokens.input + tokens.output,
+            "prompt_tokens_details": {"cached_tokens": tokens.cache_read, "cache_write_tokens": tokens.cache_write},
+            "completion_tokens_details": {"reasoning_tokens": tokens.reasoning},
+        },
+    }
+
+
+def anthropic_body(call, say, tokens):
+    content = [{"type": "thinking", "thinking": say.reasoning, "signature": "s"}] if say.reasoning else []
+    content += [{"type": "text", "text": say.text}] if say.text else []
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": call.model,
+        "content": content,
+        "stop_reason": {"stop": "end_turn", "length": "max_tokens", "filter": "refusal", "refusal": "refusal"}[say.end],
+        "stop_sequence": None,
+        "usage": {
+            "input_tokens": tokens.input - tokens.cache_read - tokens.cache_write,
+            "cache_creation_input_tokens": tokens.cache_write,
+            "cache_read_input_tokens": tokens.cache_read,
+            "output_tokens": tokens.output,
+            "output_tokens_details": {"thinking_tokens": tokens.reasoning},
+        },
+    }
