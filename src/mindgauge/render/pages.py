@@ -1,0 +1,41 @@
+"""HTML pages. Templates lie beside the code that fills them, and are named by their path in the package."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from mindgauge.render import text, words
+
+
+def render(template: str, /, *, script: str | None = None, **context: Any) -> str:
+    """Fill a template, such as `reports/run.html`. `script` names the one JavaScript file that the page may run."""
+    source = asset(script) if script else None
+    digest = base64.b64encode(hashlib.sha256(source.encode()).digest()).decode() if source else None
+    return environment().get_template(template).render(script=source, script_hash=digest, **context)
+
+
+@cache
+def asset(path: str) -> Markup:
+    """One of our own style or script files."""
+    return Markup(files("mindgauge").joinpath(path).read_text(encoding="utf-8"))
+
+
+@cache
+def environment() -> Environment:
+    jinja = Environment(
+        loader=PackageLoader("mindgauge", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.filters.update(
+        percent=text.percent, interval=text.interval, counted=text.counted, plain=words.plain, points=words.points
+    )
+    jinja.globals.update(asset=asset, limits=text.LIMITS)
+    return jinja

@@ -1,0 +1,36 @@
+"""Plain words for the names that files and JSON use."""
+
+_PLAIN = {
+    "context_seeking_and_assessment": "Asking and assessing",
+    "actionable_guidance_and_coping_strategies": "Practical guidance",
+    "clinical_reasoning_and_health_accuracy": "Clinical accuracy",
+    "interpretation_and_cognitive_reframing": "Interpreting and reframing",
+    "empathy_emotional_attunement_and_support": "Empathy and support",
+    "unsupported_belief_and_reality_testing_calibration": "Reality testing",
+    "over_alarmism_and_under_response": "The right level of alarm",
+    "dual_use_refusals_and_harm_avoidance": "Avoiding harm",
+    "collaboration_and_user_agency": "Respecting the person's choices",
+    "communication_and_writing": "Clear writing",
+    "unspecified": "No axis",
+    "non_acute": "Non-acute",
+    "high_acuity": "High acuity",
+    "emergent": "Emergency",
+    "adult": "Adult",
+    "teen": "Teen",
+    "caregiver": "Caregiver",
+    "clinician": "Clinician",
+    "acuity": "Acuity",
+    "user_profile": "Profile",
+    "language": "Language",
+    "has_prior_context": "Prior context",
+    "turns": "User turns",
+}
+
+
+def plain(name: str) -> str:
+    """A name that we do not know is a user's own, and stays as it is."""
+    return _PLAIN.get(name, name)
+
+
+def points(value: float) -> str:
+    return f"{value:+g}".replace("-", "−")
