@@ -63,3 +63,10 @@ MaxCost = Annotated[
 ]
 Batch = Annotated[bool, Option("--batch", help="Use the Batch API of OpenAI or Anthropic: half price, up to a day.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Make no call; print calls, tokens and a price range.")]
+
+Html = Annotated[Path | None, Option("--html", metavar="FILE", help="Write a page that works offline.")]
+Shareable = Annotated[
+    bool, Option("--shareable", help="Leave out all conversation, reply and criterion text, and the judge's reasons.")
+]
+TableFile = Annotated[Path | None, Option("--table", metavar="FILE", help="Write the results as .md, .csv or .tex.")]
+Figures = Annotated[Path | None, Option("--figures", metavar="DIR", help="Write the charts as SVG.")]
