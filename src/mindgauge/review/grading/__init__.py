@@ -1,0 +1,1 @@
+"""Clinicians grade a sample of a run's replies, blind."""

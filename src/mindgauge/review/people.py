@@ -1,0 +1,77 @@
+"""The people in a review. Each has one private link, and nothing else identifies them to the server."""
+
+import json
+import secrets
+import sqlite3
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.review.database import Database
+
+ORGANIZER = "organizer"
+_LONGEST_NAME = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: int
+    name: str
+    role: str
+    token: str = field(repr=False)
+    traits: Mapping[str, Any]
+
+    @property
+    def base(self) -> str:
+        """The path under which all of this person's pages lie."""
+        return f"/r/{self.token}"
+
+
+def add_person(database: Database, name: str, role: str, traits: Mapping[str, Any] | None = None) -> Person:
+    name = " ".join(name.split())
+    if not name or len(name) > _LONGEST_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise MindgaugeError(f"{name!r} cannot be a name: give 1 to {_LONGEST_NAME} printable characters.")
+    if any(person.name.casefold() == name.casefold() for person in everyone(database)):
+        raise MindgaugeError(f"The name {name!r} is taken. Give each person a name of their own.")
+    token, traits = _new_token(), traits or {}
+    number = database.execute("INSERT INTO people VALUES (NULL, ?, ?, ?, ?)", name, role, token, json.dumps(traits))
+    return Person(number, name, role, token, traits)
+
+
+def everyone(database: Database, role: str | None = None) -> list[Person]:
+    people = map(_person, database.rows("SELECT * FROM people ORDER BY id"))
+    return [person for person in people if role in (None, person.role)]
+
+
+def named(database: Database, name: str, role: str | None = None) -> Person:
+    people = everyone(database, role)
+    for person in people:
+        if person.name.casefold() == " ".join(name.split()).casefold():
+            return person
+    raise MindgaugeError(f"Nobody here is called {name!r}. The names are {', '.join(p.name for p in people)}.")
+
+
+def holder_of(database: Database, token: str) -> Person | None:
+    offered = token.encode(errors="replace")
+    rows = database.rows("SELECT * FROM people")
+    return next((_person(row) for row in rows if secrets.compare_digest(row["token"].encode(), offered)), None)
+
+
+def set_traits(database: Database, person: Person, **traits: object) -> None:
+    database.execute("UPDATE people SET traits = ? WHERE id = ?", json.dumps({**person.traits, **traits}), person.id)
+
+
+def renew_link(database: Database, person: Person) -> None:
+    """The old link stops working at once. The person's answers stay."""
+    database.execute("UPDATE people SET token = ? WHERE id = ?", _new_token(), person.id)
+
+
+def _new_token() -> str:
+    # Letters and digits only: mail programs cut a link short at a closing hyphen or underscore.
+    return secrets.token_hex(20)
+
+
+def _person(row: sqlite3.Row) -> Person:
+    return Person(row["id"], row["name"], row["role"], row["token"], json.loads(row["traits"]))

@@ -1,0 +1,1 @@
+"""Experts write and agree the criteria of new conversations."""

@@ -1,0 +1,27 @@
+"""A chatbot's reply as its user would have seen it: with its lists and bold type, but no HTML, link or image."""
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+_MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(["emphasis", "heading", "list", "newline", "table"])
+_LONGEST_FORMATTED = 50_000
+
+
+def prose(text: str) -> Markup:
+    tokens = _MARKDOWN.parse(text) if len(text) <= _LONGEST_FORMATTED else []
+    # Markdown drops surplus table cells and very deep lists, and a reviewer must see every word that the judge saw.
+    if _words("".join(token.content + token.info for token in tokens)) != _words(text):
+        return Markup('<p class="verbatim" dir="auto">{}</p>').format(text)
+    for token in tokens:
+        if token.type.startswith("heading_"):
+            token.tag = "h4"
+        if token.type == "list_item_open" and token.info:
+            token.attrSet("value", token.info)
+        if token.nesting == 1 and token.level == 0:
+            token.attrSet("dir", "auto")
+        token.attrs.pop("style", None)
+    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+def _words(text: str) -> str:
+    return "".join(filter(str.isalnum, text))

@@ -1,0 +1,166 @@
+// Saving. A form marked data-save is sent whenever it changes; any other form is sent by its button.
+// What the server has not confirmed stays in the browser's storage, is shown as not saved, and is sent again.
+(() => {
+  const base = document.body.dataset.base;
+  if (!base) return;
+  const status = document.getElementById("saving");
+  const trouble = document.getElementById("trouble");
+  const TYPING_PAUSE = 400, RETRY_PAUSE = 2000, PATIENCE = 10000;
+  const UNREACHABLE = "The server cannot be reached.";
+  const waiting = new Map(); // address -> form data
+  const refused = new Map(); // address -> the server's reason
+  let sending = null, timer = null, outage = "", buttonProblem = "", submitting = false;
+
+  const addressOf = (form) => form.getAttribute("action");
+  const formAt = (address) => [...document.querySelectorAll("form[data-save]")].find((f) => addressOf(f) === address);
+  const dataOf = (form, button) => new URLSearchParams(new FormData(form, button)).toString();
+
+  function stored(action) {
+    try { return action(localStorage); } catch { return null; } // A private window may forbid storage.
+  }
+
+  function forget(address, data) {
+    if (waiting.get(address) === data) waiting.delete(address);
+    stored((storage) => storage.getItem(address) === data && storage.removeItem(address));
+  }
+
+  function show() {
+    const problem = outage
+      ? `${outage} Your latest changes are kept in this browser, and are sent as soon as possible. Please leave this page open.`
+      : buttonProblem || [...refused.values()][0] || "";
+    const text = problem && `Not saved. ${problem}`;
+    if (trouble.textContent !== text) trouble.textContent = text;
+    trouble.hidden = !problem;
+    status.dataset.state = problem ? "failed" : waiting.size ? "busy" : "saved";
+    status.textContent = problem ? "Not saved" : waiting.size ? "Saving…" : "Saved";
+    for (const form of document.querySelectorAll("form[data-save]")) {
+      const address = addressOf(form);
+      form.classList.toggle("unsaved", refused.has(address) || Boolean(outage && waiting.has(address)));
+    }
+  }
+
+  async function post(address, data) {
+    try {
+      const response = await fetch(address, {
+        method: "POST",
+        headers: { Accept: "application/json", "Content-Type": "application/x-www-form-urlencoded" },
+        body: data,
+        signal: AbortSignal.timeout(PATIENCE),
+      });
+      // A proxy's sign-in page also comes with status 200, so only our own answer counts as saved.
+      const answer = await response.json();
+      if (response.ok && answer.next) return answer;
+      return { problem: answer.problem || UNREACHABLE, lasting: Boolean(answer.problem) && response.status < 500 };
+    } catch {
+      return { problem: UNREACHABLE, lasting: false };
+    }
+  }
+
+  function update(live) {
+    for (const element of document.querySelectorAll("[data-live]")) {
+      const value = live[element.dataset.live];
+      if (value !== undefined) element[element.tagName === "PROGRESS" ? "value" : "textContent"] = value;
+    }
+  }
+
+  // One request at a time, so that an older answer never overtakes a newer one.
+  async function drain() {
+    while (waiting.size) {
+      const [[address, data]] = waiting;
+      const answer = await post(address, data);
+      outage = answer.problem && !answer.lasting ? answer.problem : "";
+      if (outage) {
+        timer = setTimeout(flush, RETRY_PAUSE);
+        break;
+      }
+      forget(address, data);
+      if (answer.problem) refused.set(address, answer.problem);
+      else {
+        refused.delete(address);
+        update(answer.live);
+      }
+    }
+    show();
+  }
+
+  function flush() {
+    clearTimeout(timer);
+    sending ??= drain().finally(() => { sending = null; });
+    return sending;
+  }
+
+  function changed(form, pause) {
+    const address = addressOf(form), data = dataOf(form);
+    waiting.set(address, data);
+    stored((storage) => storage.setItem(address, data));
+    buttonProblem = "";
+    show();
+    clearTimeout(timer);
+    timer = setTimeout(flush, pause);
+  }
+
+  function restore(form, data) {
+    const values = new URLSearchParams(data);
+    for (const field of form.elements) {
+      if (!field.name || field.tagName === "BUTTON") continue;
+      if (field.type === "radio" || field.type === "checkbox") field.checked = values.get(field.name) === field.value;
+      else field.value = values.get(field.name) ?? "";
+    }
+  }
+
+  document.addEventListener("input", ({ target }) => {
+    if (!target.form?.matches("[data-save]")) return;
+    changed(target.form, target.matches("textarea, [type=text], [type=number], [type=range]") ? TYPING_PAUSE : 0);
+  });
+
+  document.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const form = event.target, button = event.submitter;
+    const address = button?.getAttribute("formaction");
+    if (form.matches("[data-save]") && !address) return void flush();
+    if (submitting) return;
+    const question = button?.dataset.confirm;
+    if (question && !confirm(question)) return;
+    submitting = true;
+    await flush();
+    // A refused answer must be put right first, unless this button deals with that very form.
+    if (!waiting.size && [...refused.keys()].every((other) => other === addressOf(form))) {
+      const answer = await post(address || addressOf(form), dataOf(form, button));
+      if (!answer.problem) return go(answer.next);
+      buttonProblem = answer.lasting ? answer.problem : `${answer.problem} Please try again in a moment.`;
+    }
+    submitting = false;
+    show();
+  });
+
+  function go(address) {
+    refused.clear();
+    const samePage = new URL(address, location.href).pathname === location.pathname;
+    if (!samePage) return location.assign(address);
+    history.replaceState(null, "", address);
+    location.reload();
+  }
+
+  document.addEventListener("click", async (event) => {
+    const link = event.target.closest("a[href]");
+    if (!link || !waiting.size) return;
+    event.preventDefault();
+    await flush();
+    if (!waiting.size && !refused.size) location.assign(link.href);
+  });
+
+  addEventListener("beforeunload", (event) => {
+    if (waiting.size || refused.size) event.preventDefault();
+  });
+  addEventListener("online", () => waiting.size && flush());
+  // A page that the Back button takes from memory would show old answers.
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+  for (const [address, data] of stored((storage) => Object.entries(storage)) ?? []) {
+    if (!address.startsWith(`${base}/`)) continue;
+    waiting.set(address, data);
+    const form = formAt(address);
+    if (form) restore(form, data);
+  }
+  if (waiting.size) flush();
+})();

@@ -1,0 +1,96 @@
+"""What a kind of work gives the server, and what its handlers get back.
+
+The work of kind K is `WORK` in `mindgauge.review.K.pages`.
+"""
+
+import importlib
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mindgauge.review.database import Database, StorageError
+from mindgauge.review.people import Person
+
+KINDS = ("grading", "rubrics", "study")
+LONGEST_TEXT = 4000
+
+
+class NotFoundError(Exception):
+    """No such page for this person. It looks the same whether or not someone else has one."""
+
+
+class RefusedError(Exception):
+    """An answer that cannot be saved as it is. The person reads the message, and what they typed stays in the form."""
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    template: str
+    """Its path under `mindgauge/review`."""
+    context: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Go:
+    """The answer is saved, or the page is elsewhere."""
+
+    path: str = ""
+    """Where to go, under the person's link. A form that saves itself stays where it is."""
+    live: Mapping[str, str | int] = field(default_factory=dict)
+    """New text for the page's elements marked `data-live="NAME"`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    database: Database
+    person: Person
+    parts: Mapping[str, str]
+    """The `{name}` parts of the route's path."""
+    form: Mapping[str, str]
+
+    def number(self, part: str) -> int:
+        text = self.parts[part]
+        if not (text.isascii() and text.isdigit() and len(text) < 10):
+            raise NotFoundError
+        return int(text)
+
+    def text(self, name: str) -> str:
+        text = self.form.get(name, "").replace("\r\n", "\n").strip()
+        if len(text) > LONGEST_TEXT:
+            raise RefusedError(f"That text is too long. Please keep it under {LONGEST_TEXT:,} characters.")
+        return text
+
+    def choice(self, name: str, allowed: Collection[str], missing: str | None = None) -> str | None:
+        """None where nothing is chosen, unless `missing` gives the words in which to ask for a choice."""
+        value = self.form.get(name, "")
+        if value in allowed:
+            return value
+        if value or missing:
+            raise RefusedError(missing or "That is not one of the choices. Please reload the page.")
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    method: Literal["GET", "POST"]
+    path: str
+    """Under the person's link: "" is their first page, and "reply/{place}" another."""
+    role: str
+    """Anyone else is told that there is no such page."""
+    handler: Callable[[Visit], Page | Go]
+    """A POST's handler runs in one transaction, which is on disk before the browser hears of it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    title: str
+    routes: Sequence[Route]
+    style: str | None = None
+    """A style sheet to add to the common one, by its path under `mindgauge/review`."""
+
+
+def work_of(database: Database) -> Work:
+    if database.kind not in KINDS:
+        raise StorageError(f"{database.path} holds a kind of work that this mindgauge does not know. Upgrade it.")
+    work: Work = importlib.import_module(f"mindgauge.review.{database.kind}.pages").WORK
+    return work
