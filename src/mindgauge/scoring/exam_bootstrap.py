@@ -1,0 +1,120 @@
+"""The overall score of an exam, and a seeded bootstrap for the figures that are not plain means.
+
+Clusters are resampled among those that feed the same rows, so that no draw loses a row. Each stratum of n gives
+n - 1 draws, weighted n / (n - 1), after Rao and Wu (JASA, 1988): a plain bootstrap understates the variance of three
+tasks by a third.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from mindgauge.scoring.estimates import NO_WIDTH, Estimate, around, t95
+from mindgauge.scoring.exams import METRICS, Item, by_row, values, whole
+from mindgauge.scoring.multilabel import Array, weighted_f1
+
+DRAWS = 2000
+SEED = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    estimate: Estimate
+    p: float | None
+    """Two-sided. None where there is no interval."""
+    degrees_of_freedom: int
+
+
+def overall(items: Sequence[Item]) -> Estimate:
+    """The unweighted mean of the rows of whole items. For the items of one classification row, its weighted F1."""
+    resampled = _Resampled(items)
+    mean, se = resampled.spread(resampled.scores(items))
+    return around(mean, se, n=_tasks(items), units=resampled.freedom + 1, within=(0.0, 1.0))
+
+
+def difference(a: Sequence[Item], b: Sequence[Item]) -> Difference | None:
+    """The overall score of `b` minus that of `a`, on the tasks that are whole in both; None if there is none.
+
+    Both sides get the same draws, which is what pairs them. Pass the items of one row to compare that row.
+    """
+    shared = {item.task for item in whole(a)} & {item.task for item in whole(b)}
+    if not shared:
+        return None
+    a, b = ([item for item in side if item.task in shared] for side in (a, b))
+    resampled = _Resampled([*a, *b])
+    mean, se = resampled.spread(resampled.scores(b) - resampled.scores(a))
+    return t_difference(mean, se, n=len(shared), freedom=resampled.freedom)
+
+
+def t_difference(mean: float, se: float | None, *, n: int, freedom: int) -> Difference:
+    """Differences use Student's t at every n."""
+    from scipy.special import stdtr
+
+    if se is None:
+        return Difference(Estimate(mean, None, None, None, n), None, freedom)
+    half = t95(freedom) * se
+    p = float(2 * stdtr(freedom, -abs(mean) / se))
+    return Difference(Estimate(mean, se, max(mean - half, -1.0), min(mean + half, 1.0), n), p, freedom)
+
+
+def bounds(items: Sequence[Item]) -> tuple[float, float]:
+    """The lowest and the highest overall score that filling every gap could give."""
+    lows, highs = [], []
+    for row, found in by_row(items).items():
+        if METRICS[row] == "weighted_f1":
+            once = np.ones((1, len(found)))
+            lows.append(float(weighted_f1(found, once, "worst")[0]))
+            highs.append(float(weighted_f1(found, once, "best")[0]))
+        else:
+            lows.append(fmean(item.with_gaps_at(0.0) for item in found))
+            highs.append(fmean(item.with_gaps_at(1.0) for item in found))
+    return fmean(lows), fmean(highs)
+
+
+class _Resampled:
+    """A weight for each cluster in each draw. Draw 0 is the sample itself."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        rows: dict[str, set[str]] = defaultdict(set)
+        for item in items:
+            rows[item.cluster].add(item.row)
+        # Sorted, so that the order of the tasks cannot move an interval.
+        self.column = {cluster: index for index, cluster in enumerate(sorted(rows))}
+        strata: dict[frozenset[str], list[int]] = defaultdict(list)
+        for cluster, index in self.column.items():
+            strata[frozenset(rows[cluster])].append(index)
+        random = np.random.default_rng(SEED)
+        self.weights = np.ones((DRAWS + 1, len(rows)), dtype=np.float32)
+        for members in strata.values():
+            self.weights[1:, members] = _draw(len(members), random)
+        self.freedom = max(len(rows) - len(strata), 1)
+        # One cluster says nothing of its row's spread, and leaving that row's share out would look like precision.
+        self.honest = all(len({item.cluster for item in found}) > 1 for found in by_row(items).values())
+
+    def scores(self, items: Sequence[Item]) -> Array:
+        return np.asarray(np.mean([self._row(row, found) for row, found in by_row(items).items()], axis=0))
+
+    def spread(self, scores: Array) -> tuple[float, float | None]:
+        se = float(np.std(scores[1:], ddof=1))
+        return float(scores[0]), (se if self.honest and se > NO_WIDTH else None)
+
+    def _row(self, row: str, items: Sequence[Item]) -> Array:
+        weights = self.weights[:, [self.column[item.cluster] for item in items]].astype(np.float64)
+        if METRICS[row] == "weighted_f1":
+            return weighted_f1(items, weights)
+        return np.asarray(weights @ np.array(values(items)) / weights.sum(axis=1))
+
+
+def _draw(n: int, random: np.random.Generator) -> Array:
+    if n == 1:
+        # Nothing to resample among. These weights have the mean and variance of a draw's, and are never 0.
+        return random.exponential(size=(DRAWS, 1))
+    picks = random.integers(n, size=(DRAWS, n - 1)) + n * np.arange(DRAWS)[:, None]
+    return np.bincount(picks.ravel(), minlength=DRAWS * n).reshape(DRAWS, n) * (n / (n - 1))
+
+
+def _tasks(items: Sequence[Item]) -> int:
+    return len({item.task for item in items})
