@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mindgauge.cli import options
+from mindgauge.cli.output import print_json, say
+
+Map = Annotated[
+    list[str] | None,
+    Option("--map", metavar="FIELD=COLUMN", help="The column that holds item, rater, label or cluster. Repeatable."),
+]
+Order = Annotated[
+    list[str] | None,
+    Option("--order", metavar="LABEL", help="Each label in turn, lowest first, for ordinal alpha on words."),
+]
+
+
+def command(
+    file: Annotated[Path, Argument(metavar="FILE", help="Columns item, rater and label; or a column for each rater.")],
+    judge: Annotated[
+        str | None, Option("--judge", metavar="RATER", help="Measure this rater against the rest.")
+    ] = None,
+    maps: Map = None,
+    order: Order = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure how far raters agree."""
+    from mindgauge.audit.agreement import agreement
+    from mindgauge.audit.agreement_text import agreement_text
+    from mindgauge.audit.ratings import read_ratings
+
+    result = agreement(read_ratings(file, maps or ()), judge=judge, order=order or ())
+    if as_json:
+        print_json(result)
+    else:
+        say(agreement_text(result))
