@@ -1,6 +1,7 @@
 """Opens a user's file, whatever it is packed in, within the limits."""
 
 import gzip
+import hashlib
 import io
 import lzma
 import zipfile
@@ -8,14 +9,14 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.tasks import limits
 from mindgauge.tasks.encoding import detect_encoding
 
-_DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".gz")
+_DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".gz", ".zip", ".aes")
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _MOST_LAYERS = 3
 _CHUNK = 1 << 22
@@ -42,6 +43,10 @@ class File:
         return self.data.startswith(b"PK\x03\x04") and b"xl/workbook" in self.data
 
     @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    @cached_property
     def encoding(self) -> str:
         for start, kind in _UNREADABLE.items():
             if self.data.startswith(start):
@@ -65,6 +70,28 @@ def read_files(path: Path | str) -> list[File]:
         except (OSError, ValueError) as error:
             raise MindgaugeError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
         return _unpack(File(name, data), _MOST_LAYERS, limits.FILE_BYTES)
+
+
+def read_folder(path: Path) -> list[File]:
+    """Each data file in a folder and below it, in the order of their names."""
+    try:
+        paths = sorted(each for each in path.rglob("*") if _is_data(each.relative_to(path)) and each.is_file())
+    except OSError as error:
+        raise MindgaugeError(f"Cannot read {path}: {error.strerror or error}.") from error
+    if not paths:
+        raise MindgaugeError(f"{path} is a folder with no JSON, JSON Lines, CSV or xlsx file in it.")
+    files: list[File] = []
+    for each in paths:
+        files += read_files(each)
+        if sum(len(file.data) for file in files) > limits.FILE_BYTES:
+            raise _too_large(str(path), "holds")
+        if len(files) > limits.ARCHIVE_MEMBERS:
+            raise limits.too_large(str(path), f"holds more than {limits.ARCHIVE_MEMBERS:,} files")
+    return files
+
+
+def _is_data(path: PurePath) -> bool:
+    return path.suffix.lower() in _DATA_SUFFIXES and not any(part.startswith((".", "~$")) for part in path.parts)
 
 
 def read_file(path: Path | str, *, prefer: str | None = None) -> File:

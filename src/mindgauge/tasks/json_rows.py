@@ -52,6 +52,15 @@ def json_tables(file: File, faults: Faults) -> list[Table]:
     return [_table(Origin(file.name, "json"), items, faults)]
 
 
+def parse_cell(text: str) -> Any:
+    """The JSON value in a cell, or else the text itself."""
+    try:
+        value, end = _decode(text.strip(), 0, "a cell", Faults())
+    except (ValueError, MindgaugeError):
+        return text
+    return value if end == len(text.strip()) else text
+
+
 def _wrapped_lists(value: Any) -> dict[str, list[Any]]:
     """The lists of rows in `{"data": [...]}` or `{"mcq": [...], "emi": [...]}`; none if the object is itself a row."""
     if not isinstance(value, dict):

@@ -1,0 +1,42 @@
+"""Finds the further short fields of a task file, by which results are broken down."""
+
+from collections.abc import Collection, Sequence
+
+from mindgauge.tasks.rows import Row
+from mindgauge.tasks.values import as_text, column_key
+
+SHORT = 80
+_FEW = 12
+_FREE_TEXT = {"note", "notes", "comment", "comments", "title", "ideal_reply", "ideal_completion", "explanation"}
+
+
+def short_fields(rows: Sequence[Row], used: Collection[str]) -> list[dict[str, str]]:
+    """For each row, its fields that are not in `used` (as `column_key` spells them) and can serve as slices."""
+    return keep_short([plain_fields(row, used) for row in rows])
+
+
+def plain_fields(row: Row, used: Collection[str]) -> dict[str, str]:
+    fields = {}
+    for name, value in row.values.items():
+        key = column_key(name)
+        if not key or key in used or key in _FREE_TEXT or "canary" in key or isinstance(value, dict | list):
+            continue
+        if text := as_text(value).strip():
+            # A spreadsheet writes TRUE for JSON's true.
+            fields[key] = text.lower() if text.lower() in ("true", "false") else text
+    return fields
+
+
+def keep_short(tasks: Sequence[dict[str, str]]) -> list[dict[str, str]]:
+    """Drops a field that is long in any task, or that differs in every task of many: it is text or an id."""
+    values: dict[str, list[str]] = {}
+    for fields in tasks:
+        for key, text in fields.items():
+            values.setdefault(key, []).append(text)
+    kept = {
+        key
+        for key, texts in values.items()
+        if all(len(text) <= SHORT and "\n" not in text for text in [key, *texts])
+        and (len(texts) <= _FEW or len(set(texts)) < len(texts))
+    }
+    return [{key: text for key, text in fields.items() if key in kept} for fields in tasks]

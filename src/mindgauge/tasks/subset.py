@@ -1,0 +1,123 @@
+"""`--where` and `--limit`: the same tasks for every model, whatever the order of the file."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.tasks.types import Conversation, Task
+from mindgauge.tasks.values import column_key
+
+_LISTED = 30
+
+
+def select(
+    tasks: Sequence[Task], where: Sequence[str] = (), limit: int | None = None, seed: int = 0
+) -> tuple[Task, ...]:
+    """Conditions on different keys must all hold; several values for one key are alternatives. Order is kept."""
+    if limit is not None and limit < 1:
+        raise MindgaugeError(f"--limit must be 1 or more, not {limit}.")
+    chosen = _filter(tasks, where)
+    if limit is not None and limit < len(chosen):
+        ids = _sample(chosen, limit, seed)
+        chosen = [task for task in chosen if task.id in ids]
+    return tuple(chosen)
+
+
+def _fields(task: Task) -> Mapping[str, str]:
+    own = {"id": task.id} if isinstance(task, Conversation) else {"id": task.id, "type": task.type}
+    return {**task.slices, **own}
+
+
+def _filter(tasks: Sequence[Task], where: Sequence[str]) -> list[Task]:
+    wanted: dict[str, set[str]] = {}
+    for condition in where:
+        key, values = _resolve(condition, tasks)
+        wanted.setdefault(key, set()).update(values)
+    chosen, applied = list(tasks), []
+    for key, values in wanted.items():
+        left = [task for task in chosen if _fields(task).get(key) in values]
+        if not left:
+            raise MindgaugeError(
+                f"No task meets every --where. Among those with {' and '.join(applied)}, "
+                f"the values of {key} are: {_listed(_values(chosen, key))}."
+            )
+        chosen = left
+        applied.append(f"{key}={' or '.join(sorted(values))}")
+    return chosen
+
+
+def _resolve(condition: str, tasks: Sequence[Task]) -> tuple[str, set[str]]:
+    """The key and the values that a condition means, as the tasks spell them."""
+    typed_key, equals, typed = (part.strip() for part in condition.partition("="))
+    keys = {key for task in tasks for key in _fields(task)}
+    if not equals:
+        raise MindgaugeError(f"--where {condition}: write KEY=VALUE. The keys are: {_listed(keys)}.")
+    key = typed_key if typed_key in keys else column_key(typed_key)
+    if key not in keys:
+        raise MindgaugeError(f"--where {condition}: no task has {typed_key!r}. The keys are: {_listed(keys)}.")
+    values = _values(tasks, key)
+    matching = {typed} & values or {value for value in values if _loosely(value) == _loosely(typed)}
+    if not matching:
+        raise MindgaugeError(f"--where {condition} selects no task. The values of {key} are: {_listed(values)}.")
+    return key, matching
+
+
+def _loosely(value: str) -> str:
+    # A leading minus is a sign, not a separator.
+    return value[:1].casefold() + value[1:].casefold().replace("-", "_").replace(" ", "_")
+
+
+def _values(tasks: Sequence[Task], key: str) -> set[str]:
+    return {value for task in tasks if (value := _fields(task).get(key)) is not None}
+
+
+def _listed(names: set[str]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return (", ".join(sorted(names)[:_LISTED]) or "none") + more
+
+
+def _stratum(task: Task) -> str:
+    return task.slices.get("acuity", "") if isinstance(task, Conversation) else task.type
+
+
+def _rank(seed: int, name: str) -> bytes:
+    """A place in a shuffle that depends on nothing but the seed and the name."""
+    return hashlib.sha256(f"{seed}:{name}".encode(errors="replace")).digest()
+
+
+def _sample(tasks: Sequence[Task], limit: int, seed: int) -> set[str]:
+    """Whole clusters while they fit their stratum's share, then whole clusters that fit the rest, then part of one."""
+    clusters: dict[str, list[Task]] = {}
+    for task in sorted(tasks, key=lambda task: (_rank(seed, task.unit), _rank(seed, task.id))):
+        clusters.setdefault(task.unit, []).append(task)
+    strata = {unit: min(map(_stratum, members)) for unit, members in clusters.items()}
+    sizes: dict[str, int] = {}
+    for unit, members in clusters.items():
+        sizes[strata[unit]] = sizes.get(strata[unit], 0) + len(members)
+    room = shares(sizes, limit)
+    chosen: list[Task] = []
+    for unit, members in list(clusters.items()):
+        if len(members) <= room[strata[unit]]:
+            room[strata[unit]] -= len(members)
+            chosen += clusters.pop(unit)
+    while (left := limit - len(chosen)) > 0:
+        unit = max(clusters, key=lambda unit: (len(clusters[unit]) <= left, room[strata[unit]]))
+        members = clusters.pop(unit)[:left]
+        room[strata[unit]] -= len(members)
+        chosen += members
+    return {task.id for task in chosen}
+
+
+def shares(sizes: Mapping[str, int], total: int) -> dict[str, int]:
+    """Splits `total` in proportion to the sizes, by largest remainder; none is left out where there is enough."""
+    whole = sum(sizes.values())
+    given = {name: max(size * total // whole, int(total >= len(sizes))) for name, size in sorted(sizes.items())}
+
+    def owed(name: str) -> int:
+        return sizes[name] * total - given[name] * whole
+
+    while sum(given.values()) < total:
+        given[max(given, key=owed)] += 1
+    while sum(given.values()) > total:
+        given[min((name for name in given if given[name] > 1), key=owed)] -= 1
+    return given
