@@ -15,7 +15,7 @@ def printable(text: str) -> str:
 
 def cell(text: str) -> str:
     """Text for a CSV cell. A leading apostrophe stops a spreadsheet from running it as a formula."""
-    return "'" + text if text.startswith(("\t", "\r")) or text.lstrip().startswith(_FORMULA_START) else text
+    return "'" + text if text.startswith(("\t", "\r")) or text.lstrip("'").lstrip().startswith(_FORMULA_START) else text
 
 
 def percent(fraction: float) -> str:

@@ -1,0 +1,157 @@
+"""What a run is: all that a reader needs to repeat it. It holds no key."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
+
+from mindgauge.models.names import is_embedded
+from mindgauge.models.types import ModelSpec
+from mindgauge.tasks.protocols import PROTOCOLS, Protocol
+from mindgauge.tasks.types import Source, Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judge:
+    spec: ModelSpec
+    mode: Literal["each", "together"] = "each"
+    prompts: Mapping[str, str] = field(default_factory=dict)
+    """The templates in use: `each` and `together` for criteria, `rating` for references."""
+    prompt_file: str | None = None
+    """The name of the user's own template, if there is one."""
+
+    @property
+    def embedded(self) -> bool:
+        return is_embedded(self.spec.name)
+
+    def identity(self) -> dict[str, Any]:
+        """Two judges are the same if these are. Addresses, keys and prices may differ."""
+        return {
+            "judge": self.spec.name,
+            "judge settings": dict(self.spec.params),
+            "judge mode": self.mode,
+            "judge prompt": digest(json.dumps(dict(self.prompts), sort_keys=True))[:12],
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    kind: Literal["run", "audit", "synthesis"] = "run"
+    version: str = field(default_factory=lambda: version("mindgauge"))
+    created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    source: Source
+    subsets: tuple[str, ...] = ()
+    """In words, each narrowing of the source's tasks."""
+    seed: int = 0
+    model: ModelSpec
+    model_fingerprint: str | None = None
+    system: str | None = None
+    samples: int = 1
+    prompts: Mapping[str, str] = field(default_factory=dict)
+    """The templates that put exam questions to the model."""
+    label: str | None = None
+    group: str | None = None
+    judge: Judge | None = None
+    gap_judges: tuple[Judge, ...] = ()
+    """Judges that were brought in for what `judge` left ungraded. The last one is at work."""
+    repeat: int = 0
+    """How many times this judge had graded these replies before."""
+    replies_from: str | None = None
+    """The `origin` of the run whose replies are regraded here."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """JSON that belongs to the job, such as an audit's labels or a synthesis plan."""
+
+    @property
+    def protocol(self) -> Protocol:
+        return PROTOCOLS[self.source.protocol]
+
+    @property
+    def judges(self) -> tuple[Judge, ...]:
+        return () if self.judge is None else (self.judge, *self.gap_judges)
+
+    @property
+    def unfit_judge(self) -> bool:
+        return any(judge.embedded for judge in self.judges)
+
+    def identity(self) -> dict[str, Any]:
+        """What must stay the same within one run folder, by the name that a user knows it under."""
+        return {
+            "kind of job": self.kind,
+            "protocol": self.source.protocol,
+            "model": self.model.name,
+            "model's file": self.model_fingerprint,
+            "label": self.label,
+            "settings (--param)": dict(self.model.params),
+            "system prompt": self.system and digest(self.system)[:12],
+            "samples": self.samples,
+            "history": self.model.history,
+            "exam prompts": digest(json.dumps(dict(self.prompts), sort_keys=True))[:12],
+            **(self.judge.identity() if self.judge else {"judge": None}),
+            "judge of the gaps": [judge.identity() for judge in self.gap_judges],
+            "source of the replies": self.replies_from,
+            **json.loads(json.dumps(dict(self.extra))),
+        }
+
+
+def differences(stored: Manifest, wanted: Manifest) -> list[str]:
+    before, now = stored.identity(), wanted.identity()
+    return [
+        f"{name}: {_short(before.get(name))} there, {_short(now.get(name))} now"
+        for name in {**before, **now}
+        if before.get(name) != now.get(name)
+    ]
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def tasks_digest(rows: Iterable[str]) -> str:
+    """A hash of tasks as JSON, whatever their order."""
+    return digest("".join(sorted(map(digest, rows))))
+
+
+def manifest_to_json(manifest: Manifest) -> str:
+    def bare(judge: Judge) -> Judge:
+        return replace(judge, spec=replace(judge.spec, function=None))
+
+    storable = replace(
+        manifest,
+        model=replace(manifest.model, function=None),
+        judge=manifest.judge and bare(manifest.judge),
+        gap_judges=tuple(map(bare, manifest.gap_judges)),
+    )
+    return json.dumps(_manifests().dump_python(storable), default=dict)
+
+
+def manifest_from_json(text: str) -> Manifest:
+    return _manifests().validate_python(json.loads(text))
+
+
+def task_to_json(task: Task) -> str:
+    return _tasks().dump_json(task).decode()
+
+
+def task_from_json(text: str) -> Task:
+    return _tasks().validate_json(text)
+
+
+def _short(value: object) -> str:
+    text = "none" if value is None else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 100 else text[:97] + "..."
+
+
+@cache
+def _manifests() -> TypeAdapter[Manifest]:
+    return TypeAdapter(Manifest)
+
+
+@cache
+def _tasks() -> TypeAdapter[Task]:
+    return TypeAdapter(Annotated[Task, Field(discriminator="type")])
