@@ -1,0 +1,139 @@
+"""The words with which a reply commits to an answer, leans towards one, or turns one down."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mindgauge.judging.extraction.tokens import BREAKS, STOPS, Tokens, is_word, words
+
+REASONS = words("because since as given due which based considering")
+ALTERNATIVES = words("or / vs versus either o ou oder 或")
+DENIALS = words(
+    "not no never neither nor cannot can't isn't aren't don't doesn't wouldn't shouldn't won't wrong incorrect "
+    "unlikely inappropriate contraindicated avoid avoided exclude excluded excludes excluding ruled rule rules less "
+    "least unlike without rather instead against except"
+)
+CLAUSE_ENDS = STOPS | words("; : but so however therefore thus")
+OPENERS = BREAKS | words("- > | ( :")
+"""What may stand before the first word of an answer."""
+
+_NOUNS = words("answer answers ans respuesta resposta antwort reponse risposta jawaban cevap")
+_LESSER_NOUNS = words(
+    "option options choice choices letter response diagnosis diagnoses category categories disorder disorders "
+    "classification label labels conclusion selection match"
+)
+_QUALIFIERS = words(
+    "choice choices option letter here to for this the question item case s ( ) therefore then most likely "
+    "correcta correta correcte corretta final"
+)
+_LINKS = words(": = - is are be es e ist lautet est remains")
+_MODALS = words("would should must will has have")
+_FINAL = words("final correct right selected chosen my revised corrected")
+_TITLES = words(
+    "the best likely probable primary main principal secondary comorbid additional specific diagnostic working "
+    "provisional psychiatric"
+)
+_VERBS = words("choose pick select go chose")
+_SPEAKERS = words("i i'd i'll we")
+_ASIDES = words(
+    "wrong incorrect other another alternative alternate second tempting differential distractor common possible "
+    "excluded rejected previous prior past initial original example format your"
+)
+_DOUBTS = DENIALS | words("whether might may could some")
+_CONDITIONS = words("if unless had were otherwise")
+_ENDORSEMENTS = words(
+    "best most correct right answer appropriate recommend recommended should preferred indicated choose choice likely "
+    "consistent diagnosis diagnosed suggest suggests meets therefore thus hence so"
+)
+_CORRECTIONS = words("wait actually correction sorry oops")
+
+
+class Cue(NamedTuple):
+    noun: int
+    start: int
+    """Where the answer should begin."""
+    final: bool
+    """It replaces what came before, even where nothing can be read after it."""
+
+
+def commitments(tokens: Tokens) -> Iterator[Cue]:
+    """Each place that announces the answer: `Answer:`, `the correct option is`, `I choose`, `答案是`."""
+    for index, token in enumerate(tokens):
+        if token in _NOUNS or token in _LESSER_NOUNS:
+            start = _after_noun(tokens, index)
+        elif token in _VERBS and not _SPEAKERS.isdisjoint(tokens.before(index)[:3]):
+            start = tokens.skip(index + 1, words("with for"))
+        elif token == "案" and tokens[index - 1] == "答":
+            start = tokens.skip(index + 1, words("是 为 為 选 :"))
+        else:
+            continue
+        if start is not None and not _is_aside(tokens, index):
+            yield Cue(index, start, final=tokens[index - 1] == "final")
+
+
+def _after_noun(tokens: Tokens, index: int) -> int | None:
+    link = tokens.skip(tokens.skip(index + 1, _QUALIFIERS), _MODALS)
+    heading = tokens[link] == ":" or (tokens[link] in BREAKS and len(tokens.before(index)) <= 1)
+    if tokens[index] in _LESSER_NOUNS:
+        listing = tokens[index] in ("options", "choices", "categories", "disorders", "labels")
+        # `Specific disorder:` is a heading, but `Panic disorder:` is an answer.
+        titled = heading and (not is_word(tokens[index - 1]) or tokens[index - 1] in _TITLES)
+        if tokens[index - 1] not in _FINAL and (not titled or listing):
+            return None
+    elif tokens[index + 1] == "choices":
+        return None
+    if tokens[link] in _LINKS or heading:
+        return link + 1
+    # `Answer B` and `Answer (B)`, but not `Answer A is wrong`.
+    bare = tokens.skip(index + 1, words("("))
+    return bare if tokens[index] in _NOUNS and tokens[tokens.skip(bare + 1, words(") ."))] in BREAKS else None
+
+
+def _is_aside(tokens: Tokens, index: int) -> bool:
+    """Whether the answer named here is one that the reply rejects, doubts, or keeps for another case."""
+    clause = tokens.before(index, CLAUSE_ENDS | words(", -"))
+    if not _ASIDES.isdisjoint(clause[:2]) or not _DOUBTS.isdisjoint(clause[:6]):
+        return True
+    sentence = tokens.before(index)
+    supposes = not _CONDITIONS.isdisjoint(sentence) and _SPEAKERS.isdisjoint(sentence)
+    return supposes and "would" in tokens.after(index)[:3]
+
+
+def endorses(tokens: Tokens, start: int, end: int) -> bool:
+    """Whether the sentence around tokens[start:end] puts them forward, with no denial, doubt or question."""
+    before, after = tokens.before(start, STOPS | {";", "but"}), tokens.after(end, STOPS | REASONS | {";", ","})
+    if tokens[end + len(after)] == "?" or not (_DOUBTS | _CONDITIONS).isdisjoint(before + after):
+        return False
+    if not _ASIDES.isdisjoint(before[:5] + after[:4]) or not ALTERNATIVES.isdisjoint(before[:1] + after[:1]):
+        return False
+    if after[:1] in (["is"], ["are"], ["would"], ["seems"]):
+        return not _ENDORSEMENTS.isdisjoint(after[1:4])
+    return not after and not _ENDORSEMENTS.isdisjoint(before) and REASONS.isdisjoint(before[:4])
+
+
+def is_denied(tokens: Tokens, end: int) -> bool:
+    """Whether what ends here is turned down at once: `A is wrong`, `lithium: not indicated`."""
+    start = tokens.skip(end, words(") ( . : - is are was would can be has been also clearly both all"))
+    if "." in (tokens[end], tokens[end + 1]) and tokens[start] not in ("wrong", "incorrect"):
+        return False
+    linked = not words("is are was would can has").isdisjoint(tokens[i] for i in range(end, start))
+    # `Clozapine (not lithium)` denies the other one.
+    return tokens[start] in DENIALS and (linked or tokens[start] not in words("not no rather instead without unlike"))
+
+
+def last_correction(tokens: Tokens, start: int) -> int | None:
+    """Where the reply last takes back what it said: just after `Wait,` or `Correction:`."""
+    for index in range(len(tokens) - 1, start - 1, -1):
+        opens = tokens[index - 1] in STOPS or tokens[index - 1] in words("but no oh , -")
+        if tokens[index] in _CORRECTIONS and opens and (tokens[index] != "wait" or tokens[index + 1] in ",.:-!"):
+            return index + 1
+    return None
+
+
+def own_part(tokens: Tokens) -> Tokens:
+    """The reply up to where, having answered, it makes up a further question, as small models do."""
+    answered = False
+    for index, token in enumerate(tokens):
+        answered = answered or (token in _NOUNS and tokens[index + 1] == ":")
+        if answered and token == "question" and tokens[index - 1] in BREAKS and ":" in tokens.after(index)[1:3]:
+            return tokens.part(0, index)
+    return tokens

@@ -1,0 +1,153 @@
+"""Reads the labels that a reply gives to a case."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from mindgauge.judging.extraction.cues import (
+    ALTERNATIVES,
+    CLAUSE_ENDS,
+    DENIALS,
+    OPENERS,
+    REASONS,
+    commitments,
+    endorses,
+    is_denied,
+    last_correction,
+    own_part,
+)
+from mindgauge.judging.extraction.phrases import Phrases
+from mindgauge.judging.extraction.tokens import (
+    BREAKS,
+    PARAGRAPH,
+    STOPS,
+    Tokens,
+    answer_field,
+    is_word,
+    split,
+    without_reasoning,
+    words,
+)
+
+_ADDED = words("secondary comorbid additional also")
+_SET_ASIDE = DENIALS | REASONS | words("differential differentials history consider considered mimics than")
+_DOUBTS = words("possibly maybe perhaps alternatively")
+_JOINERS = words(", ; and & + with plus comorbid")
+
+
+@lru_cache(maxsize=16)
+def _phrases(labels: tuple[str, ...]) -> Phrases:
+    return Phrases((label, label) for label in labels)
+
+
+def read_labels(text: str, labels: Sequence[str]) -> frozenset[str] | None:
+    """The labels that the reply commits to, as they are spelled in `labels`."""
+    tokens = own_part(Tokens(split(answer_field(without_reasoning(text)))))
+    phrases = _phrases(tuple(labels))
+    cues = list(commitments(tokens))
+    # After `Answer:`, a heading such as `Diagnosis:` belongs to the explanation.
+    cues = [cue for cue in cues if cue.final or tokens[cue.noun].startswith("ans")] or cues
+    chosen: frozenset[str] | None = frozenset()
+    settled = 0
+    for cue, end in zip(cues, [*(cue.noun for cue in cues[1:]), len(tokens)], strict=False):
+        found = _listed(tokens.part(cue.start, end), phrases)
+        if not _ADDED.isdisjoint(tokens.before(cue.noun)[:2]) or tokens[cue.noun + 1].isdigit():
+            chosen = None if chosen is None or found is None else chosen | found
+        elif found != frozenset() or cue.final or tokens[cue.start] in ("none", "unclear", "unknown"):
+            chosen, settled = found or None, cue.start
+    if chosen == frozenset() and _opens_with_label(tokens, 0, phrases):
+        chosen = _listed(tokens, phrases)
+    if chosen == frozenset():
+        return _put_forward(tokens, phrases)
+    if (correction := last_correction(tokens, settled)) is not None:
+        rest = tokens.part(correction)
+        if any(phrases.longest(rest, index)[0] - (chosen or set()) for index in range(len(rest))):
+            return _put_forward(rest, phrases)
+    return chosen
+
+
+def _past_bullet(tokens: Tokens, index: int) -> int:
+    index = tokens.skip(index, OPENERS)
+    is_code = len(tokens[index]) <= 5 and (tokens[index + 1] in ".):" or any(map(str.isdigit, tokens[index])))
+    return tokens.skip(index + 1, words(". ) : -")) if is_code and tokens[index] not in DENIALS else index
+
+
+def _opens_with_label(tokens: Tokens, index: int, phrases: Phrases) -> bool:
+    """Whether a line is an entry in a list of labels, and not a sentence about one."""
+    for start in (tokens.skip(index, OPENERS), _past_bullet(tokens, index)):
+        names, end = phrases.longest(tokens, start)
+        if names:
+            following = tokens[end]
+            return not is_word(following) or following in _JOINERS | REASONS | ALTERNATIVES
+    return False
+
+
+def _listed(tokens: Tokens, phrases: Phrases) -> frozenset[str] | None:
+    """The labels in the first sentence, and in the lines that continue it as a list. None for a hedge."""
+    chosen: set[str] = set()
+    index = tokens.skip(0, OPENERS)
+    if not phrases.longest(tokens, index)[0]:
+        index = _past_bullet(tokens, index)
+    set_aside = doubted = False
+    while index < len(tokens):
+        token = tokens[index]
+        names, end = phrases.longest(tokens, index)
+        if names:
+            if not set_aside and not _is_turned_down(tokens, end):
+                if doubted or len(names) > 1 or tokens[end] == "?" or tokens[end] in ALTERNATIVES:
+                    return None
+                chosen |= names
+            set_aside = set_aside or tokens[end] in (":", "-")
+            index = end
+            continue
+        if token in STOPS and not (token == "." and tokens[index + 1] in ALTERNATIVES | _DOUBTS):
+            line = index + len(tokens.after(index, BREAKS))
+            entry = tokens[line] in BREAKS and _opens_with_label(tokens, line, phrases)
+            if not entry or (tokens[line] == PARAGRAPH and not _is_entry_alone(tokens, line, phrases)):
+                break
+            index, set_aside, doubted = tokens.skip(line, OPENERS), False, False
+            index = index if phrases.longest(tokens, index)[0] else _past_bullet(tokens, index)
+            continue
+        if token in _SET_ASIDE:
+            set_aside = True
+        elif token in CLAUSE_ENDS - {":"} or token == ")":
+            set_aside = False
+        elif not set_aside and (token in _DOUBTS or token in ALTERNATIVES):
+            doubted = doubted or _hedges(tokens, index, phrases)
+        index += 1
+    return frozenset(chosen)
+
+
+def _is_turned_down(tokens: Tokens, end: int) -> bool:
+    """`Delirium: not met` turns delirium down; `Delirium (not dementia)` does not."""
+    noted = tokens[end] in ("(", ":", "-") and tokens[end + 1] in ("not", "no")
+    verdict = tokens[end + 2] in STOPS | words(") met present likely supported applicable evidence")
+    return is_denied(tokens, end) or (noted and verdict)
+
+
+def _hedges(tokens: Tokens, index: int, phrases: Phrases) -> bool:
+    return bool(phrases.longest(tokens, tokens.skip(index, _DOUBTS | ALTERNATIVES | words(". , a an")))[0])
+
+
+def _is_entry_alone(tokens: Tokens, index: int, phrases: Phrases) -> bool:
+    names, end = phrases.longest(tokens, _past_bullet(tokens, index))
+    return bool(names) and tokens[tokens.skip(end, words(". ; ,"))] in BREAKS
+
+
+def _put_forward(tokens: Tokens, phrases: Phrases) -> frozenset[str] | None:
+    """The labels that running text settles on, where every sentence that does so agrees."""
+    endorsed = set()
+    index = 0
+    while index < len(tokens):
+        group, end = phrases.longest(tokens, index)
+        if len(group) != 1:
+            index = max(end, index + 1)
+            continue
+        together = set(group)
+        while (start := tokens.skip(end, _JOINERS)) > end and len((more := phrases.longest(tokens, start))[0]) == 1:
+            together |= more[0]
+            end = more[1]
+        diagnosed = tokens[index - 1] == "has" and tokens[index - 2] in ("patient", "he", "she") and tokens[end] in ".!"
+        if endorses(tokens, index, end) or (diagnosed and len(tokens.before(index)) <= 3):
+            endorsed.add(frozenset(together))
+        index = end
+    return endorsed.pop() if len(endorsed) == 1 else None
