@@ -1,0 +1,151 @@
+"""What an error from a server means: try again, stop the run, fail this call, or count it as blocked."""
+
+import json
+import math
+import re
+import ssl
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+from mindgauge.models.types import Attempt, Completion, Failure
+
+_NO_MONEY_CODES = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|organization_usage_limit_exceeded|_spend_limit_(exceeded|reached)"
+    r"|billing_error|billing_hard_limit|PerDay"
+)
+_NO_MONEY = re.compile(r"credit balance is too low|reached your specified .{0,30}usage limits", re.IGNORECASE)
+_BLOCK_CODES = {"invalid_prompt", "content_filter", "content_policy_violation"}
+_MODERATED = re.compile(r"flagged|moderation|guardrail|content.filter|request blocked", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context.(length|size|window|limit)|(prompt|input) is too long|maximum (model|prompt) length|request.too.large"
+    r"|input token count.{0,40}exceeds|string_above_max_length",
+    re.IGNORECASE,
+)
+_BAD_KEY = re.compile(r"api.key.{0,10}(not valid|invalid|expired)|(invalid|incorrect|valid).api.key", re.IGNORECASE)
+_BAD_MODEL = re.compile(
+    r"model_not_found|(unknown|invalid|unsupported) model|not a valid model"
+    r"|\bmodel\b.{0,100}(does not exist|not found)",
+    re.IGNORECASE,
+)
+_BAD_SETTING = re.compile(r"(unsupported|unknown|unrecognized).(parameter|name|field|request argument)", re.IGNORECASE)
+_RETRY_DELAY = re.compile(r'"retryDelay": "(\d{1,9}(\.\d+)?)s"')
+_STATUS_OF_LABEL = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "invalid_api_key": 401,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "model_not_found": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+}
+
+
+@dataclass(frozen=True)
+class ServerError:
+    status: int
+    body: Any
+    """Parsed JSON, or else text."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def inside(cls, body: Any) -> "ServerError":
+        """An error object that came with HTTP 200 or in a batch. Its code or type stands for the status."""
+        error = cls(500, body)
+        code = str(error.fields.get("code"))
+        if re.fullmatch(r"[45]\d\d", code):
+            return cls(int(code), body)
+        return cls(next((_STATUS_OF_LABEL[label] for label in error.labels if label in _STATUS_OF_LABEL), 500), body)
+
+    @property
+    def fields(self) -> Mapping[str, Any]:
+        body = self.body[0] if isinstance(self.body, list) and self.body else self.body
+        inner = (body.get("error") or body) if isinstance(body, dict) else body
+        return inner if isinstance(inner, dict) else {"message": inner}
+
+    @property
+    def labels(self) -> list[str]:
+        return [label for name in ("code", "type") if isinstance(label := self.fields.get(name), str)]
+
+    @property
+    def words(self) -> str:
+        message = self.fields.get("message") or self.fields.get("detail") or self.body
+        return message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
+
+    def mentions(self, names: Collection[str]) -> bool:
+        """Whether the server turned the request down because of one of these fields."""
+        if self.status not in (400, 422, 501) or not names:
+            return False
+        pattern = rf"(?<![a-z_])({'|'.join(map(re.escape, names))})(?![a-z_])"
+        return bool(re.search(pattern, f"{self.fields.get('param')} {self.words}", re.IGNORECASE))
+
+
+def classify(error: ServerError, *, key_advice: str, settings: Collection[str] = ()) -> Attempt:
+    status, whole = error.status, json.dumps(error.fields)
+    said = f"HTTP {status}{''.join(f' {label}' for label in error.labels[:1])}: {error.words}"
+    wait = retry_after(error.headers)
+    if wait is None and (delay := _RETRY_DELAY.search(whole)):
+        wait = float(delay[1])
+    should_retry = error.headers.get("x-should-retry")
+
+    if _NO_MONEY_CODES.search(whole) or _NO_MONEY.search(said) or (status == 402 and wait is None):
+        return Failure("fatal", f"The account's quota or credit is used up. {said}")
+    if _BLOCK_CODES.intersection(error.labels) or (status == 403 and _MODERATED.search(whole)):
+        return Completion("blocked", detail=f"The provider's filter withheld the answer. {said}")
+    if should_retry == "true" or (should_retry != "false" and (status in (402, 408, 409, 429) or status >= 500)):
+        if status == 429 and "Request too large" in said:
+            return Failure("too_long", f"The conversation is too long for the account's rate limit. {said}")
+        return Failure("rate_limit" if status in (402, 429) else "transient", said, wait)
+    if status in (401, 403) or _BAD_KEY.search(said):
+        return Failure("fatal", f"The key was not accepted. {key_advice} {said}")
+    if status == 413 or _TOO_LONG.search(said):
+        return Failure("too_long", f"The conversation is too long for the model's context. {said}")
+    if status in (404, 405) or _BAD_MODEL.search(said):
+        return Failure("fatal", f"The server does not know this model or address. {said}")
+    if status < 400:
+        return Failure("fatal", f"The server redirects (HTTP {status}), which is not followed. Give the final address.")
+    if error.mentions(settings) or _BAD_SETTING.search(said):
+        return Failure("fatal", f"The server does not accept a setting. {said}")
+    return Failure("rejected", said)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Seconds, from either header, or None where neither can be read."""
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        try:
+            seconds = float(headers.get(name, "")) / per_second
+        except ValueError:
+            continue
+        if math.isfinite(seconds) and seconds >= 0:
+            return seconds
+    try:
+        date = parsedate_tz(headers.get("retry-after", ""))
+        return max(mktime_tz(date) - time.time(), 0.0) if date else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def broken_connection(error: BaseException) -> Failure:
+    """The SDKs call a refused connection a timeout, so the reason is taken from the first cause."""
+    while error.__cause__ is not None and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return Failure("fatal", f"The server's certificate is not trusted; SSL_CERT_FILE names your own. {error}")
+    return Failure("transient", f"The connection failed: {type(error).__name__}: {error}")
+
+
+def malformed(body: Any) -> Failure:
+    shown = body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
+    return Failure("transient", f"The response is not in the form that this API uses: {shown}")
+
+
+def parse_body(content: bytes | bytearray | str) -> Any:
+    """JSON, or else the text as it is."""
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        return content if isinstance(content, str) else content.decode(errors="replace")

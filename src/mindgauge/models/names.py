@@ -1,0 +1,103 @@
+"""From a model's name to its provider. Each provider is imported only when it is used."""
+
+import difflib
+from pathlib import Path
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.models.services import SERVICES
+from mindgauge.models.types import Model, ModelSpec
+
+_OWN_BOTS = ("python", "http", "file")
+_PROVIDERS = (*SERVICES, "local", *_OWN_BOTS)
+_ALSO_CALLED = {"gemini": "google", "claude": "anthropic", "vllm": "compatible", "hf": "local"}
+
+
+def provider_of(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def is_embedded(name: str) -> bool:
+    return provider_of(name) == "local"
+
+
+def is_own_bot(name: str) -> bool:
+    return provider_of(name) in _OWN_BOTS
+
+
+def open_model(spec: ModelSpec, *, timeout: float, concurrency: int) -> Model:
+    """Call it inside a running loop. It makes no request."""
+    provider = _checked_provider(spec)
+    if provider == "local":
+        from mindgauge.models.embedded import open_responder
+
+        return open_responder(spec)
+    if provider == "python":
+        from mindgauge.models.function import FunctionModel
+
+        return FunctionModel(spec)
+    if provider == "http":
+        from mindgauge.models.http_bot import HttpBot
+
+        return HttpBot(_file(spec), spec, concurrency=concurrency)
+    if provider == "file":
+        from mindgauge.models.reply_file import ReplyFile
+
+        return ReplyFile(_file(spec))
+    if provider == "anthropic":
+        from mindgauge.models.anthropic_batches import AnthropicModel
+
+        return AnthropicModel(spec, timeout=timeout, concurrency=concurrency)
+    from mindgauge.models.chat import ChatModel
+    from mindgauge.models.openai_batches import OpenAIModel
+
+    return (OpenAIModel if provider == "openai" else ChatModel)(spec, timeout=timeout, concurrency=concurrency)
+
+
+def fingerprint(spec: ModelSpec) -> str | None:
+    """A hash of what defines the replies of a `file/` or `http/` model. No address or secret goes into it."""
+    provider = _checked_provider(spec)
+    if provider == "file":
+        from mindgauge.models.reply_file import ReplyFile
+
+        return ReplyFile(_file(spec)).fingerprint
+    if provider == "http":
+        from mindgauge.models.http_file import read_bot
+
+        return read_bot(_file(spec)).fingerprint
+    return None
+
+
+def samples_in(spec: ModelSpec) -> int | None:
+    """The number of samples, where the model itself sets it."""
+    if _checked_provider(spec) != "file":
+        return None
+    from mindgauge.models.reply_file import ReplyFile
+
+    return ReplyFile(_file(spec)).samples
+
+
+def _file(spec: ModelSpec) -> Path:
+    return Path(spec.name.partition("/")[2]).expanduser()
+
+
+def _checked_provider(spec: ModelSpec) -> str:
+    provider, _, rest = spec.name.partition("/")
+    if provider in ("http:", "https:"):
+        raise MindgaugeError(
+            "An address is not a model's name. Use compatible/MODEL with --base-url, or http/FILE.toml."
+        )
+    if provider not in _PROVIDERS:
+        near = _ALSO_CALLED.get(provider.lower()) or "".join(difflib.get_close_matches(provider.lower(), _PROVIDERS, 1))
+        hint = f" Did you mean {near}/{rest}?" if near and rest else ""
+        known = ", ".join(f"{name}/" for name in _PROVIDERS)
+        raise MindgaugeError(f"Unknown model {spec.name!r}.{hint} A name starts with its provider: {known}.")
+    if not rest.strip() and spec.name != "local":
+        raise MindgaugeError(f"{spec.name!r} names no model. Put one after {provider}/.")
+    # An option that did nothing would still be recorded, as if it had shaped the result.
+    if spec.history == "replay" and provider not in ("python", "http"):
+        raise MindgaugeError(f"--history replay is for python/ and http/ bots, not for {spec.name}.")
+    if provider not in SERVICES and (spec.base_url or spec.api_key_env):
+        raise MindgaugeError(f"{spec.name} takes no address or key from --base-url or --api-key-env.")
+    if provider == "file" and spec.params:
+        raise MindgaugeError(f"{spec.name} takes no settings: its replies are already made.")
+    return provider

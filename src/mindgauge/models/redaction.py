@@ -1,0 +1,45 @@
+"""Makes what a server said fit to store: no key, no broken characters, no error page of a megabyte."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from urllib.parse import quote
+
+from mindgauge.models.types import Attempt, Failure
+
+LONGEST_MESSAGE = 700
+_HIDDEN = "[hidden]"
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+class Redactor:
+    def __init__(self, keys: Iterable[str]) -> None:
+        forms = {form for key in keys for form in (key, quote(key, safe=""), key.replace("/", r"\/"))}
+        self._in_messages = sorted((form for form in forms if len(form) >= 4), key=len, reverse=True)
+        # Local servers take a word such as "none" for a key. Taking that out of replies would change their scores.
+        self._in_replies = [key for key in self._in_messages if len(key) >= (20 if key.isalpha() else 8)]
+
+    def failure(self, failure: Failure) -> Failure:
+        return replace(failure, message=self._message(failure.message))
+
+    def attempt(self, attempt: Attempt) -> Attempt:
+        if isinstance(attempt, Failure):
+            return self.failure(attempt)
+        text, reasoning = _without(self._in_replies, attempt.text), _without(self._in_replies, attempt.reasoning)
+        served = attempt.served_model and _without(self._in_replies, attempt.served_model)[:LONGEST_MESSAGE]
+        if (text, reasoning, served, "") == (attempt.text, attempt.reasoning, attempt.served_model, attempt.detail):
+            return attempt
+        detail = self._message(attempt.detail)
+        return replace(attempt, text=text, reasoning=reasoning, served_model=served, detail=detail)
+
+    def _message(self, message: str) -> str:
+        # Cut after hiding, or the cut could leave the first part of a key.
+        message = " ".join(_without(self._in_messages, message).split())
+        return message if len(message) <= LONGEST_MESSAGE else message[:LONGEST_MESSAGE] + "…"
+
+
+def _without(keys: list[str], text: str) -> str:
+    for key in keys:
+        text = text.replace(key, _HIDDEN)
+    # JSON can carry half of a surrogate pair, which UTF-8, and so the store, cannot.
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
