@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from mindgauge.tasks.downloads import Download
 from mindgauge.tasks.faults import Faults
@@ -44,3 +45,14 @@ class Entry:
         if self.packaged:
             return hashlib.sha256((PACKAGED / self.packaged).read_bytes()).hexdigest()
         return self.member_sha256 or (self.download.sha256 if self.download else None)
+
+    def listing(self) -> dict[str, Any]:
+        """What `mindgauge list` shows."""
+        downloads = [download for download in (self.download, self.subset) if download]
+        cached = all(download.is_cached() for download in downloads) if downloads else bool(self.packaged)
+        if downloads:
+            state = "cached" if cached else "not cached (downloaded on first use)"
+        else:
+            state = "in the package" if self.packaged else "needs --data"
+        described = {name: getattr(self, name) for name in ("name", "about", "size", "licence", "credit", "samples")}
+        return {**described, "sources": [download.url for download in downloads], "cached": cached, "state": state}

@@ -17,6 +17,7 @@ POINTS = ("points", "weight")
 AXIS = ("axis", "behavior_axis", "behaviour_axis")
 COLUMNS = frozenset({*ID, *CONVERSATION, *SYSTEM, *CRITERION, *POINTS, *AXIS, "turns"}.union(*NAMED_FIELDS.values()))
 
+_EXAMPLES = ("template-1", "template-2")
 _SPEAKERS: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
 _TURN = re.compile(r"^[ \t]*(user|assistant|system)[ \t]*[:：]", re.IGNORECASE | re.MULTILINE | re.ASCII)
 _OTHER_SPEAKER = re.compile(
@@ -49,6 +50,8 @@ def _draft(task_id: str, rows: Sequence[Row], faults: Faults) -> Draft:
     if draft.messages and (system := _stated_once(rows, SYSTEM, faults).text(*SYSTEM)):
         draft.messages.insert(0, Message("system", system))
     draft.rubric = _rubric(rows, faults)
+    if task_id in _EXAMPLES:
+        faults.warn(draft.id_place, "has the id of a model-written example from the template. Delete or rename it.")
     for row in rows:
         for key, value in read_named(row, faults).items():
             if draft.named.setdefault(key, value) != value:

@@ -1,0 +1,73 @@
+"""`mindgauge check`"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mindgauge.cli.downloading import download_progress
+from mindgauge.cli.options import Data, Json, KeyBase, Map, Type
+from mindgauge.cli.output import print_json, say, tell
+from mindgauge.errors import MindgaugeError
+
+File = Annotated[str | None, Argument(metavar="FILE", help="A task file, or a benchmark's name.")]
+Html = Annotated[
+    Path | None, Option("--html", metavar="FILE", help="Write a page that reads each criterion back in plain words.")
+]
+Template = Annotated[
+    Path | None, Option("--template", metavar="FILE", help="Write a spreadsheet to fill in: .xlsx or .csv.")
+]
+
+
+def command(
+    file: File = None,
+    data: Data = None,
+    type_: Type = None,
+    map_: Map = None,
+    key_base: KeyBase = None,
+    html: Html = None,
+    template: Template = None,
+    json: Json = False,
+) -> None:
+    """Read a task file, describe it, and name each fault by line and field."""
+    from mindgauge.render.files import write_text
+    from mindgauge.tasks.describe import describe, description_lines
+    from mindgauge.tasks.faults import FileFaults
+    from mindgauge.tasks.load import load_benchmark
+    from mindgauge.tasks.types import Reading
+
+    if template is not None and file is None and html is None:
+        _write_template(template, json)
+        return
+    if file is None or template is not None:
+        raise MindgaugeError("Give either a FILE to check, or --template FILE to write a new spreadsheet.")
+    if html and html.exists() and any(os.path.exists(path) and html.samefile(path) for path in (file, data or "")):
+        raise MindgaugeError(f"--html {html} would overwrite the tasks. Give the page another name.")
+    reading = Reading(data=data, type=type_, map=tuple(map_ or ()), key_base=key_base)
+    try:
+        with download_progress() as progress:
+            benchmark = load_benchmark(file, reading, progress=progress)
+    except FileFaults as error:
+        if json:
+            print_json({"faults": error.faults})
+        raise
+    if html:
+        from mindgauge.tasks.readback import readback_page
+
+        write_text(html, readback_page(benchmark))
+        tell(f"Wrote {html}.")
+    if json:
+        print_json({**describe(benchmark), "faults": []})
+    else:
+        say("\n".join(description_lines(benchmark)))
+
+
+def _write_template(path: Path, json: bool) -> None:
+    from mindgauge.tasks.template import write_template
+
+    write_template(path)
+    if json:
+        print_json({"template": str(path)})
+    else:
+        say(f"Wrote {path}. Fill it in, with one row for each criterion, then give it to `mindgauge check`.")
