@@ -9,6 +9,7 @@ from collections import Counter
 
 from aiohttp import web
 
+from tests.fakes.batches import Batches
 from tests.fakes.ledger import Ledger
 from tests.fakes.wire import Call, Fault, Raw, Say, anthropic_body, openai_body
 
@@ -28,6 +29,7 @@ class Server:
         self.peak = Counter()
         """The most calls in flight at once, by model."""
         self.ledger = Ledger()
+        self.batches = Batches(self)
         self.crashes = []
         """Exceptions of the test's own functions. The fixture raises the first."""
         self._by_model = {}
@@ -80,6 +82,8 @@ class Server:
         await runner.cleanup()
 
     async def _handle(self, request):
+        if about_a_batch := await self.batches.handle(request):
+            return await self.send(request, about_a_batch)
         body = await request.text()
         if body and request.content_type == "application/json":
             body = json.loads(body)
