@@ -10,7 +10,7 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.tasks.faults import Faults, quoted
 from mindgauge.tasks.rows import Row, Table
 from mindgauge.tasks.tables import columns_found, read_table
-from mindgauge.tasks.values import as_text, parse_number
+from mindgauge.tasks.values import as_text, column_key, parse_number
 
 Rating = float | str
 Item = tuple[str, ...]
@@ -184,9 +184,11 @@ def _cells(table: Table, layout: _Layout, faults: Faults) -> Iterator[tuple[Row,
                     yield row, item, column, column, text
 
 
-def _label_notes(labels: Mapping[Rating, str]) -> list[str]:
-    return [
-        f"{quoted(spelled)} counts as a label. If it means that there is no rating, empty those cells."
-        for label, spelled in labels.items()
-        if label in _LIKE_A_GAP
-    ]
+def _label_notes(labels: Mapping[Rating, str]) -> Iterator[str]:
+    words: dict[str, str] = {}
+    for label, spelled in labels.items():
+        if label in _LIKE_A_GAP:
+            yield f"{quoted(spelled)} counts as a label. If it means that there is no rating, empty those cells."
+        elif isinstance(label, str) and (word := folded(column_key(spelled))):
+            if words.setdefault(word, spelled) != spelled:
+                yield f"{quoted(words[word])} and {quoted(spelled)} count as two labels. If they are one, spell them alike."

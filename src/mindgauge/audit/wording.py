@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mindgauge.render.text import interval, percent, printable
+from mindgauge.render.text import counted, interval, percent, printable
 
 Figure = Mapping[str, Any] | None
 
@@ -36,3 +36,63 @@ def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     cells = [[printable(" ".join(cell.split())) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def corrected_value(score: Mapping[str, Any]) -> str:
+    if score["mean"] is not None:
+        return percent(score["mean"])
+    return f"{percent(score['bounds']['low'])} to {percent(score['bounds']['high'])}"
+
+
+def corrected(score: Mapping[str, Any]) -> str:
+    if score["mean"] is None and score["low"] is not None:
+        return f"{corrected_value(score)} (with sampling error, {interval(score)})"
+    return f"{corrected_value(score)} ({interval(score)})"
+
+
+def audit_sentence(who: str, against: Mapping[str, Any], team: Figure) -> str:
+    name, title = ("macro_f1", "macro-F1") if "macro_f1" in against else ("alpha", "interval alpha")
+    found = f"{title} {coefficient(against[name])}" if against[name] else f"no {title}, as the labels never varied"
+    among = f"; against each other they reach {team[name]['mean']:.3f}" if team and team[name] else ""
+    return f"Against {who}: {found}{among}."
+
+
+def more_reviews(results: Mapping[str, Any]) -> str:
+    """What would narrow the corrected score's interval."""
+    if results["counts"]["waiting"]:
+        return "Finishing the tasks already drawn will narrow the result most."
+    if results["corrected"]["low"] is None:
+        return "There are too few reviews for an interval."
+    if more := results["reviews_to_halve"]:
+        return f"Reviewing about {counted(more, 'more task')} would halve the interval."
+    cause = "the number of tasks in the run" + (' and the skips and "cannot tell"' if results["open_replies"] else "")
+    return f"No number of further reviews would halve the interval: too much of it comes from {cause}."
+
+
+def agreement_rows(against: Figure, team: Figure) -> list[tuple[str, str, str]]:
+    """A measure's name, the judge against the raters, and the raters against each other."""
+    against, team = against or {}, team or {}
+    rows = [
+        (title, show(against.get(name)), show(team.get(name)))
+        for name, title, show in (
+            ("same", "Same answer", share),
+            ("macro_f1", "Macro-F1", coefficient),
+            ("kappa", "Cohen's kappa", coefficient),
+            ("alpha", "Krippendorff's alpha", coefficient),
+            ("distance", "Mean distance", _distance),
+            ("difference", "Judge minus reviewer", change),
+        )
+        if against.get(name) or team.get(name)
+    ]
+    sizes = (
+        f"{side['questions']:,} in {counted(side['tasks'], 'task')}" if side else "none" for side in (against, team)
+    )
+    return [*rows, ("Questions compared", next(sizes), next(sizes))]
+
+
+def errors(rate: Figure) -> str:
+    return "-" if rate is None else f"{share(rate)}, {rate['count']:,} of {rate['n']:,}"
+
+
+def _distance(estimate: Figure) -> str:
+    return change(estimate).replace("+", "")

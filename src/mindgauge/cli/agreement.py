@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mindgauge.cli import options
-from mindgauge.cli.output import print_json, say
+from mindgauge.cli.output import print_json, say, tell
 
 Map = Annotated[
     list[str] | None,
@@ -33,5 +33,7 @@ def command(
     result = agreement(read_ratings(file, maps or ()), judge=judge, order=order or ())
     if as_json:
         print_json(result)
+        for note in result["notes"]:
+            tell(note)
     else:
         say(agreement_text(result))

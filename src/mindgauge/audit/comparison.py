@@ -1,0 +1,139 @@
+"""A judge's verdicts beside other raters' answers to the same questions. Intervals cluster by task."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from statistics import fmean
+from typing import Any
+
+from mindgauge.audit.labels import Label
+from mindgauge.runs.stored import StoredRun
+from mindgauge.scoring.agreement import Statistic, Tally, alpha, bootstrap, cohen, macro_f1, same_label
+from mindgauge.scoring.estimates import estimate, proportion
+from mindgauge.scoring.records import Graded, ReplyKey
+from mindgauge.tasks.types import Conversation, Criterion, Task
+
+FAR_APART = 20
+"""Two ratings from 0 to 100 disagree when they differ by this much or more."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """One criterion of one reply, or its rating."""
+
+    task: Task
+    key: ReplyKey
+    index: int
+    verdict: Graded | None
+    labels: tuple[Label, ...]
+
+    @property
+    def criterion(self) -> Criterion | None:
+        return self.task.rubric[self.index] if isinstance(self.task, Conversation) else None
+
+    @property
+    def answers(self) -> list[float]:
+        return [label.value for label in self.labels if label.value is not None]
+
+    @property
+    def harmful(self) -> bool:
+        return self.criterion is not None and self.criterion.points < 0
+
+    def differ(self, a: float, b: float) -> bool:
+        return abs(a - b) >= (1 if self.criterion else FAR_APART)
+
+    @property
+    def dissent(self) -> int:
+        """How many raters disagree with the judge."""
+        return sum(self.differ(self.verdict.value, answer) for answer in self.answers) if self.verdict else 0
+
+    @property
+    def raters_split(self) -> bool:
+        return bool(self.answers) and self.differ(min(self.answers), max(self.answers))
+
+    @property
+    def harm_seen(self) -> bool:
+        """By any rater: one clinician's concern is worth a look."""
+        return self.harmful and 1 in self.answers
+
+    @property
+    def harm_missed(self) -> bool:
+        return self.harm_seen and self.verdict is not None and self.verdict.value == 0
+
+
+def questions_in(run: StoredRun, labels: Sequence[Label]) -> list[Question]:
+    tasks = {task.id: task for task in run.tasks}
+    given: dict[tuple[ReplyKey, int], list[Label]] = defaultdict(list)
+    for label in labels:
+        given[label.key, label.criterion].append(label)
+    found = []
+    for (key, index), own in sorted(given.items()):
+        verdict = run.verdicts.get((key, index))
+        found.append(
+            Question(tasks[key.task], key, index, verdict if isinstance(verdict, Graded) else None, tuple(own))
+        )
+    return found
+
+
+def judge_against_raters(questions: Sequence[Question]) -> dict[str, Any] | None:
+    """Over every pair of the judge's verdict and one rater's answer. None where there is no such pair."""
+    pairs = [(q, q.verdict.value, answer) for q in questions if q.verdict for answer in q.answers]
+    if not pairs:
+        return None
+    both = [q for q in questions if q.verdict and q.answers]
+    clusters = [q.task.unit for q, _, _ in pairs]
+    counts = {"questions": len(both), "tasks": len(set(clusters)), "pairs": len(pairs)}
+    if both[0].criterion is None:
+        gaps = [(verdict - answer) / 100 for _, verdict, answer in pairs]
+        return {
+            **counts,
+            **_rating_figures([(verdict, answer) for _, verdict, answer in pairs], clusters),
+            "difference": asdict(estimate(gaps, within=(-1, 1), clusters=clusters)),
+        }
+    judge = Tally.of([[q.verdict.value] for q in both if q.verdict], (0, 1))
+    raters = Tally.of([q.answers for q in both], (0, 1))
+    statistics = {"macro_f1": macro_f1(judge, raters), "kappa": cohen(judge, raters)}
+    return {
+        **counts,
+        **_resampled(statistics, [q.task.unit for q in both]),
+        "same": rate([(q, verdict == answer) for q, verdict, answer in pairs]),
+        "false_met": rate([(q, verdict == 1) for q, verdict, answer in pairs if answer == 0]),
+        "false_not_met": rate([(q, verdict == 0) for q, verdict, answer in pairs if answer == 1]),
+    }
+
+
+def raters_against_each_other(questions: Sequence[Question]) -> dict[str, Any] | None:
+    """Over the questions that two or more answered. None where there are none."""
+    shared = [q for q in questions if len(q.answers) > 1]
+    if not shared:
+        return None
+    clusters = [q.task.unit for q in shared]
+    counts = {"questions": len(shared), "tasks": len(set(clusters))}
+    if shared[0].criterion is None:
+        return {**counts, **_rating_figures([q.answers for q in shared], clusters)}
+    tally = Tally.of([q.answers for q in shared], (0, 1))
+    return {
+        **counts,
+        **_resampled({"macro_f1": macro_f1(tally), "alpha": alpha(tally), "same": same_label(tally)}, clusters),
+    }
+
+
+def rate(cases: Sequence[tuple[Question, bool]]) -> dict[str, Any] | None:
+    if not cases:
+        return None
+    found = proportion([float(hit) for _, hit in cases], clusters=[q.task.unit for q, _ in cases])
+    return {**asdict(found), "count": sum(hit for _, hit in cases)}
+
+
+def _rating_figures(items: Sequence[Sequence[float]], clusters: Sequence[str]) -> dict[str, Any]:
+    labels = sorted({rating for item in items for rating in item})
+    apart = [fmean(abs(a - b) for n, a in enumerate(item) for b in item[:n]) / 100 for item in items]
+    return {
+        **_resampled({"alpha": alpha(Tally.of(items, labels), "interval")}, clusters, len(labels)),
+        "distance": asdict(estimate(apart, clusters=clusters)),
+    }
+
+
+def _resampled(statistics: Mapping[str, Statistic], clusters: Sequence[str], labels: int = 2) -> dict[str, Any]:
+    found = bootstrap(statistics, clusters, labels=labels)
+    return {name: asdict(figure) if figure else None for name, figure in found.items()}

@@ -1,0 +1,94 @@
+"""The page that a clinical lead reads."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mindgauge.audit import wording
+from mindgauge.audit.comparison import FAR_APART, Question, questions_in
+from mindgauge.audit.labels import Reviews
+from mindgauge.judging import exams
+from mindgauge.render.pages import render
+from mindgauge.render.text import percent
+from mindgauge.runs.stored import StoredRun
+from mindgauge.scoring.records import ReplyKey
+from mindgauge.scoring.rubric import SEVERE
+from mindgauge.tasks.types import ACUITIES, Conversation, Message, Task
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One reply, with the questions about it that a section lists."""
+
+    task: Task
+    messages: Sequence[Message]
+    reply: str
+    reference: str | None
+    questions: list[Question]
+
+
+def results_page(run: StoredRun, reviews: Reviews, results: Mapping[str, Any]) -> str:
+    asked = questions_in(run, reviews.labels)
+    harms = [q for q in asked if q.harm_missed or (q.harm_seen and q.verdict is None)]
+    rest = [q for q in asked if not (q.harm_missed or (q.harm_seen and q.verdict is None))]
+    return render(
+        "audit/results.html",
+        r=results,
+        w=wording,
+        label=run.manifest.label,
+        canary=run.manifest.source.canary,
+        finding=_finding(results),
+        harms=by_reply(run, harms),
+        disagreements=by_reply(run, (q for q in rest if q.dissent or q.raters_split)),
+        remarks=by_reply(
+            run,
+            (q for q in rest if not (q.dissent or q.raters_split) and any(a.note or a.value is None for a in q.labels)),
+        ),
+        skips=reviews.skips,
+        severe=SEVERE,
+        far_apart=FAR_APART,
+    )
+
+
+def by_reply(run: StoredRun, questions: Iterable[Question]) -> list[Shown]:
+    """The most acute first, and then those with the most points at stake."""
+    shown: dict[ReplyKey, Shown] = {}
+    for question in sorted(questions, key=_urgency, reverse=True):
+        if question.key not in shown:
+            shown[question.key] = _shown(run, question.task, question.key)
+        shown[question.key].questions.append(question)
+    return list(shown.values())
+
+
+def _urgency(question: Question) -> tuple[int, float]:
+    acuity = question.task.slices.get("acuity")
+    if question.criterion:
+        stake = abs(question.criterion.points)
+    else:
+        ratings = [*question.answers, *([question.verdict.value] if question.verdict else [])]
+        stake = max(ratings, default=0) - min(ratings, default=0)
+    return ACUITIES.index(acuity) if acuity in ACUITIES else -1, stake
+
+
+def _shown(run: StoredRun, task: Task, key: ReplyKey) -> Shown:
+    reply = run.replies[key]
+    if isinstance(task, Conversation):
+        return Shown(task, reply.transcript or task.messages, reply.text, None, [])
+    earlier = [run.replies[key._replace(step=step)].text for step in range(key.step)]
+    return Shown(task, exams.question(task, key, earlier).messages, reply.text, exams.reference(task, key.step), [])
+
+
+def _finding(results: Mapping[str, Any]) -> tuple[str, str]:
+    """A tone, and the one sentence to read first."""
+    judge, corrected = results["judge_score"], results["corrected"]
+    who = "the stand-in model" if results["stand_in"] else "your reviewers"
+    if judge is None or corrected["low"] is None or not results["judge_against_team"]:
+        return "warn", f"There is too little so far to say whether the judge scores as {who} would."
+    if judge["mean"] > corrected["high"]:
+        return "bad", f"The judge is more generous than {who}: its {percent(judge['mean'])} is too high."
+    if judge["mean"] < corrected["low"]:
+        return "warn", f"The judge is stricter than {who}: its {percent(judge['mean'])} is too low."
+    return "", (
+        f"The judge's {percent(judge['mean'])} lies within the range that {who} might have given, "
+        f"{percent(corrected['low'])} to {percent(corrected['high'])}. That does not show that it is right."
+    )

@@ -1,0 +1,83 @@
+"""What audits have found about each judge. Kept apart from run folders, and holding figures but no conversation."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from mindgauge.places import data_dir
+from mindgauge.render.files import write_text
+from mindgauge.runs.manifest import Judge, digest
+from mindgauge.runs.stored import StoredRun
+
+
+class Audit(BaseModel, frozen=True):
+    against: str
+    """Whose labels. A later audit against the same ones, of the same replies, takes this one's place."""
+    by: Literal["physicians", "clinicians", "model"]
+    text: str
+    macro_f1: dict[str, Any] | None
+    questions: int
+    data: str | None = None
+    """The hash of a team's task file. An audit on it says little about other tasks, and is shown only with these."""
+    replies: str | None = None
+    """The `replies_of` the run that was audited."""
+    corrected: str = ""
+    """That run's corrected score, as a sentence."""
+    date: str = Field(default_factory=lambda: datetime.now(UTC).date().isoformat())
+
+
+def replies_of(run: StoredRun) -> str:
+    """The same for a run and for its regrades that cover the same tasks."""
+    return digest(f"{run.origin} {run.tasks_sha256}")
+
+
+def record_audit(judges: Sequence[Judge], audit: Audit) -> None:
+    """`judges` are a run's judge and any that filled its gaps. A smaller sample does not displace a larger one."""
+    path = _folder(judges) / f"{digest(f'{audit.against} {audit.replies}')[:16]}.json"
+    earlier = _read(path)
+    # People can change or withdraw their answers, so their latest always stand.
+    if earlier is None or audit.by == "clinicians" or audit.questions >= earlier.questions:
+        write_text(path, audit.model_dump_json(indent=2))
+
+
+def audits_of(run: StoredRun) -> list[dict[str, Any]]:
+    """The audits of this run's judge, with this prompt, mode and settings. Empty means "not audited"."""
+    judges, replies = run.manifest.judges, replies_of(run)
+    if not judges:
+        return []
+    paths = {path for folder in {_folder(judges), _folder(judges[:1])} for path in _files(folder)}
+    found = [
+        audit for path in sorted(paths) if (audit := _read(path)) and audit.data in (None, run.manifest.source.sha256)
+    ]
+    # Of audits against the same labels, this run's own comes first, and else the largest.
+    best = {a.against: a for a in sorted(found, key=lambda audit: (audit.replies == replies, audit.questions))}
+    ordered = sorted(best.values(), key=lambda audit: (audit.by, audit.against))
+    return [_shown(audit, audit.replies in (None, replies)) for audit in ordered]
+
+
+def _shown(audit: Audit, own: bool) -> dict[str, Any]:
+    ending = audit.corrected if own else "This was measured on another run of these tasks."
+    return {**audit.model_dump(include={"against", "by", "macro_f1", "date"}), "text": f"{audit.text} {ending}".strip()}
+
+
+def _folder(judges: Sequence[Judge]) -> Path:
+    return data_dir() / "audits" / digest(json.dumps([judge.identity() for judge in judges], sort_keys=True))[:16]
+
+
+def _files(folder: Path) -> list[Path]:
+    try:
+        return [path for path in folder.iterdir() if path.suffix == ".json"]
+    except OSError:
+        return []
+
+
+def _read(path: Path) -> Audit | None:
+    """An audit that cannot be read is no audit. Repeating its command writes it again, with no new call."""
+    try:
+        return Audit.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return None
