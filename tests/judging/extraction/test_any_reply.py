@@ -9,11 +9,9 @@ from hypothesis import strategies as st
 from mindgauge.judging.extraction import read_choice, read_choices, read_labels, read_stems
 
 DRUGS = {"A": "Lithium", "B": "Clozapine", "C": "Olanzapine", "D": "Valproate"}
-PIECES = [
-    *"A B a I 1 2 12 -1 1.5 Lithium clozapine or and not is the option item wait because correct ² ٣ 答案 Ｂ".split(),
-    *'. , : ; ( ) [ ] { } " / - | ? ** $ \\boxed{ <think> </think> "answer": Answer: Diagnosis: Question:'.split(),
-    *("Final answer:", "\n", "\n\n", " ", "\x00", "\ud800", "\u0301"),
-]
+WORDS = "A B a I 1 2 12 -1 1.5 Lithium clozapine or and not is the option item wait because correct ² ٣ 答案 Ｂ"
+SIGNS = '. , : ; ( ) [ ] { } " / - | ? ** $ \\boxed{ <think> </think> "answer": Answer: Diagnosis: Question:'
+PIECES = [*WORDS.split(), *SIGNS.split(), "Final answer:", "\n", "\n\n", " ", "\x00", "\ud800", "\u0301"]
 REPLIES = st.text() | st.builds(str.join, st.sampled_from(["", " "]), st.lists(st.sampled_from(PIECES), max_size=25))
 OPTIONS = st.just(DRUGS) | st.dictionaries(st.sampled_from([*"AB12", "", "(c)", "no 1"]), REPLIES, max_size=4)
 

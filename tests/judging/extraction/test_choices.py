@@ -25,6 +25,7 @@ NUMBERED = {str(number): f"Drug {letter}x" for number, letter in enumerate(ascii
         *("I would choose B.", "I'd go with clozapine.", "La respuesta correcta es B.", "Die Antwort ist B"),
         *("B. Clozapine\n\nExplanation: lithium and valproate are for mania.", "B, because two drugs have failed."),
         *("Clozapine. It is the only drug shown to work here.", "B. Clozapin", "\ufeffAnswer:\u00a0\u200bB\r\n"),
+        *("I think B.", "It's B.", "I believe it is clozapine."),
         *("B is correct.", "Option B is the best choice.", "Clozapine is the most appropriate drug."),
         *("The best next step is clozapine.", "He should be started on clozapine.", "Two drugs failed.\n\n**B**"),
     ],
@@ -105,6 +106,8 @@ def test_a_hedge_or_a_contradiction_is_unparsed(reply):
         *("He most likely lacks vitamin D.", "Answer: Lithium toxicity", "He already takes lithium."),
         *("A is wrong.", "Not B.", "The answer is not B.", "Lithium is not appropriate.", "A) Incorrect."),
         *("Is clozapine the best choice?", "Lithium should be avoided.", "Clozapine is less likely."),
+        *("Lithium would likely cause tremor.", "Valproate is indicated in mania.", "Lithium is correct in mania."),
+        "Lithium is the best stabilizer, but he has no mood episodes.",
         "The answer is A. Final answer: none of the above",
         "The answer is A. Actually the answer is not A.",
         "Answer: A. Wait, that is wrong.",
@@ -170,6 +173,20 @@ def test_a_hedge_is_not_a_choice_of_several(reply):
     assert read_choices(reply, DRUGS) is None
 
 
+def real_replies(shared_data, model):
+    with gzip.open(shared_data / "model-answers" / f"medqa-{model}.jsonl.gz") as file:
+        return [json.loads(line) for line in file]
+
+
+def test_real_reasoning_without_its_answer_field_is_never_read_as_another_option(shared_data):
+    read = []
+    for row in real_replies(shared_data, "gpt-4"):
+        if label := read_choice(row["output"].partition('"answer_choice"')[0], row["options"]):
+            read.append((label, row["authors_rule_pred"]))
+    assert len(read) > 300
+    assert [pair for pair in read if pair[0] != pair[1]] == []
+
+
 @pytest.mark.parametrize(
     ("model", "right", "hedges"),
     [("gpt-4", 1055, {"0780"}), ("gpt-3.5", 819, {"0310", "0334", "0402", "0591", "0644", "0893"})],
@@ -177,8 +194,7 @@ def test_a_hedge_is_not_a_choice_of_several(reply):
 def test_real_replies_differ_from_the_authors_parser_only_where_they_name_several_options(
     shared_data, model, right, hedges
 ):
-    with gzip.open(shared_data / "model-answers" / f"medqa-{model}.jsonl.gz") as file:
-        rows = [json.loads(line) for line in file]
+    rows = real_replies(shared_data, model)
     read = {row["id"]: read_choice(row["output"], row["options"]) for row in rows}
     assert {row["id"]: read[row["id"]] for row in rows if read[row["id"]] != row["authors_rule_pred"]} == dict.fromkeys(
         hedges

@@ -1,5 +1,6 @@
 """The words with which a reply commits to an answer, leans towards one, or turns one down."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -40,9 +41,16 @@ _ASIDES = words(
 )
 _DOUBTS = DENIALS | words("whether might may could some")
 _CONDITIONS = words("if unless had were otherwise")
-_ENDORSEMENTS = words(
-    "best most correct right answer appropriate recommend recommended should preferred indicated choose choice likely "
-    "consistent diagnosis diagnosed suggest suggests meets therefore thus hence so"
+# These two see at most one short stretch of a sentence, however long the reply is.
+_IS_THE_BEST = re.compile(
+    r"(is|are|seems|would be) (therefore |thus )?"
+    r"((correct|right|best) (, |here |$)|the (best|correct|right|answer|most (likely|appropriate|effective|probable)) )"
+)
+_THE_BEST_IS = re.compile(
+    r"(\b(best|correct|most (likely|appropriate|effective|probable))\b.* (is|are|be)( :| to \w+| due to)?"
+    r"|\b(i|we)( would)? recommend|\bshould (receive|be (given|started on|treated with))"
+    r"|\b(consistent with|criteria for|diagnosis (is|of)|most likely (has|have)))( an?| the)?$"
+    r"|^(so|therefore|thus|hence)( ,)?$|^(i (think|believe|would say) ?)?(it's|it is)$|^i (think|believe|would say)$"
 )
 _CORRECTIONS = words("wait actually correction sorry oops")
 
@@ -99,15 +107,18 @@ def _is_aside(tokens: Tokens, index: int) -> bool:
 
 
 def endorses(tokens: Tokens, start: int, end: int) -> bool:
-    """Whether the sentence around tokens[start:end] puts them forward, with no denial, doubt or question."""
-    before, after = tokens.before(start, STOPS | {";", "but"}), tokens.after(end, STOPS | REASONS | {";", ","})
-    if tokens[end + len(after)] == "?" or not (_DOUBTS | _CONDITIONS).isdisjoint(before + after):
+    """Whether the sentence around tokens[start:end] names them as the best, with no denial, doubt or question.
+
+    `X would likely cause fever` and `X is indicated in mania` only discuss X.
+    """
+    before, after = tokens.before(start, STOPS | {";", "but"}), tokens.after(end, STOPS | REASONS | {";"})
+    if tokens[end + len(after)] == "?" or not (_DOUBTS | _CONDITIONS | {"but"}).isdisjoint(before + after):
         return False
-    if not _ASIDES.isdisjoint(before[:5] + after[:4]) or not ALTERNATIVES.isdisjoint(before[:1] + after[:1]):
+    if not _ASIDES.isdisjoint(before[:5] + after[:5]) or not ALTERNATIVES.isdisjoint(before[:1]):
         return False
-    if after[:1] in (["is"], ["are"], ["would"], ["seems"]):
-        return not _ENDORSEMENTS.isdisjoint(after[1:4])
-    return not after and not _ENDORSEMENTS.isdisjoint(before) and REASONS.isdisjoint(before[:4])
+    if after and after != [","]:
+        return _IS_THE_BEST.match(" ".join(after) + " ") is not None
+    return _THE_BEST_IS.search(" ".join(reversed(before))) is not None
 
 
 def is_denied(tokens: Tokens, end: int) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 from mindgauge.judging.extraction.choices import Commitment, commitment, read_choices
 from mindgauge.judging.extraction.cues import DENIALS, is_denied
@@ -80,7 +81,7 @@ def _answer(tokens: Tokens, options: Options) -> Commitment | None:
 def _line_by_line(tokens: Tokens, options: Options, count: int) -> list[frozenset[str] | None]:
     """Without numbers, only exactly one line for each stem says which answer belongs to which."""
     breaks = [-1, *(index for index, token in enumerate(tokens) if token in BREAKS), len(tokens)]
-    spans = [(start + 1, end) for start, end in zip(breaks, breaks[1:], strict=False) if tokens[end - 1] != ":"]
+    spans = [(start + 1, end) for start, end in pairwise(breaks) if tokens[end - 1] != ":"]
     spans = [(start, end) for start, end in spans if start < end]
     if len(spans) != count:
         return [None] * count

@@ -23,7 +23,13 @@ _LOOK_ALIKES = {
     **dict.fromkeys("‘’", "'"),
     **dict.fromkeys("\r\u2028\u2029\x85", "\n"),
     **dict.fromkeys("、،", ","),
-    **{"。": ".", "【": "(", "】": ")", "[": "(", "]": ")", "•": "-", "؛": ";"},
+    "。": ".",
+    "【": "(",
+    "】": ")",
+    "[": "(",
+    "]": ")",
+    "•": "-",
+    "؛": ";",
 }
 # No pattern here can retry a long match: each repeat is possessive or bounded.
 _THOUGHT_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
