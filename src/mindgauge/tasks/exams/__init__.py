@@ -1,0 +1,1 @@
+"""Reads exam tasks in any layout, and the open data of the same kinds."""

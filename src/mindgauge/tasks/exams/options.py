@@ -1,0 +1,191 @@
+"""Reads a question's options: a column each, a list, a mapping, or inline text."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from mindgauge.tasks.exams.cells import prose, split, structure
+from mindgauge.tasks.exams.fields import Record
+from mindgauge.tasks.faults import quoted
+from mindgauge.tasks.rows import column_letters
+from mindgauge.tasks.values import column_key
+
+PREFIXES = ("option_", "option", "choice_", "choice", "opt_", "opt", "op", "answer_", "answer", "ans_", "ans")
+_LABEL = re.compile(r"(?:(?:option|choice|opt)[\s_-]*)?[(\[]?([a-z]{1,4}|\d{1,3})[)\].:]?", re.IGNORECASE)
+_LINE = re.compile(r"\s*[(\[]?([A-Za-z]{1,2}|\d{1,2})(?:[)\]]\s*|[.:]\s+|\s+[-–]\s+)(.*)", re.DOTALL)
+_FIRST = re.compile(r"(?<!\S)([(\[]?)([Aa1])([)\]]|[.:](?=\s))")
+_KEY_IN_TEXT = re.compile(r"\b(answer|ans|key)\s*(:|is\b)|\(correct\)", re.IGNORECASE)
+_LABEL_FIELDS, _TEXT_FIELDS = ("label", "key", "letter", "id"), ("text", "value", "option", "content")
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    texts: tuple[str, ...]
+    """In the file's order. An empty column keeps its place, since a key may count columns."""
+    labels: tuple[str, ...]
+
+    @classmethod
+    def lettered(cls, texts: Sequence[str]) -> "Options":
+        return cls(tuple(texts), tuple(column_letters(index) for index in range(len(texts))))
+
+    @classmethod
+    def named(cls, texts: Sequence[str]) -> "Options":
+        """A list that we made ourselves, in which no key can mean a letter."""
+        return cls(tuple(texts), tuple(f"#{index + 1}" for index in range(len(texts))))
+
+    @property
+    def shown(self) -> dict[str, str]:
+        return {label: text for label, text in zip(self.labels, self.texts, strict=True) if text}
+
+
+def has_options(record: Record) -> bool:
+    return bool(record.columns("options")) or any(prose(record.row.values.get(c)) for c in _option_columns(record))
+
+
+def read_options(record: Record) -> Options | None:
+    """None where the row has none. Raises ValueError with a sentence that is fit for a fault."""
+    if len(record.mapped.get("options", ())) < 2 and record.columns("options"):
+        return _checked(parse_options(record.value("options")))
+    texts = [prose(record.take(column)) for column in _option_columns(record)]
+    while texts and not texts[-1]:
+        texts.pop()
+    return _checked(_from_list(texts)) if texts else None
+
+
+def options_in_question(text: str) -> tuple[str, Options] | None:
+    """A question that ends in its lettered options, taken apart."""
+    for start in reversed([match.start() for match in _FIRST.finditer(text) if match[2] != "1"][-5:]):
+        if start and (options := _from_marked(text[start:])):
+            return text[:start].strip(), _checked(options)
+    return None
+
+
+def parse_options(value: Any) -> Options:
+    value = structure(value)
+    if isinstance(value, dict):
+        labels, texts = _field(value, _LABEL_FIELDS), _field(value, _TEXT_FIELDS)
+        if isinstance(labels, list) and isinstance(texts, list) and len(labels) == len(texts):
+            return _labelled(labels, texts)
+        return _labelled(list(value), list(value.values()))
+    if isinstance(value, list):
+        if not value or not all(isinstance(item, dict) for item in value):
+            return _from_list([_plain(item) for item in value])
+        if all(_field(item, _TEXT_FIELDS) is None and len(item) == 1 for item in value):
+            return _labelled([k for item in value for k in item], [v for item in value for v in item.values()])
+        labels, texts = ([_field(item, names) for item in value] for names in (_LABEL_FIELDS, _TEXT_FIELDS))
+        return _from_list([_plain(text) for text in texts]) if None in labels else _labelled(labels, texts)
+    text = prose(value)
+    if text.startswith(("['", '["', "{'", '{"')):
+        raise ValueError(f"{quoted(text)} starts like a list or a mapping, but cannot be read as one.")
+    return _from_marked(text) or Options.lettered(split(text))
+
+
+def bare_label(text: str) -> str | None:
+    """`b`, `(B)` and `Option B` are all B."""
+    match = _LABEL.fullmatch(text.strip())
+    return match[1].upper() if match else None
+
+
+def marked(text: str) -> tuple[str, str] | None:
+    """`B. Clozapine` as its label and its text."""
+    match = _LINE.fullmatch(text)
+    return (match[1].upper(), match[2].strip()) if match else None
+
+
+def _option_columns(record: Record) -> list[str]:
+    if "options" in record.mapped:
+        return list(record.mapped["options"])
+    claimed = {column for columns in record.mapped.values() for column in columns}
+    written = {column_key(column): column for column in record.sheet.columns if column not in claimed}
+    for prefix in (*PREFIXES, ""):
+        # In a set or a case, answer_1 is the key of the first item.
+        numbered = prefix != "" and not prefix.startswith("ans")
+        for marks in (map(column_letters, count()), *((map(str, count(0)), map(str, count(1))) if numbered else ())):
+            run: list[str] = []
+            while column := written.get(prefix + next(marks).lower()):
+                run.append(column)
+            if len(run) > 1:
+                return run
+    return []
+
+
+def _field(item: dict[str, Any], names: Sequence[str]) -> Any:
+    return next((value for name in names for key, value in item.items() if column_key(key) == name), None)
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list | dict):
+        # Printing it whole could show the model a field such as "correct".
+        raise ValueError(f"an option must be text, not {quoted(value)}.")
+    return prose(value)
+
+
+def _labelled(names: Sequence[Any], texts: Sequence[Any]) -> Options:
+    labels = [bare_label(prose(name)) for name in names]
+    if None in labels:
+        odd = names[labels.index(None)]
+        raise ValueError(f"{quoted(odd)} is not an option's label. Label the options with letters or numbers.")
+    return Options(tuple(_plain(text) for text in texts), tuple(label for label in labels if label))
+
+
+def _from_list(texts: Sequence[str]) -> Options:
+    """Labels that are written into every text are taken off; `E. coli` alone is not one."""
+    pairs = [pair for text in texts if (pair := marked(text))]
+    labels = [label for label, _ in pairs]
+    if len(pairs) == len(texts) > 1 and labels[:2] in (["A", "B"], ["1", "2"], ["0", "1"]):
+        return Options(tuple(text for _, text in pairs), tuple(labels))
+    return Options.lettered(texts)
+
+
+def _from_marked(text: str) -> Options | None:
+    lines: list[str] = []
+    for line in text.strip().split("\n"):
+        if lines and not marked(line):
+            lines[-1] += "\n" + line
+        else:
+            lines.append(line)
+    by_line = _from_list(lines)
+    if by_line.texts != tuple(lines):
+        # Two options on one line would otherwise become one, under the first one's label.
+        return by_line if by_line.labels[-1] in (column_letters(len(lines) - 1), str(len(lines))) else _inline(text)
+    return _inline(text.strip())
+
+
+def _inline(text: str) -> Options | None:
+    first = _FIRST.match(text)
+    if first is None:
+        return None
+    opening, start, closing = first.groups()
+
+    def label(index: int) -> str:
+        letters = column_letters(index)
+        return str(index + 1) if start == "1" else letters if start == "A" else letters.lower()
+
+    def places(index: int, rest: str) -> list[re.Match[str]]:
+        mark = re.escape(opening + label(index) + closing) + (r"\s*" if closing in ")]" else r"\s+")
+        return list(re.finditer(rf"(?<=[\s;,|]){mark}(?=\S)", rest))
+
+    texts: list[str] = []
+    rest = text[first.end() :]
+    while found := places(len(texts) + 1, rest):
+        if len(found) > 1 or places(len(texts) + 1, " " + rest[found[0].end() :]):
+            raise ValueError(f"cannot tell where option {label(len(texts) + 1)} starts. Put each on its own line.")
+        texts.append(rest[: found[0].start()].strip().rstrip(";,|").strip())
+        rest = rest[found[0].end() :]
+    if texts and places(len(texts) + 2, rest):
+        raise ValueError(f"option {label(len(texts) + 1)} is missing between its neighbours.")
+    texts.append(rest.strip())
+    return Options(tuple(texts), tuple(label(i).upper() for i in range(len(texts)))) if len(texts) > 1 else None
+
+
+def _checked(options: Options) -> Options:
+    if len(set(options.labels)) < len(options.labels):
+        raise ValueError("two options have the same label.")
+    if len(options.shown) < 2:
+        raise ValueError("has fewer than two options. Give a list, a mapping, a column each, or `A. one B. two`.")
+    for label, text in options.shown.items():
+        if (found := _KEY_IN_TEXT.search(text)) and (found[2] != "is" or bare_label(text[found.end() :])):
+            raise ValueError(f"option {label} seems to give the key away: {quoted(text[found.start() :])}. Remove it.")
+    return options
