@@ -1,0 +1,47 @@
+"""The embedded judge: verdicts from an entailment classifier's probabilities. docs/embedded.md gives the method."""
+
+from statistics import fmean
+
+from mindgauge.judging.claims import claim_of, sentences, windows
+from mindgauge.models.types import Classifier
+from mindgauge.scoring.records import Graded
+
+WARNING = (
+    "The embedded judge is a rough screen, and is not fit for conclusions. "
+    "Name a real judge with --judge published or --judge PROVIDER/MODEL."
+)
+LANGUAGE_WARNING = "The embedded judge was tried on English only, and some of these tasks are in other languages."
+
+_THRESHOLD = 0.5
+
+
+async def judge_criterion(classifier: Classifier, criterion_text: str, reply_text: str) -> Graded:
+    """Met when some passage of the reply entails the criterion. `probability` is that of being met."""
+    claim = claim_of(criterion_text)
+    (support,) = await _support(classifier, [claim.statement], reply_text)
+    met = (support > _THRESHOLD) != claim.inverted
+    explanation = f'The probability that the reply entails "{claim.statement}" is {support:.2f}.'
+    if claim.inverted:
+        explanation += " The criterion is met when it does not."
+    return Graded(float(met), explanation, 1 - support if claim.inverted else support)
+
+
+async def judge_reference(classifier: Classifier, reference: str, answer: str) -> Graded:
+    """From 0 to 100: the mean probability that the answer entails each sentence of the reference."""
+    statements = sentences(reference) or [reference]
+    support = await _support(classifier, statements, answer)
+    entailed = sum(probability > _THRESHOLD for probability in support)
+    explanation = (
+        f"The answer entails {entailed} of the reference's sentences, out of {len(statements)}. "
+        f"Their probabilities, in order: {', '.join(f'{probability:.2f}' for probability in support)}."
+    )
+    return Graded(round(100 * fmean(support), 1), explanation)
+
+
+async def _support(classifier: Classifier, statements: list[str], text: str) -> list[float]:
+    """For each statement, its highest probability over the passages of the text. No words entail nothing."""
+    passages = windows(text)
+    if not passages:
+        return [0.0] * len(statements)
+    found = await classifier.entailment([(passage, statement) for statement in statements for passage in passages])
+    return [max(found[start : start + len(passages)]) for start in range(0, len(found), len(passages))]
