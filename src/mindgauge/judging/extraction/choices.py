@@ -193,5 +193,5 @@ def _is_clear_mark(tokens: Tokens, index: int) -> bool:
     if tokens[index] in words("option choice options"):
         return True
     mark = tokens.written[tokens.skip(index, words("("))]
-    leads = OPENERS | STOPS | words(", is be so therefore thus hence think believe that choose recommend")
+    leads = OPENERS | STOPS | words(", is it's be so therefore thus hence think believe that choose recommend")
     return mark.isupper() and tokens[index - 1] in leads
