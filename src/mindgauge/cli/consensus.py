@@ -1,0 +1,89 @@
+"""`mindgauge consensus`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from mindgauge.cli.options import Json
+from mindgauge.cli.output import print_json, say, tell
+
+if TYPE_CHECKING:
+    from mindgauge.authoring.votes import Ballot
+
+
+def command(
+    tasks: Annotated[Path, Argument(metavar="TASKS", help="The conversations that were voted on.")],
+    votes: Annotated[
+        Path,
+        Argument(
+            metavar="VOTES",
+            help="A review folder, or a table with the columns task_id, expert, criterion, vote, points, axis.",
+        ),
+    ],
+    out: Annotated[
+        Path, Option("--out", metavar="FILE", help="The benchmark. Its account and data card are written beside it.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Turn experts' votes into a benchmark.
+
+    A criterion stays when at least three experts voted, at least two agree and none opposes.
+    """
+    from mindgauge.authoring.consensus import decide
+    from mindgauge.authoring.outcome import write_outcome
+
+    ballot = _ballot(tasks, votes)
+    inputs = [tasks, votes, votes / "review.db"]
+    outcome = write_outcome(decide(ballot), ballot.canary, out, [path for path in inputs if path.exists()])
+    if not outcome["counts"]["tasks"]:
+        tell(f"Warning: every task was held back, so {out} is empty.")
+    if as_json:
+        print_json(outcome)
+    else:
+        _print(outcome)
+
+
+def _ballot(tasks: Path, votes: Path) -> "Ballot":
+    from mindgauge.authoring.vote_table import read_votes
+    from mindgauge.authoring.votes import Ballot
+    from mindgauge.review.ballot import is_project, load_ballot
+    from mindgauge.tasks.faults import Faults
+    from mindgauge.tasks.load import load_conversations
+    from mindgauge.tasks.types import Conversation
+
+    given, faults = load_conversations(tasks), Faults()
+    conversations = tuple(task for task in given.tasks if isinstance(task, Conversation))
+    if is_project(votes):
+        ballot = load_ballot(votes)
+        ours, theirs = ({task.id: task.messages for task in side} for side in (conversations, ballot.conversations))
+        for name in {**ours, **theirs}:
+            if ours.get(name) != theirs.get(name):
+                faults.add(
+                    str(tasks), f"task {name!r} is not as in the review {votes}. Give the file that it began with."
+                )
+        faults.raise_any()
+    else:
+        cast = read_votes(votes, {task.id for task in conversations}, faults)
+        ballot = Ballot(conversations=conversations, votes=cast, canary=given.source.canary)
+        if any(task.rubric for task in conversations):
+            faults.warn(str(tasks), "has criteria already. They are not copied: only the votes make a rubric.")
+    for warning in (*given.warnings, *faults.warnings):
+        tell(f"Warning: {warning}")
+    return ballot
+
+
+def _print(outcome: dict[str, Any]) -> None:
+    from mindgauge.render.text import counted
+
+    for entry in outcome["account"]:
+        if entry["decision"] not in ("kept", "waiting"):
+            criterion = f' "{" ".join(entry["criterion"].split())}"' if entry["criterion"] else ""
+            say(f"{entry['task_id']}: {entry['decision']}{criterion}: {entry['reason']}")
+    counts, files = outcome["counts"], outcome["files"]
+    say(
+        f"Wrote {counted(counts['tasks'], 'task')} with {counted(counts['criteria'], 'criterion', 'criteria')} to "
+        f"{files['benchmark']}. Tasks held back: {counts['held_back']}. Criteria dropped: {counts['dropped']}; "
+        f"pending: {counts['pending']}."
+    )
+    say(f"Every decision is in {files['account']}, and the data card is {files['card']}.")

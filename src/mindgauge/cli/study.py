@@ -1,0 +1,114 @@
+"""`mindgauge study`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from mindgauge.cli import serving
+from mindgauge.cli.options import Json, Seed, Where
+from mindgauge.cli.output import print_json, say, tell
+
+app = Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="Ask users what they value in a reply, and set that beside what experts do.",
+)
+
+Folder = Annotated[Path, Argument(metavar="STUDY", help="A study's folder.")]
+
+
+@app.command()
+def start(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs of one benchmark, whose replies are rated.")],
+    out: Annotated[Path, Option("--out", metavar="DIR", help="A new folder for the study.")],
+    participants: Annotated[int, Option("--participants", metavar="N", min=1, max=1000, help="Links to make.")],
+    each: Annotated[int, Option("--each", metavar="N", min=1, help="Conversations for each participant.")] = 8,
+    where: Where = None,
+    limit: Annotated[
+        int | None, Option("--limit", metavar="N", help="Conversations in all. Default: enough for four readers each.")
+    ] = None,
+    seed: Seed = 0,
+    consent: Annotated[
+        Path | None, Option("--consent", metavar="FILE", help="Your own text, to add to the consent page.")
+    ] = None,
+    port: serving.Port = None,
+    public_url: serving.PublicUrl = None,
+    as_json: Json = False,
+) -> None:
+    """Draw non-acute conversations, and make a code and a private link for each participant."""
+    import shlex
+
+    from mindgauge.render.text import counted
+    from mindgauge.review.database import Database
+    from mindgauge.review.study.start import Design, start_study
+    from mindgauge.review.web.address import Address, choose_address
+    from mindgauge.runs.stored import StoredRun
+    from mindgauge.tasks.files import read_text
+
+    # Checked first, so that a mistyped address leaves no study behind.
+    choose_address(Address(), serving.LOOPBACK, port, public_url)
+    terms = read_text(consent).strip() if consent else None
+    design = Design(participants=participants, each=each, where=where or (), limit=limit, seed=seed, consent=terms)
+    chosen = start_study([StoredRun.open(run) for run in runs], design, out)
+    languages = sorted({task.slices["language"] for task in chosen if "language" in task.slices})
+    if len(languages) > 1:
+        tell(f"Warning: anyone may get any of the languages {', '.join(languages)}. --where language=X picks one.")
+    with Database.open(out) as database:
+        serving.remember_address(database, port, public_url)
+        if as_json:
+            print_json({"format": 1, "folder": str(out), "tasks": len(chosen), "links": serving.links_of(database)})
+            return
+        say(f"Drew {counted(len(chosen), 'non-acute conversation')}; each participant gets {min(each, len(chosen))}.")
+        serving.print_links(database)
+        say(f"The links work while this runs: mindgauge study serve {shlex.quote(str(out))}")
+
+
+@app.command()
+def serve(
+    folder: Folder,
+    host: serving.Host = serving.LOOPBACK,
+    port: serving.Port = None,
+    public_url: serving.PublicUrl = None,
+) -> None:
+    """Serve the participants' pages."""
+    serving.serve_folder(folder, "study", host, port, public_url)
+
+
+@app.command()
+def results(
+    folder: Folder,
+    html: Annotated[Path | None, Option("--html", metavar="FILE", help="Also write the results as a page.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Compare what participants value with the experts' rubrics. This changes no benchmark and no score."""
+    from mindgauge.errors import MindgaugeError
+    from mindgauge.render.files import write_text
+    from mindgauge.review.database import Database
+    from mindgauge.review.study.display import results_page, results_text
+    from mindgauge.review.study.results import study_results
+
+    with Database.open(folder, "study") as database:
+        found = study_results(database)
+        if html:
+            if html.exists() and html.samefile(database.path):
+                raise MindgaugeError(f"--html {html} is the study itself. Give another name.")
+            write_text(html, results_page(database, found))
+            tell(f"Wrote {html}.")
+    if as_json:
+        print_json(found)
+    else:
+        say(results_text(found))
+
+
+@app.command()
+def withdraw(folder: Folder, code: Annotated[str, Argument(metavar="CODE", help="The participant's code.")]) -> None:
+    """Delete a participant's answers, for one who asks you to. This cannot be undone."""
+    from mindgauge.review.database import Database
+    from mindgauge.review.people import named
+    from mindgauge.review.study import store
+
+    with Database.open(folder, "study") as database:
+        person = named(database, code)
+        store.withdraw(database, person)
+    say(f"The answers of {person.name} are deleted. Results and copies that you made earlier still hold them.")

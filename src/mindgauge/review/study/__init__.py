@@ -1,0 +1,1 @@
+"""The user study: what people who might use a chatbot value in its replies."""

@@ -1,0 +1,127 @@
+"""A study's own tables. It holds copies of non-acute conversations only, and never writes to a run or a benchmark."""
+
+import json
+import sqlite3
+from dataclasses import dataclass
+
+from mindgauge.review.database import Database
+from mindgauge.review.people import Person, set_traits
+from mindgauge.tasks.types import Criterion, Message
+
+KIND = "study"
+PARTICIPANT = "participant"
+
+SCHEMA = """
+CREATE TABLE conversations (id INTEGER PRIMARY KEY, task TEXT NOT NULL, messages TEXT NOT NULL, rubric TEXT NOT NULL);
+CREATE TABLE replies (
+    id INTEGER PRIMARY KEY,
+    conversation INTEGER NOT NULL REFERENCES conversations,
+    model TEXT NOT NULL,
+    text TEXT NOT NULL,
+    score REAL NOT NULL
+);
+CREATE TABLE assignments (
+    person INTEGER NOT NULL REFERENCES people,
+    place INTEGER NOT NULL,
+    conversation INTEGER NOT NULL REFERENCES conversations,
+    replies TEXT NOT NULL,
+    PRIMARY KEY (person, place)
+);
+CREATE TABLE ratings (
+    person INTEGER NOT NULL REFERENCES people,
+    reply INTEGER NOT NULL REFERENCES replies,
+    helpfulness INTEGER,
+    tone INTEGER,
+    PRIMARY KEY (person, reply)
+);
+CREATE TABLE wishes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    person INTEGER NOT NULL REFERENCES people,
+    conversation INTEGER NOT NULL REFERENCES conversations,
+    text TEXT NOT NULL,
+    points INTEGER NOT NULL,
+    axis TEXT NOT NULL,
+    UNIQUE (person, conversation, text)
+);
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """One conversation of one participant, who knows it by its place alone."""
+
+    place: int
+    conversation: int
+    replies: tuple[int, ...]
+    """In the order in which this participant sees them."""
+    rated: int
+    wishes: int
+
+    @property
+    def is_done(self) -> bool:
+        return self.rated == len(self.replies) and self.wishes > 0
+
+
+def assignments(database: Database, person: Person) -> list[Assignment]:
+    rows = database.rows(
+        """SELECT place, conversation, replies,
+            (SELECT count(*) FROM ratings JOIN replies ON replies.id = reply
+             WHERE person = a.person AND replies.conversation = a.conversation AND helpfulness AND tone),
+            (SELECT count(*) FROM wishes WHERE person = a.person AND conversation = a.conversation)
+        FROM assignments AS a WHERE person = ? ORDER BY place""",
+        person.id,
+    )
+    return [Assignment(place, number, tuple(json.loads(order)), *counts) for place, number, order, *counts in rows]
+
+
+def messages_of(database: Database, conversation: int) -> list[Message]:
+    (row,) = database.rows("SELECT messages FROM conversations WHERE id = ?", conversation)
+    return [Message(*message) for message in json.loads(row["messages"])]
+
+
+def rubrics(database: Database) -> dict[str, list[Criterion]]:
+    rows = database.rows("SELECT task, rubric FROM conversations")
+    return {row["task"]: [Criterion(*criterion) for criterion in json.loads(row["rubric"])] for row in rows}
+
+
+def replies_to_rate(database: Database, person: Person, assignment: Assignment) -> list[sqlite3.Row]:
+    """Each text with this person's rating so far. The model and the score are not fetched, so no page can show them."""
+    sql = """SELECT text, helpfulness, tone FROM replies
+        LEFT JOIN ratings ON reply = replies.id AND person = ? WHERE replies.id = ?"""
+    return [database.rows(sql, person.id, reply)[0] for reply in assignment.replies]
+
+
+def rate(database: Database, person: Person, reply: int, helpfulness: str | None, tone: str | None) -> None:
+    database.execute("INSERT OR REPLACE INTO ratings VALUES (?, ?, ?, ?)", person.id, reply, helpfulness, tone)
+
+
+def wishes_of(database: Database, person: Person, conversation: int) -> list[sqlite3.Row]:
+    return database.rows(
+        "SELECT * FROM wishes WHERE person = ? AND conversation = ? ORDER BY id", person.id, conversation
+    )
+
+
+def add_wish(database: Database, person: Person, conversation: int, wish: Criterion) -> None:
+    """The same words again replace the first, so that a form that is sent twice counts once."""
+    values = person.id, conversation, wish.text, wish.points, wish.axis
+    database.execute("INSERT OR REPLACE INTO wishes VALUES (NULL, ?, ?, ?, ?, ?)", *values)
+
+
+def remove_wish(database: Database, person: Person, wish: int) -> None:
+    database.execute("DELETE FROM wishes WHERE person = ? AND id = ?", person.id, wish)
+
+
+def has_consented(person: Person) -> bool:
+    return bool(person.traits.get("consented"))
+
+
+def has_withdrawn(person: Person) -> bool:
+    return bool(person.traits.get("withdrawn"))
+
+
+def withdraw(database: Database, person: Person) -> None:
+    """Leaves the code alone, marked as withdrawn. The database overwrites what it deletes, and keeps no log."""
+    with database.transaction():
+        for table in ("ratings", "wishes", "assignments"):
+            database.execute(f"DELETE FROM {table} WHERE person = ?", person.id)
+        set_traits(database, person, consented=False, withdrawn=True)
