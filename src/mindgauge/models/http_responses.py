@@ -120,6 +120,8 @@ async def _lines(response: ClientResponse) -> AsyncIterator[str]:
             yield (pending + end).decode(errors="replace")
             pending.clear()
         pending += rest
+    if pending:
+        yield pending.decode(errors="replace")
 
 
 async def _chunks(response: ClientResponse, limit: int) -> AsyncIterator[bytes]:
