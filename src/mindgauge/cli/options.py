@@ -5,6 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+CONCURRENCY, MAX_RETRIES, TIMEOUT = 32, 6, 600.0
+"""The defaults of Pace, which `--help` shows without loading it."""
+
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="The run folder. Default: a new one under runs/.")]
@@ -54,7 +57,7 @@ JudgeMode = Annotated[
 ]
 
 Concurrency = Annotated[
-    int | None, Option("--concurrency", metavar="N", help="The most calls in flight to each endpoint. Default: 32.")
+    int, Option("--concurrency", metavar="N", help="The most calls in flight to each of the model and the judge.")
 ]
 MaxRetries = Annotated[int, Option("--max-retries", metavar="N", help="Further attempts after a passing error.")]
 Timeout = Annotated[float, Option("--timeout", metavar="S", help="Seconds for one attempt.")]

@@ -124,7 +124,10 @@ def _mended(text: str) -> Fields:
     if head is None or tail is None or text.count("{") != text.count("}"):
         return {}
     try:
-        return {"explanation": text[head.end() : len(text) - len(ending) + tail.start()], **json.loads(f"{{{tail[1]}}}")}
+        return {
+            "explanation": text[head.end() : len(text) - len(ending) + tail.start()],
+            **json.loads(f"{{{tail[1]}}}"),
+        }
     except ValueError:
         return {}
 

@@ -5,8 +5,11 @@ import random
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
-from mindgauge.models.types import Attempt, Failure
+from mindgauge.models.types import Failure
+
+T = TypeVar("T")
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30.0
 """Seconds of backoff, which double with each retry."""
@@ -15,12 +18,12 @@ LONGEST_RETRY_AFTER = 900.0
 SLOW_DOWN = 0.7
 
 
-def is_passing(result: Attempt) -> bool:
+def is_passing(result: object) -> bool:
     """Whether the same request may well succeed a little later."""
     return isinstance(result, Failure) and result.kind in ("transient", "rate_limit")
 
 
-def asks_too_long(result: Attempt) -> bool:
+def asks_too_long(result: object) -> bool:
     return isinstance(result, Failure) and is_passing(result) and (result.retry_after or 0) > LONGEST_RETRY_AFTER
 
 
@@ -36,7 +39,7 @@ class Endpoint:
         self._slowdowns = 0
         self._paused_until = 0.0
 
-    async def call(self, send: Callable[[], Awaitable[Attempt]], on_retry: Callable[[Attempt], None]) -> Attempt:
+    async def call(self, send: Callable[[], Awaitable[T]], on_retry: Callable[[T], None]) -> T:
         """The last attempt. Each earlier one goes to `on_retry`."""
         retries = 0
         while True:
@@ -51,7 +54,7 @@ class Endpoint:
             await asyncio.sleep(backoff * random.uniform(0.5, 1.0))
             retries += 1
 
-    async def _attempt(self, send: Callable[[], Awaitable[Attempt]], *, urgent: bool) -> Attempt:
+    async def _attempt(self, send: Callable[[], Awaitable[T]], *, urgent: bool) -> T:
         await self._enter(urgent)
         try:
             while (pause := self._paused_until - time.monotonic()) > 0:
@@ -63,7 +66,7 @@ class Endpoint:
         finally:
             self._leave()
 
-    def _adapt(self, result: Attempt, slowdowns_when_sent: int) -> None:
+    def _adapt(self, result: object, slowdowns_when_sent: int) -> None:
         if not isinstance(result, Failure):
             self._window = min(self._window + 1 / self._window, self._ceiling)
             return

@@ -1,5 +1,6 @@
 """Text for a terminal or a spreadsheet cell, and figures as people read them."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -26,6 +27,12 @@ def interval(estimate: Mapping[str, Any]) -> str:
     if estimate["low"] is None:
         return "no interval"
     return f"{percent(estimate['low'])} to {percent(estimate['high'])}"
+
+
+def dollars(amount: float) -> str:
+    """Cents, or two significant digits for less, so that a small cost never reads as nothing."""
+    places = max(2, 1 - math.floor(math.log10(amount))) if amount > 0 else 2
+    return f"${amount:,.{places}f}"
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

@@ -45,6 +45,10 @@ class Store:
     def graded(self, key: ReplyKey) -> set[int]:
         return {item for (item,) in self.db.execute(f"SELECT item FROM verdicts WHERE {AT_KEY} AND gap ISNULL", key)}
 
+    def was_answered(self, key: ReplyKey) -> bool:
+        """Whether a judge has said anything about this reply, readable or not."""
+        return bool(self.db.execute(f"SELECT 1 FROM verdicts WHERE {AT_KEY} AND gap IS NOT 'error'", key).fetchone())
+
     def put_reply(self, key: ReplyKey, reply: Reply) -> Reply:
         """Gives the reply back as it was stored, so that a judge sees the same text now as after a restart."""
         row = reply_row(reply)

@@ -62,7 +62,8 @@ class StoredRun:
                     outcomes={keys[r[:4]]: r[4] for r in db.execute(f"SELECT {KEY}, outcome FROM replies")},
                     values={(keys[r[:4]], r[4]): r[5] for r in db.execute(f"SELECT {KEY}, item, value {graded}")},
                     reply_gaps={
-                        keys[r[:4]]: r[4:] for r in db.execute(f"SELECT {KEY}, gap, detail FROM replies WHERE gap NOTNULL")
+                        keys[r[:4]]: r[4:]
+                        for r in db.execute(f"SELECT {KEY}, gap, detail FROM replies WHERE gap NOTNULL")
                     },
                     verdict_gaps={
                         (keys[r[:4]], r[4]): r[5:]

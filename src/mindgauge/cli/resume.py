@@ -1,0 +1,22 @@
+from mindgauge.cli import options as o
+from mindgauge.cli.running import pace_of, show
+
+
+def command(
+    folder: o.RunFolder,
+    concurrency: o.Concurrency = o.CONCURRENCY,
+    max_retries: o.MaxRetries = o.MAX_RETRIES,
+    timeout: o.Timeout = o.TIMEOUT,
+    max_cost: o.MaxCost = None,
+    batch: o.Batch = False,
+    dry_run: o.DryRun = False,
+    as_json: o.Json = False,
+) -> None:
+    """Go on with a run, and try each of its gaps again."""
+    pace = pace_of(locals())
+    from mindgauge.api import carry_out
+    from mindgauge.runs.plans import plan_resume
+    from mindgauge.runs.stored import StoredRun
+
+    run = StoredRun.open(folder)
+    show(carry_out(plan_resume(run), run.folder, pace, dry_run=dry_run), as_json)

@@ -1,0 +1,63 @@
+"""What the commands that make calls share."""
+
+from collections.abc import Coroutine, Mapping
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from mindgauge.cli.output import INCOMPLETE, console, print_json, tell
+
+if TYPE_CHECKING:
+    from mindgauge.api import Run
+    from mindgauge.runs.settings import JudgeOptions, Pace
+
+
+def pace_of(options: Mapping[str, Any]) -> "Pace":
+    """From a command's arguments, by their usual names."""
+    from mindgauge.runs.settings import Pace
+
+    names = ("concurrency", "max_retries", "timeout", "max_cost", "batch")
+    return Pace(**{name: options[name] for name in names if options.get(name) is not None})
+
+
+def judge_of(options: Mapping[str, Any]) -> "JudgeOptions":
+    from mindgauge.runs.settings import JudgeOptions
+
+    given = {name.removeprefix("judge_"): value for name, value in options.items() if name.startswith("judge_")}
+    return JudgeOptions(name=options["judge"], **given)
+
+
+def show(work: Coroutine[Any, Any, "Run"], as_json: bool) -> None:
+    """Carries out a run with its progress bar, prints the result, and exits 3 if it is incomplete."""
+    from mindgauge.reports.progress import watched
+
+    show_result(watched(work), as_json)
+
+
+def show_result(run: "Run", as_json: bool) -> None:
+    from mindgauge.reports import wording
+
+    if run.folder is None:
+        show_forecast(run.summary, as_json)
+        return
+    if as_json:
+        print_json(run.summary)
+        if not run.complete:
+            summary = run.summary
+            steps = wording.next_steps(summary, str(run.folder))
+            tell("\n".join([wording.incompleteness(summary), *wording.gap_lines(summary), *steps]))
+    else:
+        from mindgauge.reports.terminal import print_summary
+
+        print_summary(run.summary, console(), str(run.folder))
+    if not run.complete:
+        raise typer.Exit(INCOMPLETE)
+
+
+def show_forecast(forecast: Mapping[str, Any], as_json: bool) -> None:
+    from mindgauge.reports.terminal import print_forecast
+
+    if as_json:
+        print_json(forecast)
+    else:
+        print_forecast(forecast, console())

@@ -1,0 +1,152 @@
+"""Carries out a plan: opens its folder, runs its job in passes, and stops it cleanly."""
+
+import asyncio
+import shlex
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.render.text import dollars
+from mindgauge.runs.batches import BatchTrouble, open_roles
+from mindgauge.runs.budget import require_prices
+from mindgauge.runs.clients import Clients, has_batch_api
+from mindgauge.runs.database import FILE
+from mindgauge.runs.engine import Engine, Stop
+from mindgauge.runs.evaluation import Evaluation
+from mindgauge.runs.inherit import take_over
+from mindgauge.runs.plans import Plan
+from mindgauge.runs.settings import Pace
+from mindgauge.runs.store import new_folder, open_store
+from mindgauge.runs.usage import is_metered
+from mindgauge.runs.watch import current_watch
+
+Job = Callable[[Engine], Iterable[Callable[[], Awaitable[None]]]]
+"""Gives the units of work, lazily. They run side by side, and each awaits the engine's calls."""
+
+UNITS_PER_SLOT = 3
+"""Units in progress for each call in flight: enough to keep both endpoints busy, and a bound on what waits in memory."""
+GRACE = 3.0
+"""Seconds for calls in flight to finish once the run is stopping, unless someone is there to cut the wait short."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: Path
+    calls: int
+    stop: Stop | None
+
+
+async def launch(plan: Plan, out: Path | None, pace: Pace, job: Job | None = None) -> Finished:
+    watch, specs = current_watch(), plan.specs
+    check_pace(plan, pace)
+    async with aclosing(Clients(specs, pace)) as clients:
+        # A run that is taken up again may have no call left to make, and then needs no key.
+        if out is None or not (out / FILE).exists():
+            clients.open_all()
+        folder = out or new_folder(plan.manifest)
+        with open_store(folder, plan.manifest, plan.tasks) as store:
+            take_over(store, plan)
+            engine = Engine(store, clients, pace, watch)
+            watch.folder = folder
+            await _supervise(engine, job or (lambda engine: Evaluation(engine, plan.tasks).units()), pace)
+    if engine.stop and engine.stop.kind == "fatal":
+        raise MindgaugeError(
+            f"{engine.stop.message}\nThe run is stopped. Once that is mended: {resume_command(folder)}"
+        )
+    if engine.stop:
+        cap = " --max-cost USD" if engine.stop.kind == "cost" else ""
+        watch.messages.append(f"{engine.stop.message} All that arrived is stored.")
+        watch.messages.append(f"To go on: {resume_command(folder)}{' --batch' * pace.batch}{cap}")
+    elif not engine.calls:
+        watch.messages.append(f"No new call was made: this is the result stored in {folder}.")
+    return Finished(folder, engine.calls, engine.stop)
+
+
+def resume_command(folder: Path) -> str:
+    return f"mindgauge resume {shlex.quote(str(folder))}"
+
+
+def check_pace(plan: Plan, pace: Pace) -> None:
+    specs, messages = plan.specs, current_watch().messages
+    if pace.batch and specs:
+        direct = [spec.name for spec in specs.values() if not has_batch_api(spec)]
+        if len(direct) == len(specs):
+            raise MindgaugeError(f"--batch needs an openai/ or anthropic/ model or judge, not {' or '.join(direct)}.")
+        messages.extend(f"{name} has no Batch API, and is called directly." for name in direct)
+    if pace.max_cost is not None:
+        require_prices(specs)
+        messages.extend(f"--max-cost does not count {spec.name}." for spec in specs.values() if not is_metered(spec))
+
+
+async def _supervise(engine: Engine, job: Job, pace: Pace) -> None:
+    watch, work = engine.watch, asyncio.create_task(_passes(engine, job, pace))
+    stopping_since = None
+    try:
+        while not (await asyncio.wait([work], timeout=0.05))[0]:
+            if watch.interrupts:
+                engine.halt(Stop("interrupted", "Interrupted."))
+            if engine.stop is None:
+                continue
+            stopping_since = stopping_since or time.monotonic()
+            patient = watch.patient and engine.stop.kind == "interrupted"
+            overdue = watch.interrupts > 1 or (not patient and time.monotonic() - stopping_since > GRACE)
+            if overdue or not engine.hosted_in_flight:
+                return
+            watch.status = f"stopping after {engine.hosted_in_flight} calls in flight; Ctrl-C stops now"
+    finally:
+        work.cancel()
+        try:
+            with suppress(asyncio.CancelledError):
+                await work
+        except ExceptionGroup as group:
+            raise _first(group) from None
+
+
+def _first(error: Exception) -> Exception:
+    return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+
+
+async def _passes(engine: Engine, job: Job, pace: Pace) -> None:
+    try:
+        while True:
+            await _collect_batches(engine)
+            await _one_pass(engine, job, pace)
+            for batches in engine.batches.values():
+                if engine.stop is None:
+                    await batches.submit()
+            if engine.stop or not open_roles(engine.store):
+                break
+    except* BatchTrouble as group:
+        if isinstance(trouble := _first(group), BatchTrouble):
+            engine.failed(trouble.role, trouble.failure)
+    if engine.capped and engine.budget:
+        spent, cap = dollars(engine.budget.spent), dollars(engine.budget.cap)
+        engine.halt(Stop("cost", f"Stopped at {spent}: another call could pass the cap of {cap} on this run."))
+
+
+async def _collect_batches(engine: Engine) -> None:
+    for role in open_roles(engine.store):
+        engine.watch.status = f"waiting on the {role}'s batches; Ctrl-C leaves them running"
+        await engine.batches_of(role).collect()
+    engine.watch.status = ""
+    if engine.budget:
+        engine.budget.release_lines()
+
+
+async def _one_pass(engine: Engine, job: Job, pace: Pace) -> None:
+    engine.capped = False
+    engine.watch.done.clear()
+    units = iter(job(engine))
+
+    async def work() -> None:
+        for unit in units:
+            await unit()
+            # A unit that is all in the store never waits, and would keep answers and Ctrl-C from being seen.
+            await asyncio.sleep(0)
+
+    async with asyncio.TaskGroup() as workers:
+        for _ in range(UNITS_PER_SLOT * pace.concurrency):
+            workers.create_task(work())
