@@ -180,10 +180,10 @@ def real_replies(shared_data, model):
 
 def test_real_reasoning_without_its_answer_field_is_never_read_as_another_option(shared_data):
     read = []
-    for row in real_replies(shared_data, "gpt-4"):
+    for row in real_replies(shared_data, "gpt-4") + real_replies(shared_data, "gpt-3.5"):
         if label := read_choice(row["output"].partition('", "answer_choice"')[0], row["options"]):
             read.append((label, row["authors_rule_pred"]))
-    assert len(read) > 300
+    assert len(read) > 800
     assert [pair for pair in read if pair[0] != pair[1]] == []
 
 
