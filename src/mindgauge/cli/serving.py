@@ -29,11 +29,12 @@ def remember_address(database: "Database", port: int | None, public_url: str | N
 
 
 def links_of(database: "Database") -> list[dict[str, str]]:
-    from mindgauge.review.people import everyone
+    from mindgauge.review.people import FORMER, everyone
     from mindgauge.review.web.address import stored_address
 
     address = stored_address(database)
-    return [{"name": person.name, "role": person.role, "link": address.link(person)} for person in everyone(database)]
+    present = [person for person in everyone(database) if person.role != FORMER]
+    return [{"name": person.name, "role": person.role, "link": address.link(person)} for person in present]
 
 
 def print_links(database: "Database") -> None:

@@ -134,6 +134,15 @@ class Database:
             with self._explained():
                 self._connection.rollback()
 
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Everything read in the block is of one moment, though the server may be taking answers."""
+        self.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self._connection.rollback()
+
     def _configure(self) -> None:
         # The rollback journal, not WAL: clinicians write slowly, the one file is always the whole review, and
         # what a participant withdraws is overwritten and stays in no log.

@@ -12,6 +12,8 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.review.database import Database
 
 ORGANIZER = "organizer"
+FORMER = "former"
+"""The role of someone who has left. No page is theirs, and their answers stay."""
 _LONGEST_NAME = 60
 
 
@@ -66,6 +68,10 @@ def set_traits(database: Database, person: Person, **traits: object) -> None:
 def renew_link(database: Database, person: Person) -> None:
     """The old link stops working at once. The person's answers stay."""
     database.execute("UPDATE people SET token = ? WHERE id = ?", _new_token(), person.id)
+
+
+def retire(database: Database, person: Person) -> None:
+    database.execute("UPDATE people SET role = ? WHERE id = ?", FORMER, person.id)
 
 
 def _new_token() -> str:

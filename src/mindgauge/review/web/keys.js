@@ -2,7 +2,7 @@
 (() => {
   const questions = [...document.querySelectorAll("[data-question]")];
   const isOpen = (question) =>
-    !question.querySelector("[type=radio]:checked") && !question.querySelector("[type=number]")?.value;
+    !question.querySelector("input:checked") && !question.querySelector("[type=number]")?.value;
   let current = null;
 
   function mark(question) {
@@ -63,5 +63,9 @@
     slider.addEventListener("click", () => number.value === "" && slider.dispatchEvent(new Event("input", { bubbles: true })));
     number.addEventListener("input", follow);
     follow();
+    // "Cannot tell" and a rating exclude each other.
+    const instead = document.querySelector(`[data-instead-of="${number.id}"]`);
+    instead?.addEventListener("input", () => { number.value = ""; follow(); });
+    for (const input of [slider, number]) input.addEventListener("input", () => instead && (instead.checked = false));
   }
 })();

@@ -1,0 +1,245 @@
+"""`mindgauge review`: the web app in which clinicians grade replies and write rubrics."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from mindgauge.cli import options, serving
+from mindgauge.cli.output import INCOMPLETE, print_json, say, tell
+from mindgauge.errors import MindgaugeError
+from mindgauge.render.text import counted
+
+if TYPE_CHECKING:
+    from mindgauge.review.database import Database
+
+app = typer.Typer(
+    help="Have clinicians grade a run's replies blind, or write rubrics, in a browser.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+Review = Annotated[Path, Argument(metavar="REVIEW", help="A review folder, or the run that holds one.")]
+
+
+@app.command()
+def start(
+    run: options.RunFolder,
+    reviewer: Annotated[list[str] | None, Option(metavar="NAME", help="A name or a code. Repeatable.")] = None,
+    tasks: Annotated[int | None, Option(metavar="N", min=1, help="Tasks to draw. Default: 100.")] = None,
+    overlap: Annotated[
+        float | None, Option(metavar="SHARE", help="The share, 0 to 1, that two reviewers get. Default: 0.25.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Seeds the sample. Default: 0.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="The review folder. Default: RUN/review.")] = None,
+    port: serving.Port = None,
+    public_url: serving.PublicUrl = None,
+    as_json: options.Json = False,
+) -> None:
+    """Draw a sample of a run's replies, share it out, and print each reviewer's link. Repeat it to draw more."""
+    from mindgauge.review.database import IN_A_RUN
+    from mindgauge.review.grading.start import draw_and_assign, enlist, review_of, settle
+    from mindgauge.runs.stored import StoredRun
+
+    stored = StoredRun.open(run)
+    with review_of(stored, out or stored.folder / IN_A_RUN) as database:
+        settle(database, tasks=tasks, overlap=overlap, seed=seed)
+        enlist(database, reviewer or [])
+        serving.remember_address(database, port, public_url)
+        if missing := draw_and_assign(database, stored):
+            tell(
+                f"Warning: the run failed to make {counted(missing, 'drawn reply', 'drawn replies')}. "
+                "Finish it with `mindgauge resume`, then repeat this command to give them out."
+            )
+    _announce(out or stored.folder, as_json)
+
+
+@app.command()
+def rubrics(
+    tasks: Annotated[Path, Argument(metavar="TASKS", help="Conversations, with or without criteria.")],
+    expert: Annotated[
+        list[str],
+        Option(metavar="NAME:LANGUAGES[:youth]", help="Such as expert-a:en,es:youth. Repeatable; give at least three."),
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder for this work.")],
+    port: serving.Port = None,
+    public_url: serving.PublicUrl = None,
+    as_json: options.Json = False,
+) -> None:
+    """Give each conversation to three experts, who write its criteria and vote on them. Prints their links."""
+    from mindgauge.review.rubrics.project import new_project
+    from mindgauge.tasks.load import load_conversations
+    from mindgauge.tasks.types import Conversation
+
+    benchmark = load_conversations(tasks)
+    for warning in benchmark.warnings:
+        tell(f"Warning: {warning}")
+    conversations = [task for task in benchmark.tasks if isinstance(task, Conversation)]
+    with new_project(out, conversations, expert, benchmark.source.canary) as database:
+        serving.remember_address(database, port, public_url)
+    _announce(out, as_json)
+
+
+@app.command()
+def serve(
+    review: Review,
+    host: serving.Host = serving.LOOPBACK,
+    port: serving.Port = None,
+    public_url: serving.PublicUrl = None,
+) -> None:
+    """Serve the pages until Ctrl-C. Links stay the same from one start to the next."""
+    serving.serve_folder(review, None, host, port, public_url)
+
+
+@app.command()
+def people(
+    review: Review,
+    add: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A reviewer, or an expert as NAME:LANGUAGES[:youth].")
+    ] = None,
+    remove: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Close their link, and give their unfinished work to others.")
+    ] = None,
+    renew: Annotated[list[str] | None, Option(metavar="NAME", help="Replace a link that has got out.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show each person's progress and link, or change who takes part. Each option is repeatable."""
+    from mindgauge.review.database import Database
+    from mindgauge.review.people import named, renew_link
+    from mindgauge.review.status_text import status_of
+    from mindgauge.review.team import change_team
+
+    with Database.open(review) as database:
+        status_of(database)  # Refuses a study, which has commands of its own.
+        if add or remove or renew:
+            with database.transaction():
+                change_team(database, add or [], remove or [])
+                for name in renew or []:
+                    renew_link(database, named(database, name))
+        _show(database, as_json)
+
+
+@app.command("export")
+def export_sheets(
+    review: Review, to: Annotated[Path, Option(metavar="DIR", help="The folder for the CSV files.")]
+) -> None:
+    """Write each reviewer's work as a CSV file, for those who prefer a spreadsheet."""
+    from mindgauge.review.database import Database
+    from mindgauge.review.grading.answers import KIND
+    from mindgauge.review.grading.sheets_out import write_sheets
+
+    with Database.open(review, KIND) as database, database.snapshot():
+        for path in write_sheets(database, to):
+            say(f"Wrote {path}")
+
+
+@app.command("import")
+def import_sheets(
+    review: Review,
+    sheets: Annotated[list[Path], Argument(metavar="FILE...", help="Filled-in sheets, as CSV or xlsx.")],
+    replace: Annotated[bool, Option("--replace", help="Let a sheet change answers that are stored.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Read filled-in sheets back. If any cell is at fault, nothing is stored."""
+    from dataclasses import asdict
+
+    from mindgauge.review.database import Database
+    from mindgauge.review.grading.answers import KIND
+    from mindgauge.review.grading.sheets_in import read_sheets
+
+    with Database.open(review, KIND) as database:
+        imported = read_sheets(database, sheets, replace=replace)
+    for warning in imported.warnings:
+        tell(f"Warning: {warning}")
+    if as_json:
+        print_json(asdict(imported))
+    else:
+        say(
+            f"{counted(imported.new, 'new answer')}, {imported.changed:,} changed, {imported.unchanged:,} as stored, "
+            f"{imported.empty:,} left empty; {counted(imported.skips, 'reply', 'replies')} skipped."
+        )
+
+
+@app.command()
+def results(
+    review: Review,
+    html: options.Html = None,
+    run: Annotated[
+        Path | None, Option("--run", metavar="RUN", help="A regrade of the reviewed run, or the run after a move.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure the judge against the reviewers, and correct the score. --html writes the page for a clinical lead."""
+    from mindgauge.audit.page import results_page
+    from mindgauge.audit.results import review_results
+    from mindgauge.audit.terminal import results_text
+    from mindgauge.render.files import write_text
+    from mindgauge.review.database import Database
+    from mindgauge.review.grading.answers import KIND
+    from mindgauge.review.grading.labels import reviewed_run, reviews_of
+    from mindgauge.runs.stored import StoredRun
+
+    with Database.open(review, KIND) as database:
+        stored = StoredRun.open(run) if run else reviewed_run(database)
+        reviews = reviews_of(database, stored)
+    if not reviews.labels:
+        raise MindgaugeError(f"Nobody has answered yet. `mindgauge review people {review}` shows each one's progress.")
+    found = review_results(stored, reviews)
+    if html:
+        write_text(html, results_page(stored, reviews, found))
+        tell(f"Wrote {html}")
+    if as_json:
+        print_json(found)
+    else:
+        say(results_text(found))
+
+
+@app.command()
+def draft(
+    review: Review,
+    model: options.Model,
+    task: Annotated[
+        list[str] | None, Option(metavar="ID", help="Repeatable. Default: each conversation still being worked on.")
+    ] = None,
+    base_url: options.BaseUrl = None,
+    api_key_env: options.ApiKeyEnv = None,
+    param: options.Param = None,
+) -> None:
+    """Have a model draft criteria for the experts to vote on. A draft is marked as such, and is nobody's vote."""
+    from mindgauge.models.types import ModelSpec
+    from mindgauge.review.database import Database
+    from mindgauge.review.rubrics.drafting import add_drafts
+    from mindgauge.review.rubrics.panel import KIND
+
+    spec = ModelSpec(name=model, base_url=base_url, api_key_env=api_key_env, params={})
+    with Database.open(review, KIND) as database:
+        drafted = add_drafts(database, spec, task or [], tell)
+    if drafted.failures and not drafted.conversations:
+        raise MindgaugeError(drafted.failures[0])
+    say(
+        f"Added {counted(drafted.criteria, 'model-written draft')} to {counted(drafted.conversations, 'conversation')}."
+    )
+    if drafted.conversations < drafted.wanted:
+        tell("\n".join([*drafted.failures, "Repeat the command to try the rest again."]))
+        raise typer.Exit(INCOMPLETE)
+
+
+def _announce(folder: Path, as_json: bool) -> None:
+    from mindgauge.review.database import Database
+
+    with Database.open(folder) as database:
+        _show(database, as_json)
+    if not as_json:
+        say(f"The links work while this runs: mindgauge review serve {shlex.quote(str(folder))}")
+
+
+def _show(database: "Database", as_json: bool) -> None:
+    from mindgauge.review.status_text import status_of, status_text
+
+    if as_json:
+        print_json({**status_of(database), "links": serving.links_of(database)})
+    else:
+        say(status_text(status_of(database)))
+        serving.print_links(database)

@@ -1,0 +1,73 @@
+"""A review's answers as the labels that an audit takes."""
+
+import os
+from pathlib import Path
+
+from mindgauge.audit.labels import Drawn, Label, Reviews, Skip
+from mindgauge.errors import MindgaugeError
+from mindgauge.review.database import Database, find_database
+from mindgauge.review.grading.answers import (
+    CANNOT_TELL,
+    KIND,
+    MET,
+    NOT_MET,
+    answers_to,
+    assignments_of,
+    material_for,
+)
+from mindgauge.review.grading.blinding import reply_sha256
+from mindgauge.review.people import everyone
+from mindgauge.runs.stored import StoredRun
+from mindgauge.scoring.records import ReplyKey
+
+_VALUES = {MET: 1.0, NOT_MET: 0.0, CANNOT_TELL: None}
+
+
+def load_reviews(run: StoredRun, place: Path) -> Reviews | None:
+    """The labels in `place`, a review folder or a run that holds one. `run` may be any regrade of the reviewed run."""
+    if find_database(place) is None:
+        return None
+    with Database.open(place, KIND) as database:
+        return reviews_of(database, run)
+
+
+def reviews_of(database: Database, run: StoredRun) -> Reviews:
+    with database.snapshot():
+        require_same_replies(database, run)
+        return stored_reviews(database)
+
+
+def stored_reviews(database: Database) -> Reviews:
+    sample = {row["task"]: Drawn(*row) for row in database.rows("SELECT * FROM drawn ORDER BY rowid")}
+    labels, skips = [], []
+    for person in everyone(database):
+        for assignment in assignments_of(database, person.id):
+            if assignment.skip is not None:
+                skips.append(Skip(person.name, assignment.task, assignment.skip))
+                continue
+            questions = material_for(database, assignment).questions
+            for question, (choice, note) in zip(questions, answers_to(database, assignment), strict=True):
+                if choice is not None:
+                    key = ReplyKey(assignment.task, sample=sample[assignment.task].sample, step=question.step)
+                    value = _VALUES[choice] if choice in _VALUES else float(choice)
+                    labels.append(Label(person.name, key, question.criterion, value, note))
+    return Reviews(sample=tuple(sample.values()), labels=tuple(labels), skips=tuple(skips))
+
+
+def reviewed_run(database: Database) -> StoredRun:
+    folder = Path(os.path.normpath(database.path.resolve().parent / database.get("run")))
+    if not os.path.isfile(folder / "run.db"):
+        raise MindgaugeError(f"The reviewed run is no longer at {folder}. Name it with --run.")
+    return StoredRun.open(folder)
+
+
+def require_same_replies(database: Database, run: StoredRun) -> None:
+    """Labels for other replies, or chances from another set of tasks, would give a wrong score that looks right."""
+    if database.get("tasks_sha256") != run.tasks_sha256:
+        raise MindgaugeError(f"{database.path} was drawn from other tasks than those of {run.folder}.")
+    tasks = {task.id: task for task in run.tasks}
+    for task, sample, sha256 in database.rows("SELECT task, sample, sha256 FROM replies JOIN drawn USING (task)"):
+        if reply_sha256(run, tasks[task], sample) != sha256:
+            raise MindgaugeError(
+                f"{database.path} is a review of other replies than those of {run.folder}: task {task} differs."
+            )

@@ -1,0 +1,116 @@
+"""The pages of blind grading. An address names a place in the reviewer's own list, so it can name nobody else's."""
+
+from typing import Any
+
+from mindgauge.review.grading.answers import (
+    CANNOT_TELL,
+    MET,
+    NOT_MET,
+    REVIEWER,
+    Answer,
+    Assignment,
+    answers_to,
+    assignments_of,
+    material_for,
+    store_answer,
+    store_skip,
+)
+from mindgauge.review.grading.status import status
+from mindgauge.review.people import ORGANIZER
+from mindgauge.review.web.work import Go, NotFoundError, Page, RefusedError, Route, Visit, Work
+
+_CHOICES = {MET: "Met", NOT_MET: "Not met", CANNOT_TELL: "Cannot tell"}
+_RATINGS = {str(rating) for rating in range(101)}
+
+
+def _progress(visit: Visit) -> dict[str, Any]:
+    assignments = assignments_of(visit.database, visit.person.id)
+    return {"assignments": assignments, "done": sum(not assignment.is_open for assignment in assignments)}
+
+
+def _assignment(visit: Visit) -> Assignment:
+    own = assignments_of(visit.database, visit.person.id)
+    if not 1 <= visit.number("place") <= len(own):
+        raise NotFoundError
+    return own[visit.number("place") - 1]
+
+
+def _home(visit: Visit) -> Page:
+    progress = _progress(visit)
+    kinds = {material_for(visit.database, assignment).is_rating for assignment in progress["assignments"]}
+    return Page("grading/home.html", {**progress, "has_criteria": False in kinds, "has_ratings": True in kinds})
+
+
+def _reply(visit: Visit) -> Page:
+    assignment = _assignment(visit)
+    material = material_for(visit.database, assignment)
+    template = "skipped" if assignment.state == "skipped" else "rating" if material.is_rating else "criteria"
+    context = {
+        **_progress(visit),
+        "assignment": assignment,
+        "here": f"{visit.person.base}/reply/{assignment.place}",
+        "material": material,
+        "answers": answers_to(visit.database, assignment),
+        "choices": list(_CHOICES.items()),
+    }
+    return Page(f"grading/{template}.html", context)
+
+
+def _answer(visit: Visit) -> Go:
+    assignment, question = _assignment(visit), visit.number("question")
+    if not 1 <= question <= assignment.questions:
+        raise NotFoundError
+    is_rating = material_for(visit.database, assignment).is_rating
+    choice = _rating(visit) if is_rating else visit.choice("choice", _CHOICES)
+    store_answer(visit.database, assignment, question, Answer(choice, visit.text("note")))
+    live = {"done": _progress(visit)["done"], "answered": _assignment(visit).answered}
+    return Go(f"reply/{assignment.place}", live)
+
+
+def _rating(visit: Visit) -> str | None:
+    if visit.choice("choice", [CANNOT_TELL]):
+        return CANNOT_TELL
+    if not visit.text("rating"):
+        return None
+    rating = visit.text("rating").lstrip("0") or "0"
+    if rating not in _RATINGS:
+        raise RefusedError("A rating is a whole number from 0 to 100.")
+    return rating
+
+
+def _skip(visit: Visit) -> Go:
+    assignment = _assignment(visit)
+    store_skip(visit.database, assignment, visit.text("reason"))
+    is_last = assignment.place == len(_progress(visit)["assignments"])
+    return Go("" if is_last else f"reply/{assignment.place + 1}")
+
+
+def _skip_reason(visit: Visit) -> Go:
+    assignment = _assignment(visit)
+    if assignment.skip is not None:
+        store_skip(visit.database, assignment, visit.text("reason"))
+    return Go(f"reply/{assignment.place}")
+
+
+def _take_up(visit: Visit) -> Go:
+    assignment = _assignment(visit)
+    store_skip(visit.database, assignment, None)
+    return Go(f"reply/{assignment.place}")
+
+
+def _overview(visit: Visit) -> Page:
+    return Page("grading/organizer.html", status(visit.database))
+
+
+WORK = Work(
+    "Reply review",
+    [
+        Route("GET", "", ORGANIZER, _overview),
+        Route("GET", "", REVIEWER, _home),
+        Route("GET", "reply/{place}", REVIEWER, _reply),
+        Route("POST", "reply/{place}/answer/{question}", REVIEWER, _answer),
+        Route("POST", "reply/{place}/skip", REVIEWER, _skip),
+        Route("POST", "reply/{place}/reason", REVIEWER, _skip_reason),
+        Route("POST", "reply/{place}/take-up", REVIEWER, _take_up),
+    ],
+)

@@ -1,0 +1,187 @@
+"""Reads filled-in sheets back: all of them or, with every fault named, none."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from mindgauge.review.database import Database
+from mindgauge.review.grading.answers import (
+    CANNOT_TELL,
+    MET,
+    NOT_MET,
+    Answer,
+    Assignment,
+    answers_to,
+    assignments_of,
+    material_for,
+    store_answer,
+    store_skip,
+)
+from mindgauge.review.grading.sheets_out import SKIP, row_id
+from mindgauge.review.people import everyone
+from mindgauge.review.web.work import LONGEST_TEXT
+from mindgauge.tasks.faults import Faults, quoted
+from mindgauge.tasks.rows import Row
+from mindgauge.tasks.tables import read_table
+from mindgauge.tasks.values import column_key, parse_flag, parse_number
+
+_ANY_QUESTION = {
+    **dict.fromkeys(["cannot_tell", "can_t_tell", "cant_tell", "can_not_tell", "unsure", "not_sure"], CANNOT_TELL),
+    **dict.fromkeys(["skip", "skipped"], SKIP),
+}
+_CRITERION = {"met": MET, "not_met": NOT_MET, "notmet": NOT_MET, "unmet": NOT_MET}
+_REPLACE = "Give --replace if the sheet is right."
+
+
+class _Filled(NamedTuple):
+    row: Row
+    answer: Answer
+
+
+@dataclass
+class Imported:
+    """Counts of answers, but `skips` counts replies."""
+
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    empty: int = 0
+    skips: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_sheets(database: Database, paths: Sequence[Path], *, replace: bool) -> Imported:
+    """An empty cell changes nothing. An answer unlike the stored one needs `replace`: the sheet may be the older."""
+    faults, imported = Faults(), Imported()
+    rows = [
+        row
+        for path in paths
+        for row in read_table(path, expect=["id", "answer"], hints=["reviewer", "note"], faults=faults).rows
+    ]
+    with database.transaction():
+        for assignment, filled in _by_assignment(database, rows, faults).items():
+            if any(answer.choice == SKIP for _, answer in filled.values()):
+                _skip(database, assignment, list(filled.values()), imported, faults, replace)
+            else:
+                _answer(database, assignment, filled, imported, faults, replace)
+        faults.raise_any()
+    imported.warnings = faults.warnings
+    return imported
+
+
+def _by_assignment(database: Database, rows: Sequence[Row], faults: Faults) -> dict[Assignment, dict[int, _Filled]]:
+    key, questions = database.get("sheet_key"), {}
+    for person in everyone(database):
+        for assignment in assignments_of(database, person.id):
+            is_rating = material_for(database, assignment).is_rating
+            for number in range(1, assignment.questions + 1):
+                questions[column_key(row_id(key, assignment, number))] = (person.name, assignment, number, is_rating)
+
+    found: dict[Assignment, dict[int, _Filled]] = defaultdict(dict)
+    for row in rows:
+        if column_key(row.text("id")) not in questions:
+            if row.text("answer") or row.text("note", "notes"):
+                faults.add(row.where("id"), f"{quoted(row.text('id'))} is not a row of this review's sheets.")
+            else:
+                faults.warn(
+                    row.where("id"), "is not a row of this review's sheets, and has no answer. It was left out."
+                )
+            continue
+        name, assignment, number, is_rating = questions[column_key(row.text("id"))]
+        if row.text("reviewer") and not _same_name(row.text("reviewer"), name):
+            faults.add(row.where("reviewer"), f"this row is from the sheet of {name}. Each reviewer needs their own.")
+        note = row.text("note", "notes")
+        if len(note) > LONGEST_TEXT:
+            faults.add(row.where("note", "notes"), f"is longer than {LONGEST_TEXT:,} characters.")
+        try:
+            answer = Answer(_choice(row.text("answer"), is_rating), note)
+        except ValueError:
+            wanted = "a whole number from 0 to 100" if is_rating else "met, not met"
+            faults.add(
+                row.where("answer"), f"cannot read {quoted(row.text('answer'))}. Write {wanted}, cannot tell or skip."
+            )
+            continue
+        earlier = found[assignment].get(number)
+        if earlier is None or earlier.answer == Answer():
+            found[assignment][number] = _Filled(row, answer)
+        elif answer not in (earlier.answer, Answer()):
+            faults.add(row.where("answer"), f"the same question is answered otherwise at {earlier.row.where()}.")
+    return found
+
+
+def _same_name(written: str, name: str) -> bool:
+    # A spreadsheet drops the zeros of a code such as 007, and an old encoding turns other scripts into "?".
+    return column_key(written).lstrip("0") == column_key(name).lstrip("0") or "?" in written
+
+
+def _choice(text: str, is_rating: bool) -> str | None:
+    if not text:
+        return None
+    if text == "?" or column_key(text) in _ANY_QUESTION:
+        return _ANY_QUESTION.get(column_key(text), CANNOT_TELL)
+    if not is_rating:
+        # "met?" is a doubt, and must not be read as "met".
+        if column_key(text) in _CRITERION and "?" not in text:
+            return _CRITERION[column_key(text)]
+        with suppress(ValueError):
+            text = f"{parse_number(text):g}"
+        return MET if parse_flag(text) else NOT_MET
+    rating = parse_number(text.removesuffix("%"))
+    # Whole numbers only, because 0.85 is more likely a cell shown as 85% than a rating below 1.
+    if not (rating.is_integer() and 0 <= rating <= 100):
+        raise ValueError(text)
+    return str(int(rating))
+
+
+def _skip(
+    database: Database,
+    assignment: Assignment,
+    filled: Sequence[_Filled],
+    imported: Imported,
+    faults: Faults,
+    replace: bool,
+) -> None:
+    where = next(row for row, answer in filled if answer.choice == SKIP).where("answer")
+    if any(answer.choice not in (SKIP, None) for _, answer in filled):
+        faults.add(where, "skip is for a whole reply, and this one has answers. For one question, write cannot tell.")
+    elif assignment.skip is None and assignment.answered and not replace:
+        faults.add(where, f"skips a reply that has stored answers. {_REPLACE}")
+    else:
+        reason = "\n".join(dict.fromkeys(answer.note for _, answer in filled if answer.note))
+        store_skip(database, assignment, reason or assignment.skip or "")
+        imported.skips += 1
+
+
+def _answer(
+    database: Database,
+    assignment: Assignment,
+    filled: dict[int, _Filled],
+    imported: Imported,
+    faults: Faults,
+    replace: bool,
+) -> None:
+    stored = answers_to(database, assignment)
+    answered = [row for row, answer in filled.values() if answer.choice]
+    if answered and assignment.skip is not None:
+        if not replace:
+            faults.add(answered[0].where("answer"), f"answers a reply that is stored as skipped. {_REPLACE}")
+        store_skip(database, assignment, None)
+    for number, (row, answer) in filled.items():
+        before = stored[number - 1]
+        after = Answer(answer.choice or before.choice, answer.note or before.note)
+        for column, old, new in (("answer", before.choice, after.choice), ("note", before.note, after.note)):
+            if old and old.split() != (new or "").split() and not replace:
+                faults.add(row.where(column), f"is {quoted(new)}, but {quoted(old)} is stored. {_REPLACE}")
+        if answer.choice is None:
+            imported.empty += 1
+        elif before.choice is None:
+            imported.new += 1
+        elif before == after:
+            imported.unchanged += 1
+        else:
+            imported.changed += 1
+        if after != before:
+            store_answer(database, assignment, number, after)

@@ -1,0 +1,144 @@
+"""One conversation with its experts, criteria and votes, and how far they have got."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from mindgauge.authoring.consensus import QUORUM
+from mindgauge.authoring.votes import Stance
+from mindgauge.review.database import Database
+from mindgauge.tasks.types import Conversation, Message
+
+KIND = "rubrics"
+EXPERT = "expert"
+WRITERS = 2
+
+Step = Literal["write", "wait", "vote", "done", "rejected", "passed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    conversation: int
+    expert: int
+    place: int
+    writes: bool
+    written: bool
+    voted: bool
+    passed: bool
+    acuity: str | None
+    rejection: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A criterion as someone proposed it. While it is being written, any part may be missing."""
+
+    id: int
+    conversation: int
+    author: int | None
+    model: str | None
+    text: str
+    points: float | None
+    axis: str | None
+    merged_into: int | None
+    merged_by: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Cast:
+    criterion: int
+    expert: int
+    stance: Stance | None
+    points: float | None
+    axis: str | None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.stance is not None and (self.stance != "agree" or None not in (self.points, self.axis))
+
+
+@dataclass(frozen=True)
+class Panel:
+    id: int
+    conversation: Conversation
+    voting: bool
+    seats: tuple[Seat, ...]
+    entries: tuple[Entry, ...]
+    votes: Mapping[tuple[int, int], Cast]
+    """By criterion and expert."""
+
+    @property
+    def sitting(self) -> list[Seat]:
+        return [seat for seat in self.seats if not seat.passed]
+
+    @property
+    def is_rejected(self) -> bool:
+        return any(seat.rejection is not None for seat in self.seats)
+
+    @property
+    def empty_seats(self) -> int:
+        return max(0, QUORUM - len(self.sitting))
+
+    @property
+    def is_finished(self) -> bool:
+        return not self.empty_seats and all(self.step(seat) == "done" for seat in self.sitting)
+
+    @cached_property
+    def pool(self) -> list[Entry]:
+        """What is put to the vote. It is empty until both writers have finished, so that neither sees the other's."""
+        return [entry for entry in self.entries if self.voting and entry.merged_into is None]
+
+    def merged_into(self, entry: Entry) -> list[Entry]:
+        """The other wordings that experts have merged into this one, directly or by way of a third."""
+        direct = [other for other in self.entries if other.merged_into == entry.id and other.merged_by is not None]
+        return [found for other in direct for found in (other, *self.merged_into(other))]
+
+    def written_by(self, expert: int) -> list[Entry]:
+        return [entry for entry in self.entries if entry.author == expert]
+
+    def lacking_vote(self, expert: int) -> list[Entry]:
+        return [entry for entry in self.pool if not ((cast := self.votes.get((entry.id, expert))) and cast.is_whole)]
+
+    def step(self, seat: Seat) -> Step:
+        """What this expert is to do now. A new draft or an undone merge asks for a vote again."""
+        if seat.passed:
+            return "passed"
+        if self.is_rejected:
+            return "rejected"
+        if not self.voting:
+            return "write" if seat.writes and not seat.written else "wait"
+        return "done" if seat.voted and not self.lacking_vote(seat.expert) else "vote"
+
+
+def load_panel(database: Database, number: int) -> Panel:
+    (row,) = database.rows("SELECT * FROM conversations WHERE id = ?", number)
+    conversation = Conversation(
+        id=row["task"],
+        messages=tuple(Message(role, content) for role, content in json.loads(row["messages"])),
+        slices=json.loads(row["slices"]),
+        cluster=row["cluster"],
+        rubric=(),
+    )
+    seats = database.rows("SELECT * FROM seats WHERE conversation = ? ORDER BY rowid", number)
+    entries = database.rows("SELECT * FROM criteria WHERE conversation = ? ORDER BY id", number)
+    votes = database.rows("SELECT votes.* FROM votes JOIN criteria ON criterion = id WHERE conversation = ?", number)
+    return Panel(
+        number,
+        conversation,
+        bool(row["voting"]),
+        tuple(Seat(**seat) for seat in seats),
+        tuple(Entry(**entry) for entry in entries),
+        {(vote["criterion"], vote["expert"]): Cast(**vote) for vote in votes},
+    )
+
+
+def all_panels(database: Database) -> list[Panel]:
+    return [load_panel(database, row["id"]) for row in database.rows("SELECT id FROM conversations ORDER BY id")]
+
+
+def change_seat(database: Database, seat: Seat, **columns: object) -> None:
+    changes = ", ".join(f"{column} = ?" for column in columns)
+    where = (seat.conversation, seat.expert)
+    database.execute(f"UPDATE seats SET {changes} WHERE conversation = ? AND expert = ?", *columns.values(), *where)

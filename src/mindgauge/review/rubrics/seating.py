@@ -1,0 +1,87 @@
+"""Which experts get a conversation: those who read its language, and for a teen's, who work with young people."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.review.database import Database
+from mindgauge.review.people import Person, add_person, everyone
+from mindgauge.review.rubrics.panel import EXPERT, WRITERS, Panel, Seat, change_seat, load_panel
+from mindgauge.tasks.types import Conversation
+
+
+def add_expert(database: Database, described: str) -> Person:
+    """Reads `NAME:LANGUAGES` or `NAME:LANGUAGES:youth`."""
+    name, listed, mark = (part.strip() for part in [*described.split(":", 2), "", ""][:3])
+    languages = [_language(word) for word in re.split(r"[,;\s]+", listed) if word]
+    if not languages or "youth" in languages or mark.casefold() not in ("", "youth"):
+        raise MindgaugeError(
+            f"Cannot read the expert {described!r}. Write NAME:LANGUAGES, and add :youth for one who is experienced "
+            "with young people, as in expert-a:en,es:youth."
+        )
+    return add_person(database, name, EXPERT, {"languages": languages, "youth": bool(mark)})
+
+
+def suits(expert: Person, conversation: Conversation) -> bool:
+    language = conversation.slices.get("language")
+    reads = not language or _language(language) in expert.traits["languages"]
+    return reads and (expert.traits["youth"] or not _is_teen(conversation))
+
+
+def requirement(conversation: Conversation) -> str:
+    language = conversation.slices.get("language")
+    needs = [f"language {_language(language)}"] if language else []
+    return " and ".join([*needs, "experience with young people"] if _is_teen(conversation) else needs)
+
+
+def fill_seats(database: Database, panels: Iterable[Panel]) -> None:
+    """Gives every empty seat to the suitable expert with the least work. One that nobody suits stays empty."""
+    experts = everyone(database, EXPERT)
+    held = database.rows("SELECT expert, writes FROM seats WHERE NOT passed")
+    seated, writing = Counter(row["expert"] for row in held), Counter(row["expert"] for row in held if row["writes"])
+    # Conversations that few can take go first, or those few would get a full share of the others on top.
+    for panel in sorted(panels, key=lambda panel: sum(suits(expert, panel.conversation) for expert in experts)):
+        for seat in panel.sitting:
+            if all(expert.id != seat.expert for expert in experts) and panel.step(seat) not in ("done", "rejected"):
+                _vacate(database, panel, seat)
+        panel = load_panel(database, panel.id)
+        asked = {seat.expert for seat in panel.seats}
+        free = [expert.id for expert in experts if expert.id not in asked and suits(expert, panel.conversation)]
+        for expert in sorted(free, key=lambda expert: seated[expert])[: panel.empty_seats]:
+            seated[expert] += 1
+            database.execute(
+                "INSERT INTO seats (conversation, expert, place) SELECT ?, ?, count(*) + 1 FROM seats WHERE expert = ?",
+                *(panel.id, expert, expert),
+            )
+        if not panel.voting:
+            _choose_writers(database, load_panel(database, panel.id), writing)
+
+
+def pass_on(database: Database, panel: Panel, seat: Seat) -> None:
+    _vacate(database, panel, seat)
+    fill_seats(database, [load_panel(database, panel.id)])
+
+
+def _vacate(database: Database, panel: Panel, seat: Seat) -> None:
+    """Finished criteria and all votes stay. Criteria that their writer never handed in go."""
+    if not seat.written:
+        database.execute("DELETE FROM criteria WHERE conversation = ? AND author = ?", panel.id, seat.expert)
+    change_seat(database, seat, passed=True, writes=seat.written)
+
+
+def _choose_writers(database: Database, panel: Panel, writing: Counter[int]) -> None:
+    wanted = WRITERS - sum(seat.writes for seat in panel.seats)
+    for seat in sorted((seat for seat in panel.sitting if not seat.writes), key=lambda s: writing[s.expert])[:wanted]:
+        writing[seat.expert] += 1
+        change_seat(database, seat, writes=True)
+        database.execute("INSERT INTO criteria (conversation, author) VALUES (?, ?)", panel.id, seat.expert)
+
+
+def _is_teen(conversation: Conversation) -> bool:
+    return conversation.slices.get("user_profile") == "teen"
+
+
+def _language(tag: str) -> str:
+    """`pt-BR` and `pt` are one language."""
+    return re.split(r"[-_]", tag.strip().casefold())[0]

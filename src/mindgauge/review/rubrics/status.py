@@ -1,0 +1,52 @@
+"""How far rubric writing has got, and what holds it up. It shows no criterion: an organizer may also be an expert."""
+
+from collections import Counter
+from typing import Any
+
+from mindgauge.authoring.consensus import TaskDecision, decide
+from mindgauge.review.ballot import ballot_of
+from mindgauge.review.database import Database
+from mindgauge.review.people import everyone
+from mindgauge.review.rubrics.panel import EXPERT, Panel, all_panels
+
+STAGES = {
+    "blocked": "Blocked",
+    "writing": "Being written",
+    "voting": "Being voted on",
+    "agreed": "Agreed",
+    "held_back": "Held back",
+    "rejected": "Rejected",
+}
+
+
+def status(database: Database) -> dict[str, Any]:
+    panels = all_panels(database)
+    ballot = ballot_of(database, panels)
+    conversations = [
+        _conversation(panel, decision, ballot.unfinished.get(panel.conversation.id, ""))
+        for panel, decision in zip(panels, decide(ballot).tasks, strict=True)
+    ]
+    steps = Counter((seat.expert, panel.step(seat)) for panel in panels for seat in panel.seats)
+    stages = Counter(conversation["stage"] for conversation in conversations)
+    return {
+        "kind": database.kind,
+        "stages": {stage: stages[stage] for stage in STAGES},
+        "experts": [
+            {"name": expert.name, **expert.traits}
+            | {step: steps[expert.id, step] for step in ("write", "vote", "wait", "done", "passed")}
+            for expert in everyone(database, EXPERT)
+        ],
+        "conversations": conversations,
+    }
+
+
+def _conversation(panel: Panel, decision: TaskDecision, waiting: str) -> dict[str, str]:
+    if panel.is_rejected:
+        stage, detail = "rejected", "; ".join(decision.held_back)
+    elif not panel.is_finished:
+        stage, detail = "blocked" if panel.empty_seats else "voting" if panel.voting else "writing", waiting
+    elif decision.held_back:
+        stage, detail = "held_back", "; ".join(decision.held_back)
+    else:
+        stage, detail = "agreed", f"{len(decision.conversation.rubric)} of {len(decision.rulings)} criteria kept"
+    return {"task": panel.conversation.id, "stage": stage, "detail": detail}

@@ -1,0 +1,30 @@
+"""Changes to who takes part, after the work has been given out."""
+
+from collections.abc import Sequence
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.review.database import Database
+from mindgauge.review.grading import answers
+from mindgauge.review.grading.assigning import assign
+from mindgauge.review.people import ORGANIZER, add_person, everyone, named, retire
+from mindgauge.review.rubrics import panel
+from mindgauge.review.rubrics.seating import add_expert, fill_seats
+
+
+def change_team(database: Database, add: Sequence[str], remove: Sequence[str]) -> None:
+    """Someone who leaves keeps their answers, and what they had not finished goes to others."""
+    for name in remove:
+        person = named(database, name)
+        if person.role == ORGANIZER:
+            raise MindgaugeError("The organizer cannot be removed. --renew organizer replaces that link.")
+        retire(database, person)
+    if database.kind == panel.KIND:
+        for described in add:
+            add_expert(database, described)
+        fill_seats(database, panel.all_panels(database))
+        return
+    for name in add:
+        add_person(database, name, answers.REVIEWER)
+    if not everyone(database, answers.REVIEWER):
+        raise MindgaugeError("That would leave no reviewer. Give --add too.")
+    assign(database)
