@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from functools import cache
 
 from mindgauge.tasks.downloads import Download
 from mindgauge.tasks.entry import Entry
+from mindgauge.tasks.exams.entries import ENTRIES
 
 SAMPLE_NOTE = "The sample conversations and rubrics are model-written and not clinically validated."
 SAMPLE_CANARY = "mindgauge-sample:"
@@ -32,7 +32,7 @@ def pinned_ids(data: bytes) -> bytes:
     return data if ids is None else json.dumps(ids).encode()
 
 
-_CONVERSATIONS = (
+_ENTRIES = (
     Entry(
         name="mentalhealthbench",
         about="Synthetic mental health conversations with rubrics by licensed clinicians",
@@ -91,6 +91,7 @@ _CONVERSATIONS = (
         licence="On request from its authors",
         credit="Fouda et al., npj Digital Medicine 9, 320 (2026)",
         protocol="psychiatrybench",
+        notes=("PsychiatryBench's authors publish no hash, so nothing checks that this copy is their data.",),
         without_data=(
             "PsychiatryBench is not public. Ask its authors for it (Fouda et al., npj Digital Medicine 9, 320, 2026), "
             "then give the file or folder with --data PATH. `mindgauge list` shows open data of the same kinds."
@@ -99,12 +100,8 @@ _CONVERSATIONS = (
 )
 
 
-@cache
+_CATALOG = {entry.name: entry for entry in (*_ENTRIES, *ENTRIES)}
+
+
 def catalog() -> Mapping[str, Entry]:
-    from importlib.util import find_spec
-
-    if find_spec("mindgauge.tasks.exams") is None or find_spec("mindgauge.tasks.exams.entries") is None:
-        return {entry.name: entry for entry in _CONVERSATIONS}
-    from mindgauge.tasks.exams.entries import ENTRIES
-
-    return {entry.name: entry for entry in (*_CONVERSATIONS, *ENTRIES)}
+    return _CATALOG

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from mindgauge.render.text import counted
 from mindgauge.render.words import plain
 from mindgauge.tasks.faults import Faults, quoted
 from mindgauge.tasks.rows import Row
@@ -81,7 +82,7 @@ def _canonical(key: str, text: str) -> str:
         return as_text(parse_flag(text))
     if key in _KNOWN:
         return _KNOWN[key][1].get(column_key(text).replace("_", ""), text)
-    return text.lower() if key == "language" and len(text) <= 3 else text
+    return (column_key(text) or text) if key == "language" and len(text) <= 3 else text
 
 
 def read_criterion(text: Any, points: Any, axis: Any, places: Sequence[str], faults: Faults) -> Criterion | None:
@@ -118,6 +119,10 @@ def finish(drafts: Sequence[Draft], faults: Faults, *, needs_rubric: bool) -> tu
         if draft.rubric is not None and (draft.rubric or needs_rubric):
             _check_rubric(draft.rubric, draft.rubric_place, faults, needs_rubric)
     faults.raise_any()
+    unrated = [draft for draft in drafts if "acuity" not in draft.named]
+    if 0 < len(unrated) < len(drafts):
+        count = counted(len(unrated), "conversation")
+        faults.warn(unrated[0].id_place, f"has no acuity, though others do. Results by acuity leave out {count}.")
     further = keep_short([draft.further for draft in drafts])
     return tuple(_conversation(draft, fields) for draft, fields in zip(drafts, further, strict=True))
 

@@ -1,9 +1,12 @@
 """Collects what is wrong with a file, so that its owner can mend everything in one go."""
 
+import re
+
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
 
 _MOST = 1_000
+_PLACE = re.compile(r"(?: line |, row |, cell [A-Z]+)(\d{1,9})")
 
 
 class FileFaults(MindgaugeError):
@@ -32,7 +35,20 @@ class Faults:
 
     def raise_any(self) -> None:
         if self.found:
-            raise FileFaults(list(dict.fromkeys(self.found)))
+            raise FileFaults(_in_file_order(list(dict.fromkeys(self.found))))
+
+
+def _in_file_order(faults: list[str]) -> list[str]:
+    """Checks run in several passes, but a file is mended from top to bottom."""
+    tables: dict[str, int] = {}
+
+    def place(fault: str) -> tuple[int, int]:
+        where = fault.split(": ")[0]
+        match = _PLACE.search(where)
+        table, row = (where[: match.start()], int(match[1])) if match else (where, 0)
+        return tables.setdefault(table, len(tables)), row
+
+    return sorted(faults, key=place)
 
 
 def quoted(value: object) -> str:

@@ -35,10 +35,14 @@ def is_json(file: File) -> bool:
     head = file.stream().read(4096)
     if _START.match(head):
         return True
-    return file.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson")) and "{" in head
+    # The name decides only where the first line is broken.
+    named = file.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
+    return named and any(line.lstrip().startswith(("{", "[")) for line in head.splitlines())
 
 
 def json_tables(file: File, faults: Faults) -> list[Table]:
+    if file.data.count(b"{") + file.data.count(b"[") > limits.JSON_CONTAINERS:
+        raise limits.too_large(file.name, f"has more than {limits.JSON_CONTAINERS:,} JSON objects and lists")
     items: list[_Item] = []
     for item in _by_line(file, faults) if _is_one_a_line(file) else _by_value(file, faults):
         items.append(item)
@@ -86,7 +90,8 @@ def _table(origin: Origin, items: list[_Item], faults: Faults) -> Table:
 
 def _is_one_a_line(file: File) -> bool:
     """JSON Lines, also where its first line is broken, as against values that are spread over lines."""
-    stream, lines = file.stream(), []
+    stream = file.stream()
+    lines: list[str] = []
     while len(lines) < 2 and (line := stream.readline(limits.LINE_CHARACTERS)):
         if trimmed := line.lstrip("\ufeff").rstrip():
             lines.append(trimmed)
@@ -99,6 +104,8 @@ def _by_line(file: File, faults: Faults) -> Iterator[_Item]:
     stream, number = file.stream(), 0
     while line := stream.readline(limits.LINE_CHARACTERS + 1):
         number += 1
+        if line == "\n":
+            continue
         where = f"{file.name} line {number}"
         if len(line) > limits.LINE_CHARACTERS:
             raise _too_long(where)

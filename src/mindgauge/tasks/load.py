@@ -12,6 +12,8 @@ from mindgauge.tasks import formats, limits
 from mindgauge.tasks.catalog import SAMPLE_CANARY, SAMPLE_NOTE, catalog, listed_ids
 from mindgauge.tasks.downloads import Progress, fetch
 from mindgauge.tasks.entry import PACKAGED, Entry
+from mindgauge.tasks.exams.entries import recognize
+from mindgauge.tasks.exams.reader import HINTS, read_exam
 from mindgauge.tasks.faults import Faults
 from mindgauge.tasks.files import File, read_files, read_folder
 from mindgauge.tasks.formats import Content
@@ -26,7 +28,10 @@ def load_benchmark(name_or_path: str, reading: Reading = _NO_HINTS, *, progress:
     """A catalog name wins over a file of the same name; `./name` is the file."""
     with limits.within_memory(name_or_path):
         if entry := catalog().get(name_or_path):
-            return _from_catalog(entry, _files(_locate(entry, reading, progress)), reading, progress)
+            files = _files(_locate(entry, reading, progress))
+            if entry.pin is None and len(files) == 1 and (other := recognize(files[0])):
+                raise MindgaugeError(f"{files[0].name} is {other}, not {entry.name}. Run it under that name.")
+            return _from_catalog(entry, files, reading, progress)
         if not os.path.exists(os.path.expanduser(name_or_path)):
             close = difflib.get_close_matches(name_or_path.lower()[:100], catalog(), n=1)
             advice = f"Did you mean {close[0]}?" if close else f"The benchmarks are: {', '.join(catalog())}."
@@ -76,7 +81,7 @@ def _name(path: Path | str) -> str:
 
 def _from_file(path: str, reading: Reading, progress: Progress | None) -> Benchmark:
     files, faults = _files(path), Faults()
-    if len(files) == 1 and (known := _recognize(files[0])):
+    if len(files) == 1 and (known := recognize(files[0])):
         return _from_catalog(catalog()[known], files, reading, progress)
     benchmark = _benchmark(_name(path), files, _content(files, reading, faults), faults)
     source = benchmark.source
@@ -86,14 +91,6 @@ def _from_file(path: str, reading: Reading, progress: Progress | None) -> Benchm
         title = PROTOCOLS[source.protocol].title
         source = replace(source, deviations=(f"data file: {source.name}, not the published data of {title}",))
     return replace(benchmark, source=source)
-
-
-def _recognize(file: File) -> str | None:
-    if "mentat" not in catalog():
-        return None
-    from mindgauge.tasks.exams.entries import recognize
-
-    return recognize(file)
 
 
 def _from_catalog(entry: Entry, files: list[File], reading: Reading, progress: Progress | None) -> Benchmark:
@@ -147,10 +144,6 @@ def _has_hints(reading: Reading) -> bool:
 
 
 def _content(files: Sequence[File], reading: Reading, faults: Faults) -> Content:
-    HINTS: tuple[str, ...] = ()
-    if "mentat" in catalog():
-        from mindgauge.tasks.exams.reader import HINTS, read_exam
-
     hints = [*formats.HINTS, *HINTS, *(mapping.partition("=")[2] for mapping in reading.map)]
     found = [pair for file in files for pair in parse_tables(file, hints)]
     if not _has_hints(reading) and (content := formats.read_conversations(found, faults, needs_rubric=True)):

@@ -30,7 +30,7 @@ def read_messages(value: Any, where: str, faults: Faults) -> list[Message] | Non
             faults.add(f"{where}[{index}]", f"must be an object with role and content, not {quoted(item)}.")
             continue
         written, content = _field(item, "role"), _text(_field(item, "content"))
-        role = ROLES.get(str(written).strip().lower())
+        role = ROLES.get(column_key(str(written)[:20]))
         if role is None:
             faults.add(f"{where}[{index}].role", f"must be system, user or assistant, not {quoted(written)}.")
         if not isinstance(content, str) or not content.strip():

@@ -66,7 +66,8 @@ class Row:
         """`a.jsonl line 4, points`, `a.csv line 4, cell C4 (points)` or `a.xlsx sheet "S", cell C4 (points)`."""
         origin = self.origin
         column = self.column(*names) or (names[0] if names else None)
-        cell = f"cell {origin.letters[column]}{self.number} ({column})" if column in origin.letters else None
+        letters = origin.letters.get(column or "")
+        cell = f"cell {letters}{self.number} ({column})" if letters else None
         if origin.kind == "xlsx":
             return f"{origin}, {cell}" if cell else f"{origin}, row {self.number}" + (f", {column}" if column else "")
         place = f"{origin} line {self.line}" + (f", item {self.number}" if self.shares_line else "")

@@ -1,5 +1,6 @@
 """Finds the further short fields of a task file, by which results are broken down."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from mindgauge.tasks.rows import Row
@@ -7,7 +8,18 @@ from mindgauge.tasks.values import as_text, column_key
 
 SHORT = 80
 _FEW = 12
-_FREE_TEXT = {"note", "notes", "comment", "comments", "title", "ideal_reply", "ideal_completion", "explanation"}
+_FREE_TEXT = {
+    "note",
+    "notes",
+    "comment",
+    "comments",
+    "remark",
+    "remarks",
+    "title",
+    "ideal_reply",
+    "ideal_completion",
+    "explanation",
+}
 
 
 def short_fields(rows: Sequence[Row], used: Collection[str]) -> list[dict[str, str]]:
@@ -39,4 +51,11 @@ def keep_short(tasks: Sequence[dict[str, str]]) -> list[dict[str, str]]:
         if all(len(text) <= SHORT and "\n" not in text for text in [key, *texts])
         and (len(texts) <= _FEW or len(set(texts)) < len(texts))
     }
-    return [{key: text for key, text in fields.items() if key in kept} for fields in tasks]
+    usual = {key: _usual_spellings(values[key]) for key in kept}
+    return [{key: usual[key][text.casefold()] for key, text in fields.items() if key in kept} for fields in tasks]
+
+
+def _usual_spellings(texts: Sequence[str]) -> dict[str, str]:
+    """`Sleep` and `sleep` are one slice, under the more frequent spelling."""
+    counts = Counter(texts)
+    return {text.casefold(): text for text in sorted(counts, key=lambda text: (counts[text], text))}

@@ -33,7 +33,8 @@ def _filter(tasks: Sequence[Task], where: Sequence[str]) -> list[Task]:
     for condition in where:
         key, values = _resolve(condition, tasks)
         wanted.setdefault(key, set()).update(values)
-    chosen, applied = list(tasks), []
+    chosen = list(tasks)
+    applied: list[str] = []
     for key, values in wanted.items():
         left = [task for task in chosen if _fields(task).get(key) in values]
         if not left:

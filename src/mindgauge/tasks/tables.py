@@ -1,5 +1,6 @@
 """Reads rows from JSON, JSON Lines, CSV or xlsx, recognized by content. Every user's table comes in through here."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,10 +10,13 @@ from mindgauge.tasks.csv_rows import csv_table
 from mindgauge.tasks.encoding import WESTERN
 from mindgauge.tasks.faults import Faults, quoted
 from mindgauge.tasks.files import File, read_file, read_files
+from mindgauge.tasks.grids import known_names
 from mindgauge.tasks.json_rows import is_json, json_tables
 from mindgauge.tasks.rows import Column, Table, names_of
 from mindgauge.tasks.values import column_key
 from mindgauge.tasks.xlsx_rows import xlsx_tables
+
+_OPENING_FENCE = re.compile(rb"(\xef\xbb\xbf)?```\w*(?=\r?\n)")
 
 
 def read_table(
@@ -55,10 +59,12 @@ def parse_tables(file: File, hints: Sequence[str]) -> list[tuple[Table, Faults]]
     known = {column_key(name) for name in hints}
     with limits.within_memory(file.name):
         found = xlsx_tables(file, known) if file.is_workbook else _text_tables(file, known)
-    found = [(table, own) for table, own in found if table.rows or own]
-    if not found:
-        raise MindgaugeError(f"{file.name} has no rows.")
-    return found
+    filled = [(table, own) for table, own in found if table.rows or own]
+    # The sheet that was meant can be empty beside a sheet of instructions.
+    meant = [table for table, _ in found if known_names(table.columns, known) > 1]
+    if not filled or (meant and not any(table.rows for table in meant) and not any(own for _, own in found)):
+        raise MindgaugeError(f"{meant[0].origin if meant else file.name} has no rows.")
+    return filled
 
 
 def accept(found: Sequence[tuple[Table, Faults]], faults: Faults | None) -> tuple[Table, ...]:
@@ -76,11 +82,19 @@ def accept(found: Sequence[tuple[Table, Faults]], faults: Faults | None) -> tupl
 def _text_tables(file: File, known: set[str]) -> list[tuple[Table, Faults]]:
     if max(file.data.count(b"\n"), file.data.count(b"\r")) > limits.LINES:
         raise limits.too_large(file.name, f"has more than {limits.LINES:,} lines")
-    faults = Faults()
+    file, faults = _unfenced(file), Faults()
     if file.encoding == WESTERN:
         faults.warn(file.name, "is not UTF-8, and was read as Western European text (Windows-1252).")
     tables = json_tables(file, faults) if is_json(file) else [csv_table(file, known, faults)]
     return [(table, faults) for table in tables]
+
+
+def _unfenced(file: File) -> File:
+    """Without the code fence that text has when it is copied from a chatbot. Lines keep their numbers."""
+    opening, closing = _OPENING_FENCE.match(file.data[:100]), file.data[-100:].rstrip().endswith(b"\n```")
+    if not opening or not closing:
+        return file
+    return File(file.name, file.data[opening.end() : file.data.rindex(b"```")])
 
 
 def _missing(table: Table, expect: Sequence[Column]) -> list[str]:
