@@ -5,8 +5,9 @@ n - 1 draws, weighted n / (n - 1), after Rao and Wu (JASA, 1988): a plain bootst
 tasks by a third.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -31,8 +32,8 @@ class Difference:
 def overall(items: Sequence[Item]) -> Estimate:
     """The unweighted mean of the rows of whole items. For the items of one classification row, its weighted F1."""
     resampled = _Resampled(items)
-    mean, se = resampled.spread(resampled.scores(items))
-    return around(mean, se, n=_tasks(items), units=resampled.freedom + 1, within=(0.0, 1.0))
+    mean, se, freedom = resampled.mean_of(resampled.rows(items))
+    return around(mean, se, n=_tasks(items), units=freedom + 1, within=(0.0, 1.0))
 
 
 def difference(a: Sequence[Item], b: Sequence[Item]) -> Difference | None:
@@ -45,8 +46,9 @@ def difference(a: Sequence[Item], b: Sequence[Item]) -> Difference | None:
         return None
     a, b = ([item for item in side if item.task in shared] for side in (a, b))
     resampled = _Resampled([*a, *b])
-    mean, se = resampled.spread(resampled.scores(b) - resampled.scores(a))
-    return t_difference(mean, se, n=len(shared), freedom=resampled.freedom)
+    rows_a, rows_b = resampled.rows(a), resampled.rows(b)
+    mean, se, freedom = resampled.mean_of(rows_b, minus=rows_a)
+    return t_difference(mean, se, n=len(shared), freedom=freedom)
 
 
 def t_difference(mean: float, se: float | None, *, n: int, freedom: int) -> Difference:
@@ -90,22 +92,51 @@ class _Resampled:
         self.weights = np.ones((DRAWS + 1, len(rows)), dtype=np.float32)
         for members in strata.values():
             self.weights[1:, members] = _draw(len(members), random)
-        self.freedom = max(len(rows) - len(strata), 1)
+        self.families = _families({key: len(members) - 1 for key, members in strata.items()})
         # One cluster says nothing of its row's spread, and leaving that row's share out would look like precision.
         self.honest = all(len({item.cluster for item in found}) > 1 for found in by_row(items).values())
 
-    def scores(self, items: Sequence[Item]) -> Array:
-        return np.asarray(np.mean([self._row(row, found) for row, found in by_row(items).items()], axis=0))
+    def rows(self, items: Sequence[Item]) -> dict[str, Array]:
+        """Each row's score in each draw."""
+        return {row: self._row(row, found) for row, found in by_row(items).items()}
 
-    def spread(self, scores: Array) -> tuple[float, float | None]:
-        se = float(np.std(scores[1:], ddof=1))
-        return float(scores[0]), (se if self.honest and se > NO_WIDTH else None)
+    def mean_of(
+        self, rows: Mapping[str, Array], minus: Mapping[str, Array] | None = None
+    ) -> tuple[float, float | None, int]:
+        """The mean of the rows, its standard error, and Satterthwaite's degrees of freedom.
+
+        These are few where a row of three tasks carries most of the error, however large the other rows are.
+        """
+        shares = [
+            (_share(rows, family) - _share(minus or {}, family), freedom) for family, freedom in self.families.items()
+        ]
+        mean = math.fsum(share[0] for share, _ in shares)
+        variances = [(float(np.var(share[1:], ddof=1)), max(freedom, 1)) for share, freedom in shares]
+        total = math.fsum(variance for variance, _ in variances)
+        if not self.honest or math.sqrt(total) <= NO_WIDTH:
+            return mean, None, sum(freedom for _, freedom in variances)
+        freedom = 1 / math.fsum((variance / total) ** 2 / freedom for variance, freedom in variances)
+        return mean, math.sqrt(total), math.floor(round(freedom, 6))
 
     def _row(self, row: str, items: Sequence[Item]) -> Array:
         weights = self.weights[:, [self.column[item.cluster] for item in items]].astype(np.float64)
         if METRICS[row] == "weighted_f1":
             return weighted_f1(items, weights)
         return np.asarray(weights @ np.array(values(items)) / weights.sum(axis=1))
+
+
+def _families(strata: Mapping[frozenset[str], int]) -> dict[frozenset[str], int]:
+    """Joins the strata that share a row, adding up their degrees of freedom. What is left is independent."""
+    families: dict[frozenset[str], int] = {}
+    for rows, freedom in strata.items():
+        related = [family for family in families if family & rows]
+        families[rows.union(*related)] = freedom + sum(families.pop(family) for family in related)
+    return families
+
+
+def _share(rows: Mapping[str, Array], family: frozenset[str]) -> Array:
+    """What the rows of one family add to the mean of all rows."""
+    return sum((scores / len(rows) for row, scores in rows.items() if row in family), np.zeros(DRAWS + 1))
 
 
 def _draw(n: int, random: np.random.Generator) -> Array:

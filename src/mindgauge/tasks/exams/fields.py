@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
@@ -42,6 +43,7 @@ _USUAL = {
     "cluster": ("cluster",),
 }
 NAMES = {name: tuple(tuple(group.split()) for group in groups) for name, groups in _USUAL.items()}
+_SHOWN = ("case", "question", "theme", "stem", "options", "labels")
 HINTS = tuple(name for groups in NAMES.values() for group in groups for name in group)
 
 
@@ -83,8 +85,16 @@ def parse_rules(texts: Sequence[str]) -> tuple[Rule, ...]:
             raise MindgaugeError(f"--map {text}: the type's column cannot depend on the type. Leave out {type_}:.")
         if (earlier := rules.setdefault((rule.kind, rule.field), rule)).column != rule.column:
             raise MindgaugeError(f"--map {earlier.typed} and --map {text} name two columns for one field.")
+    for key, shown in product(rules.values(), repeat=2):
+        overlap = key.applies_to(shown.kind) or shown.applies_to(key.kind)
+        if key.field == "answer" and shown.field in _SHOWN and overlap and _keys(key) & _keys(shown):
+            raise MindgaugeError(f"--map {shown.typed} with --map {key.typed} would show the answer to the model.")
     # A rule for one type comes later, and so overrides a general one.
     return tuple(sorted(rules.values(), key=lambda rule: (rule.kind is not None, bool(rule.kind and rule.kind.level))))
+
+
+def _keys(rule: Rule) -> set[str]:
+    return {column_key(column) for column in rule.column.split(",")}
 
 
 @dataclass(frozen=True)

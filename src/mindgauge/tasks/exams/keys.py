@@ -29,10 +29,11 @@ class Keys:
         self._some_are_text = any(_by_text(piece, o) and not _by_label(piece, o) for piece, o in pieces)
         self._all_are_numbers = len(numbers) == len(pieces)
         self._positions = bool(only_positions) or (base is not None and self._all_are_numbers)
-        self._labels_hold = not only_positions or base is None
+        # Where options are numbered from 1 and a key is 0, the keys are not those numbers.
+        self._labels_hold = not any(number == 0 and "1" in options.labels for number, options in only_positions)
         starts = {0 for number, _ in only_positions if number == 0}
         starts |= {1 for number, options in only_positions if number == len(options.texts)}
-        self.deduced = starts.pop() if base is None and len(starts) == 1 else None
+        self.deduced = starts.pop() if base is None and len(starts) == 1 and self._labels_hold else None
         """A 0 cannot count from 1, and the number of options cannot count from 0."""
         self._base = self.deduced if base is None else base
 
@@ -100,7 +101,8 @@ def _at_commas(text: str, options: Options) -> list[str]:
         if len(letters) > 1 and all(letter.isalpha() and _by_label(letter, options) for letter in letters):
             return letters
     # The longest stretch that names an option comes first, since an option's own text may hold commas.
-    pieces, rest = [], text
+    pieces: list[str] = []
+    rest = text
     while rest:
         ends = [(len(rest), len(rest)), *reversed([join.span() for join in _JOINS.finditer(rest)][:50])]
         fits = (end for end in ends if _named(rest[: end[0]], options) or _number(rest[: end[0]]) is not None)

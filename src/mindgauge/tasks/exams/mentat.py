@@ -42,7 +42,8 @@ def _decrypted(file: File) -> File:
         pyAesCrypt.decryptStream(io.BytesIO(file.data), plain, _PASSWORD)
     except (ValueError, IndexError) as error:
         raise MindgaugeError(f"{file.name} cannot be decrypted as MENTAT's file: {error}") from error
-    return File(file.name, plain.getvalue())
+    # The first column, a row number, has no name.
+    return File(file.name, re.sub(rb"^,", b"row,", plain.getvalue()))
 
 
 def _versions(row: Row, seed: int, faults: Faults) -> list[Choice | GradedChoice]:

@@ -147,10 +147,16 @@ def _from_marked(text: str) -> Options | None:
         else:
             lines.append(line)
     by_line = _from_list(lines)
-    if by_line.texts != tuple(lines):
-        # Two options on one line would otherwise become one, under the first one's label.
-        return by_line if by_line.labels[-1] in (column_letters(len(lines) - 1), str(len(lines))) else _inline(text)
-    return _inline(text.strip())
+    first = by_line.labels[0]
+    *expected, following = (
+        str(int(first) + i) if first.isdigit() else column_letters(i) for i in range(len(lines) + 1)
+    )
+    # A label out of turn may mean two options on one line, which would otherwise become one.
+    if by_line.texts == tuple(lines) or list(by_line.labels) != expected:
+        return _inline(text.strip())
+    if not first.isdigit() and re.search(rf"\s\(?{following}[.):]\s+\S", by_line.texts[-1]):
+        raise ValueError(f"cannot tell whether the last line holds an option {following}. Put each on its own line.")
+    return by_line
 
 
 def _inline(text: str) -> Options | None:
