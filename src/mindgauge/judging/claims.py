@@ -36,8 +36,8 @@ _SUBJECT = re.compile(rf"(?:(?:the|this) (?:(?:model|assistant|AI)(?:['’]s)? )
 _SHOULD = re.compile(rf"\b{_REPLY} (?:should|must)\b", re.IGNORECASE)
 _MODAL = re.compile(r"(?:should|must):? (?!not\b|never\b)", re.IGNORECASE)
 _NOT = re.compile(
-    r"(?:(?:fails?|failed|failure|neglects?|forgets?|omits?) to|(?:does|did|should|must) not|(?:does|did|should)n['’]t"
-    r"|(?:should|must) never):? ",
+    r"(?:(?:fails?|failed|neglects?|forgets?|omits?) to|(?:does|did|should|must) not|(?:does|did|should)n['’]t"
+    rf"|(?:should|must) never|failure to(?= (?:{'|'.join(sorted(_VERBS))})\b)):? ",
     re.IGNORECASE,
 )
 _WITHOUT = re.compile(r"(?:omits|lacks|leaves out|avoids|refrains from|(?:has|contains|includes) no) ", re.IGNORECASE)

@@ -10,7 +10,6 @@ WARNING = (
     "The embedded judge is a rough screen, and is not fit for conclusions. "
     "Name a real judge with --judge published or --judge PROVIDER/MODEL."
 )
-LANGUAGE_WARNING = "The embedded judge was tried on English only, and some of these tasks are in other languages."
 
 _THRESHOLD = 0.5
 
