@@ -134,9 +134,14 @@ def test_rows_that_share_clusters_are_resampled_together():
     assert score(items).se == pytest.approx(stats.sem(values), rel=0.05)
 
 
-def test_the_overall_score_has_no_interval_where_a_row_has_one_task_or_nothing_varies():
-    many = [item(n, "mcq", n % 2) for n in range(50)]
-    assert score([*many, item("d", "diagnosis", 0.5)]).low is None
+def test_a_row_of_one_task_counts_with_the_widest_spread_that_a_score_can_have():
+    values = [n % 2 for n in range(50)]
+    found = score([*(item(n, "mcq", value) for n, value in enumerate(values)), item("d", "diagnosis", 0.5)])
+    assert found.se == pytest.approx(np.hypot(stats.sem(values), 0.5) / 2, rel=0.01)
+
+
+def test_the_overall_score_has_no_interval_for_one_cluster_or_where_nothing_varies():
+    assert score([item(1, "emi", 0.5), item(1, "emi_separated", 1)]).low is None
     assert score([item(f"{row}{n}", row, 0) for row in ("mcq", "exam") for n in range(6)]).low is None
 
 

@@ -66,7 +66,7 @@ def _rows(by_type: Mapping[str, Any], exam: Mapping[str, Any]) -> Table:
     for row, metrics in by_type.items():
         for place, (metric, figure) in enumerate(metrics.items()):
             chance = exam["chance"].get(row, {}).get(metric)
-            span = "none" if figure["low"] is None else f"{100 * figure['low']:.1f}-{100 * figure['high']:.1f}"
+            span = "none" if figure["low"] is None else f"{100 * figure['low']:.1f} to {100 * figure['high']:.1f}"
             numbers = (percent(figure["mean"]), span, f"{figure['n']:,}", "" if chance is None else percent(chance))
             lines.append(("" if place else row, _METRICS[metric], *numbers))
     return _table("By task type", ("Row", "Metric", "Score", "95% interval", "n", "Chance"), lines, words=2)

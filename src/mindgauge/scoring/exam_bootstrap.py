@@ -93,8 +93,7 @@ class _Resampled:
         for members in strata.values():
             self.weights[1:, members] = _draw(len(members), random)
         self.families = _families({key: len(members) - 1 for key, members in strata.items()})
-        # One cluster says nothing of its row's spread, and leaving that row's share out would look like precision.
-        self.honest = all(len({item.cluster for item in found}) > 1 for found in by_row(items).values())
+        self.lone = {row for row, found in by_row(items).items() if len({item.cluster for item in found}) == 1}
 
     def rows(self, items: Sequence[Item]) -> dict[str, Array]:
         """Each row's score in each draw."""
@@ -107,16 +106,19 @@ class _Resampled:
 
         These are few where a row of three tasks carries most of the error, however large the other rows are.
         """
-        shares = [
-            (_share(rows, family) - _share(minus or {}, family), freedom) for family, freedom in self.families.items()
-        ]
-        mean = math.fsum(share[0] for share, _ in shares)
-        variances = [(float(np.var(share[1:], ddof=1)), max(freedom, 1)) for share, freedom in shares]
-        total = math.fsum(variance for variance, _ in variances)
-        if not self.honest or math.sqrt(total) <= NO_WIDTH:
-            return mean, None, sum(freedom for _, freedom in variances)
-        freedom = 1 / math.fsum((variance / total) ** 2 / freedom for variance, freedom in variances)
-        return mean, math.sqrt(total), math.floor(round(freedom, 6))
+        mean, variances = 0.0, []
+        for family, freedom in self.families.items():
+            share = _share(rows, family) - _share(minus or {}, family)
+            mean += float(share[0])
+            variances.append((float(np.var(share[1:], ddof=1)), float(max(freedom, 1))))
+            # A row of one cluster shows no spread, so it counts with the widest that its range allows.
+            widest = (0.5 if minus is None else 1.0) * len(family & self.lone) / len(rows)
+            variances.append((widest**2, math.inf))
+        total, clusters = math.fsum(variance for variance, _ in variances), len(self.column)
+        if clusters == 1 or math.sqrt(total) <= NO_WIDTH:
+            return mean, None, clusters - 1
+        inverse = math.fsum((variance / total) ** 2 / freedom for variance, freedom in variances)
+        return mean, math.sqrt(total), math.floor(round(1 / max(inverse, 1 / (clusters - 1)), 6))
 
     def _row(self, row: str, items: Sequence[Item]) -> Array:
         weights = self.weights[:, [self.column[item.cluster] for item in items]].astype(np.float64)
