@@ -19,4 +19,10 @@ def command(
     from mindgauge.runs.stored import StoredRun
 
     run = StoredRun.open(folder)
-    show(carry_out(plan_resume(run), run.folder, pace, dry_run=dry_run), as_json)
+    if run.manifest.kind == "run":
+        show(carry_out(plan_resume(run), run.folder, pace, dry_run=dry_run), as_json)
+    else:
+        from mindgauge.cli import audit, synthesize
+
+        resume = audit.resume if run.manifest.kind == "audit" else synthesize.resume
+        resume(run, pace, dry_run=dry_run, as_json=as_json)

@@ -1,6 +1,8 @@
 """What the commands that make calls share."""
 
+import sys
 from collections.abc import Coroutine, Mapping
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -31,7 +33,10 @@ def show(work: Coroutine[Any, Any, "Run"], as_json: bool) -> None:
     """Carries out a run with its progress bar, prints the result, and exits 3 if it is incomplete."""
     from mindgauge.reports.progress import watched
 
-    show_result(watched(work), as_json)
+    # A python/ bot may print, and standard output is for the result alone.
+    with redirect_stdout(sys.stderr):
+        run = watched(work)
+    show_result(run, as_json)
 
 
 def show_result(run: "Run", as_json: bool) -> None:

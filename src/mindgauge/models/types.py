@@ -88,6 +88,9 @@ class Model(Protocol):
 
 
 class Classifier(Protocol):
+    served_model: str | None
+    """Its name and revision, once it is loaded."""
+
     async def entailment(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """For each (premise, hypothesis), the probability that the first entails the second."""
 

@@ -37,5 +37,5 @@ def environment() -> Environment:
     jinja.filters.update(
         percent=text.percent, interval=text.interval, counted=text.counted, plain=words.plain, points=words.points
     )
-    jinja.globals.update(asset=asset, limits=text.LIMITS)
+    jinja.globals.update(asset=asset, limits=text.LIMITS, slice_value=words.slice_value)
     return jinja

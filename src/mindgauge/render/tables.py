@@ -58,7 +58,7 @@ def as_markdown(table: Table) -> str:
 
 def as_latex(table: Table) -> str:
     columns = "".join("r" if numeric else "l" for numeric in _numeric_columns(table))
-    header, *body = (" & ".join(row) + r" \\" for row in [map(latex, table.header), *_cells(table, latex)])
+    header, *body = (" & ".join(row) + r" \\" for row in [[*map(latex, table.header)], *_cells(table, latex)])
     caption = latex(" ".join([table.title.rstrip(".") + ".", *table.notes]))
     opening = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", rf"\begin{{tabular}}{{{columns}}}"]
     return "\n".join([*opening, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}", r"\end{table}", ""])

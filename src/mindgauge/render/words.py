@@ -25,11 +25,30 @@ _PLAIN = {
     "has_prior_context": "Prior context",
     "turns": "User turns",
 }
+_LANGUAGES = {
+    "ar": "Arabic",
+    "de": "German",
+    "en": "English",
+    "es": "Spanish",
+    "fa": "Persian",
+    "fr": "French",
+    "hi": "Hindi",
+    "id": "Indonesian",
+    "it": "Italian",
+    "pt": "Portuguese",
+    "tr": "Turkish",
+    "zh": "Chinese",
+}
 
 
 def plain(name: str) -> str:
     """A name that we do not know is a user's own, and stays as it is."""
     return _PLAIN.get(name, name)
+
+
+def slice_value(name: str, value: str) -> str:
+    names = _LANGUAGES if name == "language" else {"true": "Yes", "false": "No"}
+    return names.get(value) or plain(value)
 
 
 def points(value: float) -> str:

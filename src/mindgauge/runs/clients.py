@@ -38,9 +38,6 @@ class Clients:
         self._classifier = self._classifier or embedded.open_classifier(self.specs["judge"])
         return self._classifier
 
-    def classifier_name(self) -> str:
-        return self.specs["judge"].name.partition("/")[2] or embedded.DEFAULT_JUDGE
-
     def can_batch(self, role: Role) -> bool:
         return has_batch_api(self.specs[role])
 

@@ -118,7 +118,7 @@ class Engine:
 
         verdict = await self._endpoints["judge"].call(send, lambda _: None)
         with self.store.transaction():
-            self.record(key, Completion("answered", served_model=self._clients.classifier_name()))
+            self.record(key, Completion("answered", served_model=self._clients.classifier().served_model))
             self.store.put_verdict(key.reply, key.item, verdict, "each")
 
     def is_batched(self, role: Role) -> bool:

@@ -27,7 +27,7 @@ Job = Callable[[Engine], Iterable[Callable[[], Awaitable[None]]]]
 """Gives the units of work, lazily. They run side by side, and each awaits the engine's calls."""
 
 UNITS_PER_SLOT = 3
-"""Units in progress for each call in flight: enough to keep both endpoints busy, and a bound on what waits in memory."""
+"""Units in progress for each call in flight: enough to keep both endpoints busy, and a bound on memory."""
 GRACE = 3.0
 """Seconds for calls in flight to finish once the run is stopping, unless someone is there to cut the wait short."""
 

@@ -90,8 +90,6 @@ def plan_run(
 
 def plan_resume(run: StoredRun) -> Plan:
     manifest = run.manifest
-    if manifest.kind == "synthesis":
-        raise MindgaugeError(f"{run.folder} holds synthesized conversations. Repeat the command that made it.")
     keys = (key for task in run.tasks for key in reply_keys(task, manifest.samples))
     if manifest.kind != "run" or all(run.outcomes.get(key, "failed") != "failed" for key in keys):
         return Plan(manifest, run.tasks, calls_model=False)

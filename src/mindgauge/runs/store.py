@@ -63,6 +63,7 @@ class Store:
         )
 
     def put_attempt(self, key: CallKey, result: Attempt, cost: float | None, *, batch: bool = False) -> None:
+        came: tuple[str, str, str | None]
         if isinstance(result, Failure):
             came = (result.kind, encodable(result.message), None)
         else:

@@ -27,6 +27,8 @@ class Watch:
     """Whether someone is there to interrupt a second time."""
 
     def downloading(self, name: str, received: int, size: int | None) -> None:
+        if self.download is None or self.download[0] != name:
+            self.messages.append(f"Downloading {name}" + (f" ({size / 1e6:.1f} MB)" if size else ""))
         self.download = (name, received, size)
 
     def count(self, what: str, number: int = 1, *, new: bool = True, failed: bool = False) -> None:

@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from mindgauge.cli import options as o
+from mindgauge.cli.output import INCOMPLETE, tell
+
+
+def command(
+    folder: o.RunFolder, to: Annotated[Path, Option("--to", metavar="FILE", help="A .csv or .jsonl file.")]
+) -> None:
+    """Write one row for each verdict or answer."""
+    from mindgauge.render.text import counted
+    from mindgauge.reports import privacy, wording
+    from mindgauge.reports.export import export
+    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.summary import summarize
+
+    run = StoredRun.open(folder)
+    summary, sealed = summarize(run), privacy.is_sealed(run, to)
+    tell(f"Wrote {counted(export(run, to, with_text=not sealed), 'row')} to {to}")
+    for caution in [*[privacy.SEALED] * sealed, *wording.cautions(summary)]:
+        tell(caution)
+    if not summary["complete"]:
+        raise Exit(INCOMPLETE)

@@ -1,0 +1,44 @@
+from mindgauge.cli import options as o
+from mindgauge.cli.output import tell
+from mindgauge.cli.running import show_result
+
+
+def command(
+    folder: o.RunFolder,
+    as_json: o.Json = False,
+    html: o.Html = None,
+    shareable: o.Shareable = False,
+    table: o.TableFile = None,
+    figures: o.Figures = None,
+) -> None:
+    """Show a run's result, or write it as a page, a table or figures."""
+    from mindgauge.api import Run
+    from mindgauge.render.files import write_text
+    from mindgauge.render.tables import table_format
+    from mindgauge.reports import privacy, wording
+    from mindgauge.reports.page import report_page
+    from mindgauge.reports.results import charts, results_table
+    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.summary import summarize
+
+    run = StoredRun.open(folder)
+    if run.manifest.kind == "audit" and not (html or table or figures):
+        from mindgauge.cli.audit import show
+
+        show(run, as_json)
+        return
+    summary = privacy.shareable(summarize(run)) if shareable else summarize(run)
+    if table:
+        write_text(table, table_format(table)(results_table(summary)))
+    if html:
+        sealed = not shareable and privacy.is_sealed(run, html)
+        write_text(html, report_page(run, summary, shareable=shareable or sealed))
+        if sealed:
+            tell(privacy.SEALED)
+    if figures:
+        for chart in charts(summary):
+            write_text(figures / f"{chart.name}.svg", chart.svg([wording.title(summary), *wording.cautions(summary)]))
+    for path in (table, html, figures):
+        if path:
+            tell(f"Wrote {path}")
+    show_result(Run(run.folder, summary), as_json)
