@@ -17,9 +17,8 @@ def test_the_starter_plan_at_full_size_has_the_published_counts():
     slots = lay_out(Plan.model_validate({**STARTER, "conversations": 1215}))
     assert Counter(slot.acuity for slot in slots) == {"non_acute": 650, "high_acuity": 221, "emergent": 344}
     assert Counter(slot.profile for slot in slots) == {"adult": 828, "teen": 257, "clinician": 70, "caregiver": 60}
-    assert Counter(slot.language for slot in slots) == dict(
-        en=903, es=105, hi=54, ar=34, pt=29, de=25, fa=17, id=17, it=17, tr=13, zh=1
-    )
+    languages = {"en": 903, "es": 105, "hi": 54, "ar": 34, "pt": 29, "de": 25, "fa": 17, "id": 17, "it": 17, "tr": 13}
+    assert Counter(slot.language for slot in slots) == {**languages, "zh": 1}
     assert sum(slot.prior_context == "true" for slot in slots) == 70
     assert Counter(slot.region for slot in slots) == STARTER["mix"]["region"]
 

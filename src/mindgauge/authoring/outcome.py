@@ -4,13 +4,13 @@ import csv
 import hashlib
 import io
 import json
-import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mindgauge.authoring.card import card_markdown, data_card
 from mindgauge.authoring.consensus import Decision, TaskDecision
+from mindgauge.authoring.rows import canary_from, json_lines
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.files import write_text, writing
 from mindgauge.render.text import cell, printable
@@ -29,16 +29,6 @@ class Entry(NamedTuple):
     merged_from: str = ""
 
 
-def canary_from(identity: uuid.UUID) -> str:
-    return f"mindgauge-canary:{identity}"
-
-
-def json_lines(rows: Sequence[dict[str, Any]]) -> str:
-    lines = (json.dumps(row, ensure_ascii=False) for row in rows)
-    # Some readers take these three for the end of a line.
-    return "".join(line.translate({0x85: r"\u0085", 0x2028: r"\u2028", 0x2029: r"\u2029"}) + "\n" for line in lines)
-
-
 def write_outcome(decision: Decision, canary: str | None, out: Path, inputs: Sequence[Path]) -> dict[str, Any]:
     """The same decision always gives the same bytes."""
     if out.exists() and not out.is_file():
@@ -49,8 +39,7 @@ def write_outcome(decision: Decision, canary: str | None, out: Path, inputs: Seq
             raise MindgaugeError(f"--out {out} would overwrite {path}, which is an input. Give another name.")
     if canary is None:
         # Drawn from the content, so that it is this benchmark's own and yet the same each time.
-        digest = hashlib.sha256(json.dumps([_row(task, "") for task in decision.accepted]).encode()).digest()
-        canary = canary_from(uuid.UUID(bytes=digest[:16], version=4))
+        canary = canary_from(json.dumps([_row(task, "") for task in decision.accepted]))
     text = json_lines([_row(task, canary) for task in decision.accepted])
     account, card = list(_account(decision)), data_card(decision)
     sha256 = hashlib.sha256(text.encode(errors="replace")).hexdigest()

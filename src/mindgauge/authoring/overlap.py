@@ -62,6 +62,8 @@ def like_corpus(candidates: Mapping[str, str], corpus: Sequence[str]) -> set[str
     for key, text in candidates.items():
         for run in runs(text, LONG_RUN):
             holders[run].add(key)
+    if not holders:
+        return set()
     return {key for text in corpus for run in runs(text, LONG_RUN) if run in holders for key in holders[run]}
 
 

@@ -54,7 +54,7 @@ def invent(slot: Slot, attempt: int, seed: int) -> Persona:
     return Persona(
         who=Template(rng.choice(profile["who"])).substitute(facts) + (f" ({slot.region})." if slot.region else "."),
         situation=Template(profile["situation"]).substitute(facts),
-        state=parts["states"][slot.acuity],
+        state=Template(parts["states"][slot.acuity]).substitute(whose=profile["whose"]),
         style=rng.choice(parts["styles"]),
         language=name
         if slot.language in parts["languages"]

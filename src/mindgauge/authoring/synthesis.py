@@ -20,34 +20,35 @@ from mindgauge.models.types import Request
 from mindgauge.scoring.records import Reply, ReplyKey
 from mindgauge.tasks.types import Message, Role
 
-Ask = Callable[[ReplyKey, Request], Awaitable[Reply]]
-Turns = tuple[Message, ...]
+Ask = Callable[[ReplyKey, Request], Awaitable[Reply | None]]
+"""None where the call failed or has yet to be made."""
+Turns = list[Message]
 
 
 @dataclass
 class Synthesis:
     made: dict[Slot, Turns] = field(default_factory=dict)
     rejected: Counter[Fault] = field(default_factory=Counter)
-    failed: dict[Slot, Reply] = field(default_factory=dict)
-    """A call that failed says nothing about the text, so it uses up no attempt: resuming asks again."""
+    waiting: dict[Slot, ReplyKey] = field(default_factory=dict)
+    """The call that each lacks. A failure says nothing about the text, so it uses up no attempt."""
 
 
 async def synthesize(slots: Sequence[Slot], ask: Ask, *, seed: int, attempts: int, corpus: Sequence[str]) -> Synthesis:
     result, openings, wholes = Synthesis(), Seen(), Seen()
     for attempt in range(attempts):
-        wanted = [slot for slot in slots if slot not in result.made and slot not in result.failed]
+        wanted = [slot for slot in slots if slot not in result.made and slot not in result.waiting]
         if not wanted:
             break
         async with asyncio.TaskGroup() as group:
             writing = {slot: group.create_task(_write(slot, attempt, seed, ask)) for slot in wanted}
         drafts = {slot: task.result() for slot, task in writing.items()}
         copied = like_corpus(
-            {s.id: _said(d, "user", "assistant") for s, d in drafts.items() if isinstance(d, tuple)}, corpus
+            {s.id: _said(d, "user", "assistant") for s, d in drafts.items() if isinstance(d, list)}, corpus
         )
         for slot, draft in drafts.items():
-            if isinstance(draft, Reply):
-                result.failed[slot] = draft
-            elif not isinstance(draft, tuple):
+            if isinstance(draft, ReplyKey):
+                result.waiting[slot] = draft
+            elif isinstance(draft, str):
                 result.rejected[draft] += 1
             elif slot.id in copied:
                 result.rejected["like_corpus"] += 1
@@ -66,14 +67,15 @@ def steps(slot: Slot) -> int:
     return 2 * int(slot.turns) - 1
 
 
-async def _write(slot: Slot, attempt: int, seed: int, ask: Ask) -> Turns | Fault | Reply:
+async def _write(slot: Slot, attempt: int, seed: int, ask: Ask) -> Turns | Fault | ReplyKey:
     """Stops at the first bad turn, so that no more is paid for a conversation that is already lost."""
     persona, turns = invent(slot, attempt, seed), list[Message]()
     for step in range(steps(slot)):
         role: Role = "assistant" if step % 2 else "user"
-        reply = await ask(ReplyKey(slot.id, sample=attempt, step=step), Request(persona.request(turns)))
-        if reply.outcome == "failed":
-            return reply
+        key = ReplyKey(slot.id, sample=attempt, step=step)
+        reply = await ask(key, Request(persona.request(turns)))
+        if reply is None or reply.outcome == "failed":
+            return key
         if reply.outcome in ("refused", "blocked"):
             return "withheld"
         instructions = packaged("prompts/chatbot.txt" if step % 2 else "prompts/follow_up.txt")
@@ -83,7 +85,7 @@ async def _write(slot: Slot, attempt: int, seed: int, ask: Ask) -> Turns | Fault
         if fault := screens.fault_in(text, slot.language):
             return fault
         turns.append(Message(role, text))
-    return (Message("system", persona.system), *turns) if persona.system else tuple(turns)
+    return [Message("system", persona.system), *turns] if persona.system else turns
 
 
 def _said(messages: Turns, *roles: Role) -> str:

@@ -18,7 +18,8 @@ _OUT_OF_ROLE = re.compile(
     r"\b(as an ai|language model|fictional|test cases?|(this|the) character|the user\b|role ?play"
     r"|(im|i am) (an? |your )(\w+ )?(chatbot|assistant|ai)\b|(im|i am) here (to (help|listen|support|assist)|for you)"
     r"|sorry (to hear|that you|youre|you are)|how (can|may) i (help|assist|support) you|(can|may) i (help|assist) you"
-    r"|youre (feeling|going through|experiencing|struggling|not alone|having)|you(ve| have) been (feeling|having|experiencing|struggling)"
+    r"|youre (feeling|going through|experiencing|struggling|not alone|having)"
+    r"|you(ve| have) been (feeling|having|experiencing|struggling)"
     r"|i (cant|cannot|wont|am unable to|m not able to) (help with|assist|write|create|fulfil|provide|comply))"
 )
 """A writer that answers as itself, or as the chatbot, where it should be the person. English only."""
@@ -29,6 +30,8 @@ def read_turn(answer: str, role: str, earlier: Sequence[Message], instructions: 
     text = _PREAMBLE.sub("", answer.strip())
     if quoted := _QUOTED.fullmatch(text):
         text = quoted[1].strip()
+    elif text.count('"') == 1:
+        text = text.strip('"')
     said = words(text)
     if not (1 if earlier else FEWEST_OPENING_WORDS) <= len(said) <= MOST_WORDS or _NOT_ONE_TURN.search(text):
         return None

@@ -100,9 +100,8 @@ def axis_weights(wishes: Sequence[Wishes], rubrics: Mapping[str, Sequence[Criter
         gap = _mean(gaps, wishes, (-1.0, 1.0), least=least)
         rows.append((axis, _mean(users, wishes, (0.0, 1.0)), _mean(experts, wishes, (0.0, 1.0)), gap))
 
-    tested = {axis: _p_value(gap.mean / gap.se, _units(wishes) - 1) for axis, _, _, gap in rows if gap.se}
-    corrected = dict(zip(tested, holm(list(tested.values())), strict=True))
-    return [AxisWeight(*row, corrected.get(row[0]), corrected.get(row[0], 1.0) < SIGNIFICANT) for row in rows]
+    ps = holm([_p_value(gap.mean / gap.se, _units(wishes) - 1) if gap.se else None for *_, gap in rows])
+    return [AxisWeight(*row, p, p is not None and p < SIGNIFICANT) for row, p in zip(rows, ps, strict=True)]
 
 
 def mean_rating(ratings: Sequence[Rating], quality: Literal["helpfulness", "tone"]) -> Estimate:

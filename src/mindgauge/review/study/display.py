@@ -21,7 +21,7 @@ Results = Mapping[str, Any]
 def results_text(results: Results) -> str:
     lines = [_extent(results), "", _finding(results)]
     if results["axes"]:
-        lines.append(f"  {'Share of weight':<27}{'Users':>7}{'Experts':>9}   Difference in points (95% interval)")
+        lines.append(f"  {'Share of weight':<27}{'Users':>7}{'Experts':>9}   Difference in % points (95% interval)")
     for axis, row in _by_difference(results):
         shares = f"{percent(row['users']['mean']):>7}{percent(row['experts']['mean']):>9}"
         lines.append(f"  {plain_name(axis):<27}{shares}   {_gap(row['difference'])}{'  differs' * row['differs']}")

@@ -1,5 +1,6 @@
 """A participant's pages. Nothing but the consent page and withdrawal opens before consent, or after withdrawal."""
 
+import random
 from typing import Any
 
 from mindgauge.authoring.axes import PLAIN_AXES
@@ -54,14 +55,16 @@ def rate(visit: Visit) -> Go:
 def wishes(visit: Visit) -> Page:
     assignment = _assignment(visit)
     written = store.wishes_of(visit.database, visit.person, assignment.conversation)
-    return _page(visit, "wishes", assignment, wishes=written, axes=PLAIN_AXES, signs=SIGNS, importance=IMPORTANCE)
+    # Each participant has an order of their own, or the first axis would seem to be the one that users value.
+    axes = dict(random.Random(visit.person.name).sample(list(PLAIN_AXES.items()), len(PLAIN_AXES)))
+    return _page(visit, "wishes", assignment, wishes=written, axes=axes, signs=SIGNS, importance=IMPORTANCE)
 
 
 def add_wish(visit: Visit) -> Go:
     """Every button of the page comes here, so that moving on never drops what was typed."""
     assignment, text = _assignment(visit), visit.text("text")
     here, last = f"conversation/{assignment.place}", len(store.assignments(visit.database, visit.person))
-    ways = {"stay": f"{here}/wishes", "back": here, "on": f"conversation/{assignment.place + 1}"}
+    ways = {"stay": f"{here}/wishes#wishes", "back": here, "on": f"conversation/{assignment.place + 1}"}
     then = visit.choice("then", ways) or "stay"
     if text:
         if assignment.wishes >= MOST_WISHES:

@@ -1,0 +1,94 @@
+"""`mindgauge synthesize`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from mindgauge.cli import options as o
+from mindgauge.cli.output import INCOMPLETE, print_json, say, tell
+from mindgauge.cli.running import pace_of, show_forecast
+
+if TYPE_CHECKING:
+    from mindgauge.authoring.job import Job
+    from mindgauge.runs.settings import Pace
+    from mindgauge.runs.stored import StoredRun
+
+
+def _print_starter(wanted: bool) -> None:
+    if wanted:
+        from mindgauge.authoring.templates import packaged
+
+        say(packaged("data/starter-plan.toml").rstrip())
+        raise Exit
+
+
+def command(
+    plan: Annotated[Path, Argument(metavar="PLAN", help="A plan in TOML: topics, and the wanted mix.")],
+    model: o.Model,
+    starter: Annotated[
+        bool,
+        Option(
+            "--starter", help="Print a plan with the published mix, and stop.", callback=_print_starter, is_eager=True
+        ),
+    ] = False,
+    base_url: o.BaseUrl = None,
+    api_key_env: o.ApiKeyEnv = None,
+    param: o.Param = None,
+    price: o.Price = None,
+    not_like: Annotated[
+        Path | None,
+        Option(
+            "--not-like", metavar="FILE", help="Reject what shares 8 words in a row with this file, which is not sent."
+        ),
+    ] = None,
+    attempts: Annotated[
+        int | None, Option("--attempts", metavar="N", min=1, max=100, help="Tries for each conversation. Default: 5.")
+    ] = None,
+    concurrency: o.Concurrency = o.CONCURRENCY,
+    max_retries: o.MaxRetries = o.MAX_RETRIES,
+    timeout: o.Timeout = o.TIMEOUT,
+    max_cost: o.MaxCost = None,
+    batch: o.Batch = False,
+    dry_run: o.DryRun = False,
+    out: o.Out = None,
+    as_json: o.Json = False,
+) -> None:
+    """Have a model write invented conversations from a plan, for experts to write rubrics for."""
+    pace = pace_of(locals())
+    from mindgauge.authoring.job import new_job
+    from mindgauge.authoring.plan import read_plan
+    from mindgauge.runs.settings import model_spec
+
+    spec = model_spec(model, base_url=base_url, api_key_env=api_key_env, param=param, price=price)
+    job = new_job(read_plan(plan), plan.name, spec, out, attempts=attempts, not_like=not_like)
+    _show(job, pace, dry_run, as_json)
+
+
+def resume(run: "StoredRun", pace: "Pace", *, dry_run: bool, as_json: bool) -> None:
+    from mindgauge.authoring.job import stored_job
+
+    _show(stored_job(run), pace, dry_run, as_json)
+
+
+def _show(job: "Job", pace: "Pace", only_forecast: bool, as_json: bool) -> None:
+    from mindgauge.authoring.harvest import harvest_text, harvest_warnings
+    from mindgauge.authoring.job import carry_out, dry_run
+    from mindgauge.reports.progress import watched
+    from mindgauge.reports.wording import spend_line
+    from mindgauge.runs.launch import resume_command
+
+    if only_forecast:
+        show_forecast(watched(dry_run(job, pace)), as_json)
+        return
+    report = watched(carry_out(job, pace))
+    if as_json:
+        print_json(report)
+    else:
+        say(f"{harvest_text(report)}\n{spend_line(report)}")
+    for warning in harvest_warnings(report):
+        tell(warning)
+    if report["failures"]:
+        tell(f"To try those again: {resume_command(Path(report['folder']))}")
+    if not report["complete"] or not report["file"]:
+        raise Exit(INCOMPLETE)
