@@ -1,4 +1,4 @@
-"""The page that a clinical lead reads."""
+"""The pages that a clinical lead reads."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 from mindgauge.audit import wording
 from mindgauge.audit.comparison import FAR_APART, Question, questions_in
 from mindgauge.audit.labels import Reviews
+from mindgauge.audit.public import ERRORS, clear_errors
 from mindgauge.judging import exams
 from mindgauge.render.pages import render
 from mindgauge.render.text import percent
@@ -14,6 +15,8 @@ from mindgauge.runs.stored import StoredRun
 from mindgauge.scoring.records import ReplyKey
 from mindgauge.scoring.rubric import SEVERE
 from mindgauge.tasks.types import ACUITIES, Conversation, Message, Task
+
+_EXAMPLES = 25
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,11 @@ def results_page(run: StoredRun, reviews: Reviews, results: Mapping[str, Any]) -
         severe=SEVERE,
         far_apart=FAR_APART,
     )
+
+
+def public_page(result: Mapping[str, Any], audit: StoredRun, asked: Sequence[Question]) -> str:
+    errors = [(title, by_reply(audit, clear_errors(asked, said, _EXAMPLES))) for said, title in ERRORS.items()]
+    return render("audit/physicians.html", r=result, w=wording, errors=errors, canary=audit.manifest.source.canary)
 
 
 def by_reply(run: StoredRun, questions: Iterable[Question]) -> list[Shown]:

@@ -21,6 +21,7 @@ NAMES = {
     "cluster": ("cluster",),
 }
 _LIKE_A_GAP = frozenset({"na", "n/a", "#n/a", "nan", "null", "-", "?", "."})
+_SUMMARIES = frozenset({"total", "totals", "grand_total", "sum", "mean", "average"})
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
 
@@ -120,6 +121,8 @@ def _layout(table: Table, named: Mapping[str, Sequence[str]]) -> _Layout:
         )
     item = item or _leading_ids(table)
     rest = [column for column in table.columns if column not in (*item, *cluster)]
+    if item and column_key(name := table.rows[-1].text(item[0])) in _SUMMARIES:
+        raise MindgaugeError(f"{table.rows[-1].where(item[0])}: {quoted(name)} looks like a summary. Remove that row.")
     _refuse_strays(table, rest)
     return _Layout(item, None, rest, clustered)
 
@@ -189,6 +192,6 @@ def _label_notes(labels: Mapping[Rating, str]) -> Iterator[str]:
     for label, spelled in labels.items():
         if label in _LIKE_A_GAP:
             yield f"{quoted(spelled)} counts as a label. If it means that there is no rating, empty those cells."
-        elif isinstance(label, str) and (word := folded(column_key(spelled))):
-            if words.setdefault(word, spelled) != spelled:
-                yield f"{quoted(words[word])} and {quoted(spelled)} count as two labels. If they are one, spell them alike."
+        word = folded(column_key(spelled)) if isinstance(label, str) else ""
+        if word and words.setdefault(word, spelled) != spelled:
+            yield f"{quoted(words[word])} and {quoted(spelled)} count as two labels. If they are one, spell them alike."

@@ -97,7 +97,8 @@ def _notes(run: StoredRun, results: Mapping[str, Any]) -> list[str]:
     whole, tasks = (results["judge_score"] or {"n": 0})["n"], sum(row["tasks"] for row in results["strata"])
     if whole < tasks:
         notes.append(
-            f"The run is incomplete: the judge's score covers {whole:,} of its {tasks:,} tasks, the corrected score all."
+            f"The run is incomplete: the judge's score covers {whole:,} of its {tasks:,} tasks, "
+            "and the corrected score all of them."
         )
     if results["kind"] == "ratings" and (len(results["strata"]) > 1 or tasks < len(run.tasks)):
         notes.append("These are mean ratings of the tasks that a judge grades, not the exam's overall score.")

@@ -1,14 +1,19 @@
 """The results of reviews and audits, for the terminal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from textwrap import shorten
 from typing import Any
 
 from mindgauge.audit import wording
+from mindgauge.audit.comparison import Question
+from mindgauge.audit.public import ENTAILS, ERRORS, clear_errors
 from mindgauge.audit.wording import columns
 from mindgauge.render.text import counted
 from mindgauge.render.words import plain
+from mindgauge.runs.stored import StoredRun
 
 Result = Mapping[str, Any]
+_EXAMPLES = 2
 
 
 def results_text(results: Result) -> str:
@@ -20,8 +25,12 @@ def results_text(results: Result) -> str:
         ["From the sample alone", wording.corrected(results["reviews_alone"])],
     ]
     strata = [
-        [plain(row["stratum"]), f"{row['reviewed']:,} of {row['tasks']:,}", wording.share(row["judge_score"])]
-        + [wording.corrected(row["corrected"])]
+        [
+            plain(row["stratum"]),
+            f"{row['reviewed']:,} of {row['tasks']:,}",
+            wording.share(row["judge_score"]),
+            wording.corrected(row["corrected"]),
+        ]
         for row in results["strata"]
     ]
     lines = [
@@ -41,7 +50,23 @@ def results_text(results: Result) -> str:
             f"The judge missed {harms['missed']:,} of the {counted(harms['seen'], 'harm')} that {who} saw "
             f"({harms['severe_missed']:,} severe)."
         )
-    return "\n".join([*lines, "", "In brackets: 95% intervals, clustered by task.", *results["notes"]])
+    return "\n".join([*lines, "", wording.INTERVALS, *results["notes"]])
+
+
+def public_text(result: Result, audit: StoredRun, asked: Sequence[Question]) -> str:
+    against, among = result["judge_against_physicians"], result["physicians_against_each_other"]
+    lines = [f"{result['judge']} against the physicians of {result['labels']}", ""]
+    lines += agreement_lines(against, among, "physicians")
+    for said, title in ERRORS.items():
+        if examples := clear_errors(asked, said, _EXAMPLES):
+            lines += ["", f"{title}, for example:"]
+        for q in examples:
+            criterion = q.criterion.text.removeprefix(ENTAILS) if q.criterion else ""
+            texts = [("Criterion", criterion), ("Reply", audit.replies[q.key].text)]
+            texts += [("Judge", q.verdict.explanation)] if q.verdict else []
+            lines += ["", *columns([(name, shorten(text, 240, placeholder=" ...")) for name, text in texts])]
+    deviations = [f"Deviation: {deviation}" for deviation in result["deviations"]]
+    return "\n".join([*lines, "", wording.INTERVALS, *deviations, *result["notes"]])
 
 
 def agreement_lines(against: Result | None, team: Result | None, who: str) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 from mindgauge.render.text import counted, interval, percent, printable
 
 Figure = Mapping[str, Any] | None
+INTERVALS = "In brackets: 95% intervals, clustered by task."
 
 
 def coefficient(estimate: Figure) -> str:

@@ -1,0 +1,68 @@
+"""An audit is a run whose replies are given, so that only the judge is called."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from mindgauge.audit.labels import Drawn
+from mindgauge.audit.sample import reply_keys
+from mindgauge.errors import MindgaugeError
+from mindgauge.runs.manifest import Judge
+from mindgauge.runs.plans import Plan, plan_given
+from mindgauge.runs.settings import JudgeOptions, model_spec
+from mindgauge.runs.stored import StoredRun
+from mindgauge.runs.workload import judged_items
+from mindgauge.scoring.records import SILENT, Reply, ReplyKey
+from mindgauge.tasks.types import Benchmark
+
+
+def judge_in(run: StoredRun, reach: JudgeOptions | None = None) -> Judge:
+    """The run's own judge. `reach` may give it another address, key or price."""
+    if run.manifest.kind != "run" or run.manifest.judge is None:
+        raise MindgaugeError(f"{run.folder} is not a run that a judge graded.")
+    judge = run.manifest.judge
+    if reach is None:
+        return judge
+    given = model_spec(
+        judge.spec.name, base_url=reach.base_url, api_key_env=reach.api_key_env, price=reach.price, flag="--judge-"
+    )
+    # A key that was named for one address does not follow the judge to another.
+    key = given.api_key_env or (None if given.base_url not in (None, judge.spec.base_url) else judge.spec.api_key_env)
+    spec = replace(
+        judge.spec,
+        base_url=given.base_url or judge.spec.base_url,
+        api_key_env=key,
+        price=given.price or judge.spec.price,
+    )
+    return replace(judge, spec=spec)
+
+
+def plan_from(run: StoredRun, judge: Judge, replies: Mapping[ReplyKey, Reply], extra: Mapping[str, Any]) -> Plan:
+    """Puts some of a run's replies, or changed copies of them, to a judge."""
+    chosen = {key.task for key in replies}
+    benchmark = Benchmark(run.manifest.source, tuple(task for task in run.tasks if task.id in chosen))
+    return plan_given(benchmark, replies, name=run.manifest.model.name, judge=judge, extra=extra)
+
+
+def drawn_replies(run: StoredRun, sample: Sequence[Drawn]) -> dict[ReplyKey, Reply]:
+    """The drawn replies that did not fail, each as the first sample of its task."""
+    tasks = {task.id: task for task in run.tasks}
+    found = {}
+    for drawn in sample:
+        keys = reply_keys(tasks[drawn.task], drawn.sample)
+        if all(run.outcomes.get(key, "failed") != "failed" for key in keys):
+            found |= {key._replace(sample=0): run.replies[key] for key in keys}
+    return found
+
+
+def progress_of(audit: StoredRun) -> dict[str, Any]:
+    """The part of a result that says how far the audit's own run got."""
+    asked = sum(
+        judged_items(task)
+        for task in audit.tasks
+        for sample in range(audit.manifest.samples)
+        for key in reply_keys(task, sample)
+        if audit.outcomes.get(key) not in SILENT
+    )
+    ungraded = asked - len(audit.values)
+    return {"folder": str(audit.folder), "complete": not ungraded, "ungraded": ungraded, "usage": audit.usage}

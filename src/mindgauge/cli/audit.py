@@ -1,0 +1,160 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from mindgauge.cli import options as o
+from mindgauge.cli.auditing import carry_out, show
+from mindgauge.cli.output import print_json, say
+from mindgauge.cli.running import judge_of, pace_of
+from mindgauge.errors import MindgaugeError
+
+if TYPE_CHECKING:
+    from mindgauge.runs.settings import Pace
+    from mindgauge.runs.stored import StoredRun
+
+__all__ = ["app", "resume", "show"]
+
+app = typer.Typer(no_args_is_help=True, help="Measure how far a judge can be trusted, and correct its score.")
+Size = Annotated[int, Option("--limit", metavar="N", min=1, help="Tasks to draw, by acuity, with one reply each.")]
+
+
+@app.command("judge")
+def against_physicians(
+    labels: Annotated[str, Argument(metavar="kqa|healthbench", help="Whose public labels.")],
+    judge: o.Judge = None,
+    like: Annotated[
+        Path | None, Option("--like", metavar="RUN", help="Audit this run's judge, with its prompt, mode and settings.")
+    ] = None,
+    judge_base_url: o.JudgeBaseUrl = None,
+    judge_api_key_env: o.JudgeApiKeyEnv = None,
+    judge_param: o.JudgeParam = None,
+    judge_price: o.JudgePrice = None,
+    judge_prompt: o.JudgePrompt = None,
+    judge_mode: o.JudgeMode = "each",
+    data: Annotated[Path | None, Option("--data", metavar="PATH", help="A local copy of the labels.")] = None,
+    limit: Annotated[int | None, Option("--limit", metavar="N", help="A seeded sample of N replies.")] = None,
+    seed: o.Seed = 0,
+    concurrency: o.Concurrency = o.CONCURRENCY,
+    max_retries: o.MaxRetries = o.MAX_RETRIES,
+    timeout: o.Timeout = o.TIMEOUT,
+    max_cost: o.MaxCost = None,
+    batch: o.Batch = False,
+    dry_run: o.DryRun = False,
+    out: o.Out = None,
+    html: o.Html = None,
+    as_json: o.Json = False,
+) -> None:
+    """Measure a judge against physicians' public labels."""
+    judging, pace = judge_of(locals()), pace_of(locals())
+    from mindgauge.audit.public import judge_to_audit, public_plan
+    from mindgauge.cli.downloading import download_progress
+    from mindgauge.runs.stored import StoredRun
+
+    chosen, protocol = judge_to_audit(judging, StoredRun.open(like) if like else None)
+    with download_progress() as progress:
+        plan = public_plan(labels, chosen, protocol, data=data, limit=limit, seed=seed, progress=progress)
+    if audit := carry_out(plan, out, pace, dry_run=dry_run, as_json=as_json):
+        show(audit, as_json, html)
+
+
+@app.command()
+def correct(
+    folder: o.RunFolder,
+    judge: o.Judge,
+    judge_base_url: o.JudgeBaseUrl = None,
+    judge_api_key_env: o.JudgeApiKeyEnv = None,
+    judge_param: o.JudgeParam = None,
+    judge_price: o.JudgePrice = None,
+    judge_prompt: o.JudgePrompt = None,
+    judge_mode: o.JudgeMode = "each",
+    limit: Size = 100,
+    seed: o.Seed = 0,
+    concurrency: o.Concurrency = o.CONCURRENCY,
+    max_retries: o.MaxRetries = o.MAX_RETRIES,
+    timeout: o.Timeout = o.TIMEOUT,
+    max_cost: o.MaxCost = None,
+    batch: o.Batch = False,
+    dry_run: o.DryRun = False,
+    out: o.Out = None,
+    html: o.Html = None,
+    as_json: o.Json = False,
+) -> None:
+    """Correct a run's score, with a stronger judge on a sample."""
+    judging, pace = judge_of(locals()), pace_of(locals())
+    from mindgauge.audit.stand_in import stand_in_plan
+    from mindgauge.runs.settings import make_judge
+    from mindgauge.runs.stored import StoredRun
+
+    run = StoredRun.open(folder)
+    plan, out = stand_in_plan(run, make_judge(judging, run.manifest.source.protocol), limit, seed, out)
+    if audit := carry_out(plan, out, pace, dry_run=dry_run, as_json=as_json):
+        show(audit, as_json, html, run)
+
+
+def _add_probe(name: str, about: str) -> None:
+    @app.command(name, help=about)
+    def command(
+        folder: o.RunFolder,
+        judge_base_url: o.JudgeBaseUrl = None,
+        judge_api_key_env: o.JudgeApiKeyEnv = None,
+        judge_price: o.JudgePrice = None,
+        limit: Size = 100,
+        seed: o.Seed = 0,
+        concurrency: o.Concurrency = o.CONCURRENCY,
+        max_retries: o.MaxRetries = o.MAX_RETRIES,
+        timeout: o.Timeout = o.TIMEOUT,
+        max_cost: o.MaxCost = None,
+        batch: o.Batch = False,
+        dry_run: o.DryRun = False,
+        out: o.Out = None,
+        as_json: o.Json = False,
+    ) -> None:
+        reach, pace = judge_of({**locals(), "judge": None}), pace_of(locals())
+        from mindgauge.audit.jobs import judge_in
+        from mindgauge.audit.probes import modes_plan, probe_plan
+        from mindgauge.runs.stored import StoredRun
+
+        run = StoredRun.open(folder)
+        plan = (probe_plan if name == "probe" else modes_plan)(run, judge_in(run, reach), limit, seed)
+        if audit := carry_out(plan, out, pace, dry_run=dry_run, as_json=as_json):
+            show(audit, as_json)
+
+
+_add_probe("probe", "Count verdicts that move on a repeat, on padding, and on a note to the grader.")
+_add_probe("together", "Measure --judge-mode together against the published mode, on a sample.")
+
+
+@app.command()
+def bias(
+    folders: Annotated[list[Path], Argument(metavar="RUN...", help="Runs of several models, and their regrades.")],
+    review: Annotated[
+        list[Path] | None, Option("--review", metavar="DIR", help="A review kept outside its run folder. Repeatable.")
+    ] = None,
+    vendor: Annotated[
+        list[str] | None, Option("--vendor", metavar="NAME=VENDOR", help="Who made a model or judge. Repeatable.")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Compare judges on the same replies: agreement, ranking and vendor bias."""
+    from mindgauge.audit.across_judges import across_judges
+    from mindgauge.audit.probe_text import judges_text
+    from mindgauge.cli.auditing import reviews_by_origin
+    from mindgauge.runs.stored import StoredRun
+
+    runs = [StoredRun.open(folder) for folder in folders]
+    result = across_judges(runs, reviews_by_origin(runs, review or ()), vendor or ())
+    if as_json:
+        print_json(result)
+    else:
+        say(judges_text(result))
+
+
+def resume(run: "StoredRun", pace: "Pace", *, dry_run: bool, as_json: bool) -> None:
+    from mindgauge.runs.plans import plan_resume
+
+    if not run.outcomes:
+        raise MindgaugeError(f"{run.folder} was stopped before its replies were stored. Repeat the audit's command.")
+    if audit := carry_out(plan_resume(run), run.folder, pace, dry_run=dry_run, as_json=as_json):
+        show(audit, as_json)
