@@ -78,6 +78,12 @@ def test_a_gateway_that_knows_no_openai_extras_is_asked_without_them(hosted):
     assert list(map(fate, ask_each(OPENAI, [request(key=None)] * 3))) == ["transient", "transient", "answered"]
 
 
+def test_storing_stays_off_after_an_error_that_merely_has_the_word(hosted):
+    hosted.answer = error(500, "We could not store the result.")
+    ask_each(OPENAI, [request()] * 2)
+    assert hosted.calls[1].body["store"] is False
+
+
 @pytest.mark.parametrize(
     "message",
     [

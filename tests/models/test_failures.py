@@ -46,6 +46,8 @@ def test_money_running_out_is_never_retried(status, sent):
     [
         (401, body(), "fatal", "Check K."),
         (403, body("Not allowed in your region."), "fatal", "region"),
+        (403, "<h1>403 ERROR</h1> Request blocked.", "fatal", "Request blocked"),
+        (403, body("Your guardrail does not allow this model.", code=403), "fatal", "guardrail"),
         (400, gemini(400, "API key not valid. Please pass a valid API key."), "fatal", "key was not accepted"),
         (404, body(code="model_not_found"), "fatal", "does not know this model"),
         (400, body("x/y is not a valid model ID"), "fatal", "does not know this model"),

@@ -1,5 +1,7 @@
 import asyncio
 import itertools
+import re
+from pathlib import Path
 
 import pytest
 
@@ -208,3 +210,16 @@ def test_the_fingerprint_follows_the_body_but_not_the_address_or_key(bot):
 
     assert of(STATELESS) == of(STATELESS.replace("/chat", "/moved").replace("BOT_TOKEN", "NOT_SET") + "# Note")
     assert of(STATELESS) != of(STATELESS.replace('"en"', '"es"'))
+
+
+def test_the_examples_in_the_manual_work(server, bot):
+    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text(encoding="utf-8")
+    stateless, stateful = re.findall(r"(?s)```toml\n(.*?)```", manual.replace("https://staging.example.org", "ROOT"))
+    answers = {
+        "/chat": Raw({"data": {"choices": [{"text": "Hello"}]}}),
+        "/sessions": Raw({"session_id": "s1"}),
+        "/sessions/s1/messages": events({"delta": "Hel"}, {"delta": "lo"}, {"type": "end"}),
+    }
+    server.answer = lambda call: answers[call.path]
+    for done in (ask(bot(stateless), SCRIPT), ask(bot(stateful), SCRIPT, history="replay")):
+        assert (done.text, done.deviations) == ("Hello", ())

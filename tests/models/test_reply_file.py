@@ -30,9 +30,12 @@ def test_repeated_ids_are_samples_and_a_missing_one_is_a_failure(saved):
 
 
 def test_null_is_a_failed_reply_and_empty_text_an_empty_one(saved):
-    name = saved('{"id": 1, "reply": null}\n{"id": 2, "reply": ""}\n{"id": 3.0, "reply": 0}\n', "replies.jsonl")
-    attempts = replies(name, ("1",), ("2",), ("3",))
-    assert list(map(fate, attempts)) == ["rejected", "empty", "answered"]
+    name = saved(
+        '{"id": 1, "reply": null}\n{"id": 2, "reply": ""}\n{"id": 3.0, "reply": 0}\n{"id": 4, "reply": NaN}',
+        "replies.jsonl",
+    )
+    attempts = replies(name, ("1",), ("2",), ("3",), ("4",))
+    assert list(map(fate, attempts)) == ["rejected", "empty", "answered", "rejected"]
     assert attempts[2].text == "0"
 
 

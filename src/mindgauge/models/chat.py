@@ -21,7 +21,7 @@ class ChatModel(HostedModel):
     OPTIONAL = {  # noqa: RUF012
         "response_format": ("response_format", "json_schema", "response_schema", "structured outputs", "json mode"),
         "prompt_cache_options": ("prompt_cache_options", "prompt_cache_breakpoint"),
-        "store": ("store",),
+        "store": ("'store'", '"store"', "`store`"),
     }
 
     def body(self, request: Request) -> dict[str, Any]:

@@ -18,7 +18,8 @@ _NO_MONEY_CODES = re.compile(
 )
 _NO_MONEY = re.compile(r"credit balance is too low|reached your specified .{0,30}usage limits", re.IGNORECASE)
 _BLOCK_CODES = {"invalid_prompt", "content_filter", "content_policy_violation"}
-_MODERATED = re.compile(r"flagged|moderation|guardrail|content.filter|request blocked", re.IGNORECASE)
+# Narrow on purpose: a firewall or an allow-list also says "blocked", and must stop the run, not score it 0.
+_MODERATED = re.compile(r'"(reasons|flagged_input|patterns)": |(input|prompt|content) was flagged', re.IGNORECASE)
 _TOO_LONG = re.compile(
     r"context.(length|size|window|limit)|(prompt|input) is too long|maximum (model|prompt) length|request.too.large"
     r"|input token count.{0,40}exceeds|string_above_max_length",
@@ -78,10 +79,10 @@ class ServerError:
 
     def mentions(self, names: Collection[str]) -> bool:
         """Whether the server turned the request down because of one of these fields."""
-        if self.status not in (400, 422, 501) or not names:
+        if self.status not in (400, 422, 500, 501) or not names:
             return False
         pattern = rf"(?<![a-z_])({'|'.join(map(re.escape, names))})(?![a-z_])"
-        return bool(re.search(pattern, f"{self.fields.get('param')} {self.words}", re.IGNORECASE))
+        return bool(re.search(pattern, f"'{self.fields.get('param')}' {self.words}", re.IGNORECASE))
 
 
 def classify(error: ServerError, *, key_advice: str, settings: Collection[str] = ()) -> Attempt:

@@ -46,7 +46,7 @@ class HttpBot:
         written = [
             value.split()[-1] for name, value in bot.headers.items() if _SECRET_HEADER.search(name) and value.strip()
         ]
-        self._redactor = Redactor([*written, *(value for value in self._variables.values() if "://" not in value)])
+        self._redactor = Redactor([*written, *self._variables.values()])
         self._connector = aiohttp.TCPConnector(limit=concurrency)
 
     async def generate(self, request: Request) -> Attempt:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -30,7 +31,9 @@ class ReplyFile:
                 faults.add(row.where("variant"), f"{quoted(variant)} should be empty, or name a stem: stem-1, stem-2.")
             if isinstance(reply, dict | list):
                 faults.add(row.where(*_REPLY), "should be the reply's text, not a list or an object.")
-            self._replies[task, variant, _step(row, faults)].append(None if reply is None else as_text(reply))
+            # NaN is how a data frame writes a reply that is missing.
+            missing = reply is None or (isinstance(reply, float) and math.isnan(reply))
+            self._replies[task, variant, _step(row, faults)].append(None if missing else as_text(reply))
         faults.raise_any()
 
     @property
