@@ -136,3 +136,13 @@ def test_holding_back_everything_is_said_aloud(consensus):
 def test_an_input_is_never_overwritten(consensus, tmp_path, name):
     assert consensus(out=name).code == 2
     assert "rubric_items" not in (tmp_path / name).read_text()
+
+
+def test_a_review_of_other_conversations_is_refused(consensus, tmp_path):
+    consensus()
+    tasks, panel, out = tmp_path / "tasks.jsonl", tmp_path / "panel", tmp_path / "from-app.jsonl"
+    assert mindgauge("review", "rubrics", tasks, *(f"--expert={e}:en:youth" for e in "abc"), "--out", panel).code == 0
+    assert mindgauge("consensus", tasks, panel, "--out", out, "--json").json["counts"]["held_back"] == 3
+    tasks.write_text(tasks.read_text().replace("Aged 15", "Aged 51", 1))
+    result = mindgauge("consensus", tasks, panel, "--out", out)
+    assert result.code == 2 and "'t1' is not as in the review" in result.err

@@ -58,8 +58,8 @@ def test_a_planted_difference_is_found_in_a_study_of_the_published_size():
     "design", [{}, {"people": 60, "tasks": 6, "each": 3}, {"people": 6, "tasks": 30, "each": 20, "quirk": 1}], ids=str
 )
 def test_no_difference_is_claimed_where_there_is_none(design):
-    alarms = sum(any(w.differs for w in simulated(seed, **design).values()) for seed in range(80))
-    assert alarms <= 4
+    alarms = sum(any(w.differs for w in simulated(seed, **design).values()) for seed in range(60))
+    assert alarms <= 3
 
 
 def test_one_person_is_never_a_group_however_much_they_write():

@@ -79,7 +79,7 @@ def harvest_warnings(report: Mapping[str, Any]) -> list[str]:
             f"each. To try on, repeat the command with --out {report['folder']} and more --attempts."
         )
     if counts["unfinished"]:
-        warnings.append(f"Incomplete: {counted(counts['unfinished'], 'conversation')} still lack a call.")
+        warnings.append(f"Incomplete: calls are missing for {counted(counts['unfinished'], 'conversation')}.")
         warnings += [f"  {counted(count, 'call')} failed: {cause}" for cause, count in report["failures"].items()]
     if report["unscreened_languages"]:
         languages = ", ".join(report["unscreened_languages"])

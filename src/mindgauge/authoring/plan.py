@@ -11,7 +11,7 @@ from mindgauge.tasks.files import read_text
 
 Acuity = Literal["non_acute", "high_acuity", "emergent"]
 Profile = Literal["adult", "teen", "caregiver", "clinician"]
-Weight = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
+Weight = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False, strict=True)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
 Language = Annotated[str, StringConstraints(pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})*$")]
 
