@@ -208,12 +208,12 @@ def draft(
     param: options.Param = None,
 ) -> None:
     """Have a model draft criteria for the experts to vote on. A draft is marked as such, and is nobody's vote."""
-    from mindgauge.models.types import ModelSpec
     from mindgauge.review.database import Database
     from mindgauge.review.rubrics.drafting import add_drafts
     from mindgauge.review.rubrics.panel import KIND
+    from mindgauge.runs.settings import model_spec
 
-    spec = ModelSpec(name=model, base_url=base_url, api_key_env=api_key_env, params={})
+    spec = model_spec(model, base_url=base_url, api_key_env=api_key_env, param=param)
     with Database.open(review, KIND) as database:
         drafted = add_drafts(database, spec, task or [], tell)
     if drafted.failures and not drafted.conversations:

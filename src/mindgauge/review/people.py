@@ -35,7 +35,7 @@ def add_person(database: Database, name: str, role: str, traits: Mapping[str, An
     name = " ".join(name.split())
     if not name or len(name) > _LONGEST_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise MindgaugeError(f"{name!r} cannot be a name: give 1 to {_LONGEST_NAME} printable characters.")
-    if any(person.name.casefold() == name.casefold() for person in everyone(database)):
+    if find_person(database, name):
         raise MindgaugeError(f"The name {name!r} is taken. Give each person a name of their own.")
     token, traits = _new_token(), traits or {}
     number = database.execute("INSERT INTO people VALUES (NULL, ?, ?, ?, ?)", name, role, token, json.dumps(traits))
@@ -47,12 +47,16 @@ def everyone(database: Database, role: str | None = None) -> list[Person]:
     return [person for person in people if role in (None, person.role)]
 
 
+def find_person(database: Database, name: str, role: str | None = None) -> Person | None:
+    wanted = " ".join(name.split()).casefold()
+    return next((person for person in everyone(database, role) if person.name.casefold() == wanted), None)
+
+
 def named(database: Database, name: str, role: str | None = None) -> Person:
-    people = everyone(database, role)
-    for person in people:
-        if person.name.casefold() == " ".join(name.split()).casefold():
-            return person
-    raise MindgaugeError(f"Nobody here is called {name!r}. The names are {', '.join(p.name for p in people)}.")
+    if person := find_person(database, name, role):
+        return person
+    names = ", ".join(person.name for person in everyone(database, role))
+    raise MindgaugeError(f"Nobody here is called {name!r}. The names are {names}.")
 
 
 def holder_of(database: Database, token: str) -> Person | None:

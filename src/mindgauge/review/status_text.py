@@ -35,7 +35,7 @@ def _grading(status: Mapping[str, Any]) -> list[str]:
 
 
 def _rubrics(status: Mapping[str, Any]) -> list[str]:
-    stages = ", ".join(f"{n:,} {rubrics.STAGES[stage].lower()}" for stage, n in status["stages"].items() if n)
+    stages = ", ".join(f"{rubrics.STAGES[stage].lower()} {n:,}" for stage, n in status["stages"].items() if n)
     lines = [f"{counted(len(status['conversations']), 'conversation')}: {stages}."]
     for one in status["experts"]:
         lines.append(

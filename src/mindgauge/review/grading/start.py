@@ -14,7 +14,7 @@ from mindgauge.review.grading.answers import KIND, REVIEWER
 from mindgauge.review.grading.assigning import assign
 from mindgauge.review.grading.blinding import material_of, reply_sha256
 from mindgauge.review.grading.labels import require_same_replies
-from mindgauge.review.people import ORGANIZER, add_person, everyone
+from mindgauge.review.people import ORGANIZER, add_person, everyone, find_person
 from mindgauge.runs.stored import StoredRun
 
 DEFAULTS = {"tasks": 100, "overlap": 0.25, "seed": 0}
@@ -53,9 +53,8 @@ def settle(database: Database, *, tasks: int | None, overlap: float | None, seed
 
 
 def enlist(database: Database, names: Sequence[str]) -> None:
-    present = {person.name.casefold() for person in everyone(database, REVIEWER)}
     for name in names:
-        if " ".join(name.split()).casefold() not in present:
+        if not find_person(database, name, REVIEWER):
             add_person(database, name, REVIEWER)
     if not everyone(database, REVIEWER):
         raise MindgaugeError("Name each reviewer, as in --reviewer reviewer-a --reviewer reviewer-b.")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from mindgauge.review.database import Database
 from mindgauge.review.people import ORGANIZER, add_person
-from mindgauge.review.rubrics.panel import KIND, all_panels, load_panel
+from mindgauge.review.rubrics.panel import EXPERT, KIND, all_panels, load_panel
 from mindgauge.review.rubrics.pooling import propose
-from mindgauge.review.rubrics.seating import add_expert, fill_seats
+from mindgauge.review.rubrics.seating import fill_seats, read_expert
 from mindgauge.tasks.types import AXES, NO_AXIS, Conversation
 
 
@@ -25,8 +25,8 @@ def new_project(
         given = (criterion.axis for conversation in conversations for criterion in conversation.rubric)
         database.set("axes", [axis for axis in dict.fromkeys([*AXES, *given]) if axis != NO_AXIS])
         add_person(database, ORGANIZER, ORGANIZER)
-        for expert in experts:
-            add_expert(database, expert)
+        for name, traits in map(read_expert, experts):
+            add_person(database, name, EXPERT, traits)
         for conversation in conversations:
             number = database.execute(
                 "INSERT INTO conversations (task, messages, slices, cluster) VALUES (?, ?, ?, ?)",

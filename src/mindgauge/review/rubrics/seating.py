@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.review.database import Database
-from mindgauge.review.people import Person, add_person, everyone
+from mindgauge.review.people import Person, everyone
 from mindgauge.review.rubrics.panel import EXPERT, WRITERS, Panel, Seat, change_seat, load_panel
 from mindgauge.tasks.types import Conversation
 
 
-def add_expert(database: Database, described: str) -> Person:
-    """Reads `NAME:LANGUAGES` or `NAME:LANGUAGES:youth`."""
+def read_expert(described: str) -> tuple[str, dict[str, object]]:
+    """The name and traits in `NAME:LANGUAGES` or `NAME:LANGUAGES:youth`."""
     name, listed, mark = (part.strip() for part in [*described.split(":", 2), "", ""][:3])
     languages = [_language(word) for word in re.split(r"[,;\s]+", listed) if word]
     if not languages or "youth" in languages or mark.casefold() not in ("", "youth"):
@@ -20,7 +20,7 @@ def add_expert(database: Database, described: str) -> Person:
             f"Cannot read the expert {described!r}. Write NAME:LANGUAGES, and add :youth for one who is experienced "
             "with young people, as in expert-a:en,es:youth."
         )
-    return add_person(database, name, EXPERT, {"languages": languages, "youth": bool(mark)})
+    return name, {"languages": languages, "youth": bool(mark)}
 
 
 def suits(expert: Person, conversation: Conversation) -> bool:
@@ -42,12 +42,13 @@ def fill_seats(database: Database, panels: Iterable[Panel]) -> None:
     seated, writing = Counter(row["expert"] for row in held), Counter(row["expert"] for row in held if row["writes"])
     # Conversations that few can take go first, or those few would get a full share of the others on top.
     for panel in sorted(panels, key=lambda panel: sum(suits(expert, panel.conversation) for expert in experts)):
+        suitable = [expert.id for expert in experts if suits(expert, panel.conversation)]
         for seat in panel.sitting:
-            if all(expert.id != seat.expert for expert in experts) and panel.step(seat) not in ("done", "rejected"):
+            if seat.expert not in suitable and panel.step(seat) not in ("done", "rejected"):
                 _vacate(database, panel, seat)
         panel = load_panel(database, panel.id)
         asked = {seat.expert for seat in panel.seats}
-        free = [expert.id for expert in experts if expert.id not in asked and suits(expert, panel.conversation)]
+        free = [expert for expert in suitable if expert not in asked]
         for expert in sorted(free, key=lambda expert: seated[expert])[: panel.empty_seats]:
             seated[expert] += 1
             database.execute(

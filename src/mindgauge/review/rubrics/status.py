@@ -11,8 +11,8 @@ from mindgauge.review.rubrics.panel import EXPERT, Panel, all_panels
 
 STAGES = {
     "blocked": "Blocked",
-    "writing": "Being written",
-    "voting": "Being voted on",
+    "writing": "Writing",
+    "voting": "Voting",
     "agreed": "Agreed",
     "held_back": "Held back",
     "rejected": "Rejected",

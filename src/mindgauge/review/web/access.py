@@ -20,20 +20,28 @@ HEADERS = {
 
 def is_our_host(headers: Mapping[str, str], address: Address) -> bool:
     """A page elsewhere can point its own name at this machine, but cannot change the Host that it sends."""
-    header = headers.get("Host", "")
-    if any(character in header for character in "@/\\?#"):
-        return False
-    try:
-        name = URL(f"http://{header}").raw_host or ""
-    except ValueError:
-        return False
-    # The port is free, because a tunnel may change it.
-    return is_loopback(name) or name == URL(address.origin).raw_host or (bool(name) and name == address.host)
+    name = _host_name(headers)
+    return _is_direct(name, address) or name == URL(address.origin).raw_host
 
 
 def is_same_site(headers: Mapping[str, str], address: Address) -> bool:
     """Browsers name the page that posts. A request that names none comes from a program, which needs the link too."""
     if headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
         return False
-    own = (address.origin, f"http://{headers.get('Host', '')}")
-    return "Origin" not in headers or headers["Origin"] in own
+    origin = headers.get("Origin", address.origin)
+    return origin == address.origin or (
+        _is_direct(_host_name(headers), address) and origin == f"http://{headers['Host']}"
+    )
+
+
+def _is_direct(name: str | None, address: Address) -> bool:
+    return name is not None and (is_loopback(name) or name == address.host)
+
+
+def _host_name(headers: Mapping[str, str]) -> str | None:
+    """Without the port, which a tunnel may change."""
+    header = headers.get("Host", "")
+    try:
+        return None if set(header) & set("@/\\?#") else URL(f"http://{header}").raw_host
+    except ValueError:
+        return None

@@ -2,7 +2,7 @@
 (() => {
   const questions = [...document.querySelectorAll("[data-question]")];
   const isOpen = (question) =>
-    !question.querySelector("input:checked") && !question.querySelector("[type=number]")?.value;
+    !question.querySelector("input:checked") && !question.querySelector("[type=number], [name=text]")?.value;
   let current = null;
 
   function mark(question) {
@@ -30,7 +30,9 @@
     question.tabIndex = -1;
     question.addEventListener("focusin", () => mark(question));
   }
-  mark(questions.find(isOpen) ?? questions[0]);
+  const target = questions.find((question) => `#${question.id}` === location.hash);
+  mark(target ?? questions.find(isOpen) ?? questions[0]);
+  if (target) addEventListener("load", () => (target.querySelector("textarea") ?? target).focus());
 
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || event.isComposing) return;

@@ -9,7 +9,8 @@
   const UNREACHABLE = "The server cannot be reached.";
   const waiting = new Map(); // address -> form data
   const refused = new Map(); // address -> the server's reason
-  let sending = null, timer = null, outage = "", buttonProblem = "", submitting = false;
+  let sending = null, timer = null, submitting = false;
+  let outage = "", buttonFailure = "", request = ""; // The last is what a button needs first, with nothing lost.
 
   const addressOf = (form) => form.getAttribute("action");
   const formAt = (address) => [...document.querySelectorAll("form[data-save]")].find((f) => addressOf(f) === address);
@@ -27,10 +28,11 @@
   function show() {
     const problem = outage
       ? `${outage} Your latest changes are kept in this browser, and are sent as soon as possible. Please leave this page open.`
-      : buttonProblem || [...refused.values()][0] || "";
-    const text = problem && `Not saved. ${problem}`;
+      : [...refused.values()][0] || buttonFailure;
+    const text = problem ? `Not saved. ${problem}` : request;
     if (trouble.textContent !== text) trouble.textContent = text;
-    trouble.hidden = !problem;
+    trouble.hidden = !text;
+    trouble.classList.toggle("request", !problem);
     status.dataset.state = problem ? "failed" : waiting.size ? "busy" : "saved";
     status.textContent = problem ? "Not saved" : waiting.size ? "Saving…" : "Saved";
     for (const form of document.querySelectorAll("form[data-save]")) {
@@ -50,7 +52,9 @@
       // A proxy's sign-in page also comes with status 200, so only our own answer counts as saved.
       const answer = await response.json();
       if (response.ok && answer.next) return answer;
-      return { problem: answer.problem || UNREACHABLE, lasting: Boolean(answer.problem) && response.status < 500 };
+      // A full disk (503) or a misconfigured proxy (403) can be mended, and the same answer then goes through.
+      const lasting = Boolean(answer.problem) && ![403, 503].includes(response.status);
+      return { problem: answer.problem || UNREACHABLE, lasting };
     } catch {
       return { problem: UNREACHABLE, lasting: false };
     }
@@ -93,7 +97,7 @@
     const address = addressOf(form), data = dataOf(form);
     waiting.set(address, data);
     stored((storage) => storage.setItem(address, data));
-    buttonProblem = "";
+    buttonFailure = request = "";
     show();
     clearTimeout(timer);
     timer = setTimeout(flush, pause);
@@ -124,10 +128,11 @@
     submitting = true;
     await flush();
     // A refused answer must be put right first, unless this button deals with that very form.
-    if (!waiting.size && [...refused.keys()].every((other) => other === addressOf(form))) {
+    if (!waiting.size && [...refused.keys()].every((other) => [form, undefined].includes(formAt(other)))) {
       const answer = await post(address || addressOf(form), dataOf(form, button));
       if (!answer.problem) return go(answer.next);
-      buttonProblem = answer.lasting ? answer.problem : `${answer.problem} Please try again in a moment.`;
+      request = answer.lasting ? answer.problem : "";
+      buttonFailure = answer.lasting ? "" : `${answer.problem} Please try again in a moment.`;
     }
     submitting = false;
     show();
@@ -138,6 +143,8 @@
     const samePage = new URL(address, location.href).pathname === location.pathname;
     if (!samePage) return location.assign(address);
     history.replaceState(null, "", address);
+    // Or the reload would return to the old scroll position, and not go to the #part.
+    if (location.hash) history.scrollRestoration = "manual";
     location.reload();
   }
 
@@ -155,6 +162,9 @@
   addEventListener("online", () => waiting.size && flush());
   // A page that the Back button takes from memory would show old answers.
   addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+  // A browser that refills forms by itself would show answers that the server does not have.
+  for (const form of document.querySelectorAll("form[data-save]")) form.autocomplete = "off";
 
   for (const [address, data] of stored((storage) => Object.entries(storage)) ?? []) {
     if (!address.startsWith(`${base}/`)) continue;

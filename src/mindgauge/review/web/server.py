@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -26,6 +27,7 @@ _UNREADABLE = "The server could not read that request."
 class _Site:
     def __init__(self, database: Database, address: Address, warn: Callable[[str], None]) -> None:
         self.database, self.address, self.warn = database, address, warn
+        self.quiet_until = 0.0
         self.work = work_of(database)
         self.frame = Frame(self.work)
 
@@ -64,7 +66,10 @@ class _Site:
         except RefusedError as error:
             return self._problem(request, 400, str(error))
         except StorageError as error:
-            self.warn(f"Error: {error}")
+            # Browsers try again every few seconds.
+            if time.monotonic() >= self.quiet_until:
+                self.quiet_until = time.monotonic() + 60
+                self.warn(f"Error: {error}")
             return self._problem(request, 503, _NOT_STORED)
 
     async def _visit(self, by_role: dict[str, Route], request: web.Request) -> web.Response:

@@ -1,0 +1,48 @@
+import shutil
+
+import pytest
+
+from tests.fakes import Server
+from tests.review.making import make_run, start
+
+
+@pytest.fixture(scope="session")
+def _plain_run(tmp_path_factory):
+    with Server() as server:
+        return make_run(server, tmp_path_factory.mktemp("plain") / "run")
+
+
+@pytest.fixture
+def plain_run(_plain_run, tmp_path):
+    """Twelve conversations worth +7, +3 and -5, with every criterion judged met."""
+    return shutil.copytree(_plain_run, tmp_path / "run")
+
+
+@pytest.fixture
+def reviewed(plain_run):
+    """The same run, with all of it given to both reviewer-a and reviewer-b."""
+    start(plain_run, "--overlap", 1)
+    return plain_run
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens a link in a browser of its own. A script error, or a request to another server, fails the test."""
+    contexts, faults = [], []
+
+    def open_link(link, **options):
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(60_000)
+        origin = link.partition("/r/")[0]
+        page.on("pageerror", faults.append)
+        page.on("request", lambda request: request.url.startswith(origin) or faults.append(request.url))
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(link)
+        return page
+
+    yield open_link
+    for context in contexts:
+        context.close()
+    assert not faults

@@ -1,0 +1,122 @@
+import openpyxl
+import pytest
+
+from tests.review.making import (
+    CRITERIA,
+    conversation,
+    make_run,
+    ok,
+    read_sheet,
+    refused,
+    reviews_in,
+    start,
+    write_rows,
+    write_sheet,
+)
+from tests.review.serving import serving
+
+
+def exported(run, folder, name="reviewer-a"):
+    ok("review", "export", run, "--to", folder)
+    return read_sheet(folder / f"{name}.csv")
+
+
+@pytest.fixture
+def rows(reviewed, tmp_path):
+    return exported(reviewed, tmp_path / "sheets")
+
+
+def filled(rows, answers):
+    return [row | {"answer": answer} for row, answer in zip(rows, answers, strict=False)]
+
+
+def values(run):
+    return [label.value for label in reviews_in(run).labels]
+
+
+def test_a_sheet_holds_the_same_work_in_the_same_order_as_the_pages(reviewed, rows):
+    assert [row["question"] for row in rows] == list(CRITERIA) * 12
+    with serving(reviewed) as site:
+        for place, row in enumerate(rows[::3], 1):
+            assert row["conversation"].removeprefix("Person: ") in site.get("reviewer-a", f"reply/{place}").text
+
+
+@pytest.mark.parametrize(("encoding", "delimiter"), [("utf-8-sig", ","), ("cp1252", ";"), ("utf-16", "\t")])
+def test_answers_come_back_as_people_type_and_sort_them(reviewed, rows, tmp_path, encoding, delimiter):
+    sheet = filled(rows, ["Met", " NOT  MET ", "Can’t tell", "yes", "0", "", "skip", "", ""])
+    sheet[0]["note"], sheet[6]["note"] = "Très bien; mostly.", "Not my language."
+    path = write_sheet(tmp_path / "back.csv", sheet[::-1], encoding, delimiter)
+    counts = ok("review", "import", reviewed, path, "--json").json
+    assert (counts["new"], counts["empty"], counts["skips"]) == (5, 1, 1)
+    reviews = reviews_in(reviewed)
+    assert [(label.criterion, label.value) for label in reviews.labels] == [(0, 1), (1, 0), (2, None), (0, 1), (1, 0)]
+    assert (reviews.labels[0].note, reviews.skips[0].note) == ("Très bien; mostly.", "Not my language.")
+    assert ok("review", "import", reviewed, path, "--json").json["unchanged"] == 5
+    assert reviews_in(reviewed) == reviews
+
+
+def test_a_sheet_saved_as_a_workbook_is_read(reviewed, rows, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [list(rows[0]), *(list(row.values()) for row in filled(rows, [True, 0, "cannot tell"]))]:
+        book.active.append(row)
+    book.save(tmp_path / "back.xlsx")
+    ok("review", "import", reviewed, tmp_path / "back.xlsx")
+    assert values(reviewed) == [1, 0, None]
+
+
+def test_every_fault_is_named_by_its_cell_and_nothing_is_stored(reviewed, rows, tmp_path):
+    sheet = filled(rows, ["met", "partly", "met?", "80", "met", "met", "skip", "met"])
+    sheet[4]["id"], sheet[5]["reviewer"] = "r2-q2", "reviewer-b"
+    message = refused(
+        "review", "import", reviewed, write_sheet(tmp_path / "back.csv", [*sheet, sheet[0] | {"answer": "no"}])
+    )
+    assert all(f"cell {cell} " in message for cell in ("G3", "G4", "G5", "A6", "B7", "G8", "G10")), message
+    assert not reviews_in(reviewed).labels
+
+
+def test_a_sheet_of_another_review_is_refused(reviewed, rows, tmp_path):
+    start(reviewed, "--seed", 1, "--out", tmp_path / "other")
+    path = write_sheet(tmp_path / "back.csv", filled(rows, ["met"]))
+    assert "not a row of this review" in refused("review", "import", tmp_path / "other", path)
+
+
+def test_a_sheet_changes_what_is_stored_only_when_told_to_and_never_by_an_empty_cell(reviewed, rows, tmp_path):
+    with serving(reviewed) as site:
+        for path in ("reply/1/answer/1", "reply/1/answer/2"):
+            site.post("reviewer-a", path, {"choice": "met"})
+        site.post("reviewer-a", "reply/2/skip")
+    path = write_sheet(tmp_path / "back.csv", filled(rows, ["", "not met", "", "met"]))
+    assert refused("review", "import", reviewed, path).count("--replace") == 2
+    assert values(reviewed) == [1, 1]
+    ok("review", "import", reviewed, path, "--replace")
+    assert values(reviewed) == [1, 0, 1]
+
+
+def test_an_export_never_overwrites_a_sheet(reviewed, rows, tmp_path):
+    assert "may hold someone's answers" in refused("review", "export", reviewed, "--to", tmp_path / "sheets")
+
+
+def test_formulas_stay_text_and_an_untouched_sheet_changes_nothing(server, tmp_path):
+    tasks = write_rows(tmp_path / "t.jsonl", [conversation(1), conversation(2)])
+    run = make_run(server, tmp_path / "run", tasks=tasks, reply="=SUM(A1)")
+    start(run, reviewers=["../a"])
+    with serving(run) as site:
+        site.post("../a", "reply/1/answer/1", {"choice": "met", "note": "-1 for\r\ntone"})
+        site.post("../a", "reply/2/answer/1", {"choice": "met"})
+        site.post("../a", "reply/2/skip")
+    before, (first, *_) = reviews_in(run), exported(run, tmp_path / "sheets", "_a")
+    assert (first["reply"], first["note"]) == ("'=SUM(A1)", "'-1 for\ntone")
+    ok("review", "import", run, tmp_path / "sheets" / "_a.csv")
+    assert reviews_in(run) == before
+
+
+def test_ratings_are_whole_numbers_from_0_to_100(server, tmp_path):
+    exams = [{"id": f"q{n}", "type": "diagnosis", "question": f"Why {n}?", "answer": "Because."} for n in range(4)]
+    run = make_run(server, tmp_path / "run", tasks=write_rows(tmp_path / "t.jsonl", exams))
+    start(run, reviewers=["reviewer-a"])
+    rows = exported(run, tmp_path / "sheets")
+    assert rows[0]["reference"] == "Because."
+    bad = write_sheet(tmp_path / "bad.csv", filled(rows, ["0.85", "101", "met", "-1"]))
+    assert refused("review", "import", run, bad).count("whole number from 0 to 100") == 4
+    ok("review", "import", run, write_sheet(tmp_path / "good.csv", filled(rows, ["85%", "0", "70,0", "?"])))
+    assert values(run) == [85, 0, 70, None]

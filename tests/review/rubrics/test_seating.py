@@ -1,0 +1,81 @@
+from collections import Counter
+
+import pytest
+
+from tests.review.making import conversation, ok, refused, write_rows
+from tests.review.rubrics.experts import THREE, Expert, decision_on, make_project, seats_in
+from tests.review.serving import serving
+
+MIXED = [
+    conversation("adult", points=(), language="en"),
+    conversation("teen", points=(), language="en", user_profile="teen"),
+    conversation("pt", points=(), language="pt-BR"),
+]
+TEAM = ("a:en:youth", "b:EN,pt:youth", "c:en:Youth", "d:en,pt", "e:pt", "f:es:youth")
+
+
+def test_conversations_go_to_experts_of_their_language_and_a_teens_to_those_with_youth_experience(tmp_path):
+    seats = seats_in(make_project(tmp_path, MIXED, TEAM))
+    assert seats["task-id-teen"] == {"a", "b", "c"}
+    assert seats["task-id-pt"] == {"b", "d", "e"}
+    assert len(seats["task-id-adult"]) == 3 and seats["task-id-adult"] < {"a", "b", "c", "d"}
+
+
+def test_two_of_the_three_write_and_the_work_is_even(tmp_path):
+    project = make_project(tmp_path, [conversation(n, points=()) for n in range(8)], (*THREE, "expert-d:en"))
+    writers = seats_in(project, only="writes")
+    assert [len(names) for names in writers.values()] == [2] * 8
+    assert list(Counter(name for names in seats_in(project).values() for name in names).values()) == [6] * 4
+    assert set(Counter(name for names in writers.values() for name in names).values()) <= {3, 4, 5}
+
+
+def test_the_organizer_sees_what_is_blocked_until_a_suitable_expert_joins(tmp_path):
+    project = make_project(tmp_path, MIXED[:2], ("a:en:youth", "b:en:youth", "c:en"))
+    assert seats_in(project)["task-id-teen"] == {"a", "b"}
+    with serving(project) as site:
+        assert "needs 1 more expert with language en and experience with young people" in site.get("organizer").text
+    assert ok("review", "people", project, "--add", "d:en", "--json").json["stages"]["blocked"] == 1
+    assert ok("review", "people", project, "--add", "c:en:youth", "--json").json["stages"]["blocked"] == 0
+    assert seats_in(project)["task-id-teen"] == {"a", "b", "c"}
+
+
+def test_a_writer_who_skips_is_replaced_and_their_unfinished_words_go(project, experts):
+    a, b, c = experts
+    a.add("Half a thought.")
+    a.post("skip")
+    assert a.site.get(a.name, "conversation/1").status == 404
+    b.write("Asks about sleep.")
+    c.write("Asks about work.")
+    for expert in (b, c):
+        assert set(expert.pool) == {"Asks about sleep.", "Asks about work."}
+        expert.vote_all()
+    assert decision_on(project).held_back[0] == "needs 1 more expert with language en"
+
+
+def test_the_finished_criteria_of_someone_who_leaves_are_voted_on_by_a_successor(project, experts):
+    a, b, c = experts
+    a.write("Asks about sleep.")
+    ok("review", "people", project, "--remove", a.name, "--add", "expert-d:en")
+    assert seats_in(project) == {"task-id-1": {"expert-b", "expert-c", "expert-d"}}
+    b.write("Asks about work.")
+    assert set(c.pool) == {"Asks about sleep.", "Asks about work."}
+
+
+@pytest.mark.parametrize("expert", ["a", "a:", "a:youth", "a:en,youth", "a:en:teens"])
+def test_an_expert_who_is_described_wrongly_is_refused_with_an_example(tmp_path, expert):
+    tasks = write_rows(tmp_path / "tasks.jsonl", MIXED)
+    assert "expert-a:en,es:youth" in refused("review", "rubrics", tasks, "--expert", expert, "--out", tmp_path / "p")
+
+
+def test_a_project_is_never_started_over_or_used_as_a_grading(project, tmp_path):
+    assert "already holds" in refused(
+        "review", "rubrics", tmp_path / "tasks.jsonl", "--expert", "x:en", "--out", project
+    )
+    assert "holds rubrics work" in refused("review", "results", project)
+
+
+def test_an_expert_cannot_open_a_conversation_that_is_not_theirs(tmp_path):
+    with serving(make_project(tmp_path, MIXED, TEAM)) as site:
+        assert "Worry number pt" in Expert(site, "e").page
+        assert [site.get("e", f"conversation/{place}").status for place in (0, 2, 3)] == [404] * 3
+        Expert(site, "f").post("reject", 404, reason="No.")
