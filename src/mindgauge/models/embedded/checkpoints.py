@@ -146,7 +146,7 @@ def _hub(name: str) -> Iterator[None]:
         elif isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
             cause = str(error)
         else:
-            cause = f"the hub cannot be reached ({f'HTTP {status}' if status else type(error).__name__})"
+            cause = f"the hub cannot be reached ({f'HTTP {status}' if status else 'no connection'})"
         raise MindgaugeError(
             f"Cannot download {ENDPOINT}/{name}: {cause}. If you have its files, name their folder as local/FOLDER."
         ) from error

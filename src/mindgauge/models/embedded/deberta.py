@@ -141,7 +141,8 @@ class Deberta:
         size = np.maximum(np.abs(distance), near)
         far = np.ceil(np.log(size / near) / np.log((self._reach - 1) / near) * (near - 1)) + near
         bucket = np.where(size == near, distance, np.sign(distance) * far).astype(np.intp)
-        return np.clip(bucket + self._span, 0, 2 * self._span - 1)
+        indexes: NDArray[np.intp] = np.clip(bucket + self._span, 0, 2 * self._span - 1)
+        return indexes
 
 
 def _by_distance(x: Floats, positions: Floats, columns: int) -> Floats:
