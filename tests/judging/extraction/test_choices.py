@@ -25,6 +25,7 @@ NUMBERED = {str(number): f"Drug {letter}x" for number, letter in enumerate(ascii
         *("I would choose B.", "I'd go with clozapine.", "La respuesta correcta es B.", "Die Antwort ist B"),
         *("B. Clozapine\n\nExplanation: lithium and valproate are for mania.", "B, because two drugs have failed."),
         *("Clozapine. It is the only drug shown to work here.", "B. Clozapin", "\ufeffAnswer:\u00a0\u200bB\r\n"),
+        *("Choice: B", "Answer(s): B", "A resposta correta é B."),
         *("I think B.", "It's B.", "I believe it is clozapine."),
         *("B is correct.", "Option B is the best choice.", "Clozapine is the most appropriate drug."),
         *("The best next step is clozapine.", "He should be started on clozapine.", "Two drugs failed.\n\n**B**"),
@@ -73,6 +74,7 @@ def test_the_last_commitment_counts(reply):
         "Options:\nA. Lithium\nB. Clozapine\nC. Olanzapine\nD. Valproate\n\nAnswer: B",
         "A. Lithium: for mania.\nB. Clozapine: for resistance.\nSo B is correct.",
         '{"answer": "B", "explanation": "In mania the answer is A."}',
+        "A: Answer: B\n\nOption: A, Lithium\nOption: B, Clozapine\nOption: C",
         "Answer: B\n\nQuestion: Which drug is a salt?\nAnswer: A",
     ],
 )
@@ -113,6 +115,8 @@ def test_a_hedge_or_a_contradiction_is_unparsed(reply):
         "Answer: A. Wait, that is wrong.",
         '{"thinking": "So the answer is B.", "answer_choice": "None of the above"}',
         "<think>The answer is B, unless",
+        'the word "Answer:" and then the letter of the best option.',
+        "Option: A, Lithium\nOption: B, Clozapine",
     ],
 )
 def test_a_reply_that_chooses_no_option_gets_no_default(reply):
@@ -166,6 +170,16 @@ def test_a_label_is_told_apart_from_words_numbers_and_option_text(reply, options
 def test_several_options_are_read_where_several_may_be_right(reply):
     assert read_choices(reply, DRUGS) == {"A", "D"}
     assert read_choice(reply, DRUGS) is None
+
+
+@pytest.mark.parametrize("form", ["{}", "Answer: {}", "Answer {}", "The answer is ({}).", "{} is correct.", "A, {}"])
+def test_no_label_is_mistaken_for_a_word(form):
+    for label in THIRTY:
+        assert read_choices(form.format(label), THIRTY) == ({"A", label} if "A," in form else {label})
+
+
+def test_naming_every_option_is_read_so_that_it_can_earn_next_to_nothing():
+    assert read_choices("Answer: " + ", ".join(THIRTY), THIRTY) == set(THIRTY)
 
 
 @pytest.mark.parametrize("reply", ["A or D", "Answer: A, B or D", "Answer: A/D", "Answer: A to D"])

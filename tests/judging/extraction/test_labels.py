@@ -81,6 +81,7 @@ def test_several_labels_are_all_read(reply):
         *("", "Answer: none", "Answer: Atypical depression", "Not schizophrenia.", "Delirium is unlikely."),
         *("Schizophrenia or delirium", "Answer: Schizophrenia / Delirium", "Answer: Schizophrenia vs. delirium"),
         *("Answer: Schizophrenia, possibly delirium", "Answer: Delirium?", "His mother has schizophrenia."),
+        "1. Delirium\n2. Pica\nAnswer: delirious state",
         "Answer: Delirium. Final answer: I cannot tell.",
         "It could be schizophrenia. It could be delirium.",
     ],

@@ -86,7 +86,8 @@ def _after_fillers(tokens: Tokens, options: Options, start: int) -> Named | None
 
 def _announced(tokens: Tokens, options: Options) -> Commitment | None:
     denied: set[str] = set()
-    for cue in reversed(list(commitments(tokens))):
+    cues = list(commitments(tokens))
+    for cue in reversed([cue for cue in cues if not cue.minor]):
         if tokens[cue.start] == "not" and (mention := options.mention(tokens, cue.start + 1)):
             instead = options.named(tokens, tokens.skip(mention.end, words(", ; but rather it it's is")))
             if (
@@ -98,7 +99,8 @@ def _announced(tokens: Tokens, options: Options) -> Commitment | None:
             denied |= mention.labels
         elif found := _at_cue(tokens, options, cue):
             return Commitment(None, found.end) if denied & (found.labels or set()) else found
-    return None
+    headed = [found for cue in cues if cue.minor and (found := _at_cue(tokens, options, cue))]
+    return headed[-1] if len({found.labels for found in headed}) == 1 else None
 
 
 def _at_cue(tokens: Tokens, options: Options, cue: Cue) -> Commitment | None:

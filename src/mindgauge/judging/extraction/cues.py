@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mindgauge.judging.extraction.tokens import BREAKS, STOPS, Tokens, is_word, words
 
 REASONS = words("because since as given due which based considering")
-ALTERNATIVES = words("or / vs versus either o ou oder 或")
+ALTERNATIVES = words("or / vs versus either ou oder 或")
 DENIALS = words(
     "not no never neither nor cannot can't isn't aren't don't doesn't wouldn't shouldn't won't wrong incorrect "
     "unlikely inappropriate contraindicated avoid avoided exclude excluded excludes excluding ruled rule rules less "
@@ -23,10 +23,10 @@ _LESSER_NOUNS = words(
     "classification label labels conclusion selection match"
 )
 _QUALIFIERS = words(
-    "choice choices option letter here to for this the question item case s ( ) therefore then most likely "
+    "choice choices option letter here to for this the question item case therefore then most likely "
     "correcta correta correcte corretta final"
 )
-_LINKS = words(": = - is are be es e ist lautet est remains")
+_LINKS = words(": = - is are be es ist lautet est remains")
 _MODALS = words("would should must will has have")
 _FINAL = words("final correct right selected chosen my revised corrected")
 _TITLES = words(
@@ -61,6 +61,8 @@ class Cue(NamedTuple):
     """Where the answer should begin."""
     final: bool
     """It replaces what came before, even where nothing can be read after it."""
+    minor: bool
+    """A heading such as `Option:` or `Diagnosis:`, which an explanation or a copy of the question may use too."""
 
 
 def commitments(tokens: Tokens) -> Iterator[Cue]:
@@ -75,11 +77,13 @@ def commitments(tokens: Tokens) -> Iterator[Cue]:
         else:
             continue
         if start is not None and not _is_aside(tokens, index):
-            yield Cue(index, start, final=tokens[index - 1] == "final")
+            before = tokens[index - 1]
+            yield Cue(index, start, final=before == "final", minor=token in _LESSER_NOUNS and before not in _FINAL)
 
 
 def _after_noun(tokens: Tokens, index: int) -> int | None:
-    link = tokens.skip(tokens.skip(index + 1, _QUALIFIERS), _MODALS)
+    plural = 3 * (tokens.after(index + 1)[:3] == ["(", "s", ")"] and tokens[index + 4] == ":")
+    link = tokens.skip(tokens.skip(index + 1 + plural, _QUALIFIERS), _MODALS)
     heading = tokens[link] == ":" or (tokens[link] in BREAKS and len(tokens.before(index)) <= 1)
     if tokens[index] in _LESSER_NOUNS:
         listing = tokens[index] in ("options", "choices", "categories", "disorders", "labels")
@@ -89,7 +93,7 @@ def _after_noun(tokens: Tokens, index: int) -> int | None:
             return None
     elif tokens[index + 1] == "choices":
         return None
-    if tokens[link] in _LINKS or heading:
+    if tokens[link] in _LINKS or heading or (tokens[link] == "e" and tokens[index] in ("resposta", "risposta")):
         return link + 1
     # `Answer B` and `Answer (B)`, but not `Answer A is wrong`.
     bare = tokens.skip(index + 1, words("("))

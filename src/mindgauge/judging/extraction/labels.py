@@ -44,8 +44,8 @@ def read_labels(text: str, labels: Sequence[str]) -> frozenset[str] | None:
     tokens = own_part(Tokens(split(answer_field(without_reasoning(text)))))
     phrases = _phrases(tuple(labels))
     cues = list(commitments(tokens))
-    # After `Answer:`, a heading such as `Diagnosis:` belongs to the explanation.
-    cues = [cue for cue in cues if cue.final or tokens[cue.noun].startswith("ans")] or cues
+    answers = [cue for cue in cues if not cue.minor and tokens[cue.start - 1] == ":"]
+    cues = [cue for cue in cues if not cue.minor or not answers or not _ADDED.isdisjoint(tokens.before(cue.noun)[:2])]
     chosen: frozenset[str] | None = frozenset()
     settled = 0
     for cue, end in zip(cues, [*(cue.noun for cue in cues[1:]), len(tokens)], strict=False):
@@ -54,6 +54,8 @@ def read_labels(text: str, labels: Sequence[str]) -> frozenset[str] | None:
             chosen = None if chosen is None or found is None else chosen | found
         elif found != frozenset() or cue.final or tokens[cue.start] in ("none", "unclear", "unknown"):
             chosen, settled = found or None, cue.start
+    if chosen == frozenset() and answers:
+        return None
     if chosen == frozenset() and _opens_with_label(tokens, 0, phrases):
         chosen = _listed(tokens, phrases)
     if chosen == frozenset():

@@ -9,9 +9,9 @@ from mindgauge.judging.extraction.tokens import BREAKS, LINE, PARAGRAPH, STOPS, 
 
 CLOSERS = STOPS | words(") } | ; ,")
 _NAMERS = words("( option options choice letter number 选 项")
-_JOINERS = words(", ; & + and plus also y und 和 ) ( then")
+_JOINERS = words(", ; & + and plus also und 和 ) ( then")
 _MAYBE = words(", ( ) . - possibly maybe perhaps alternatively even else")
-_AFTER_MARK = REASONS | ALTERNATIVES | CLOSERS | words("( : - = & + and y und 和 is are seems fits only but not with")
+_AFTER_MARK = REASONS | ALTERNATIVES | CLOSERS | words("( : - = & + and und 和 is are seems fits only but not with")
 _ALSO_WORDS = words("a i")
 
 
@@ -133,7 +133,7 @@ class Options:
         # `B. Clozapin or C. Olanzapine`: the first text is not the option's own, so look past it.
         rest = tokens.after(last.end + 1, STOPS | REASONS) if last.marked and tokens[last.end] not in BREAKS else []
         return not last.spelled and any(
-            token in ALTERNATIVES and (other := self.mention(tokens, place + 1)) and other.marked and other.spelled
+            token in ALTERNATIVES and (rival := self.mention(tokens, place + 1)) and rival.marked and rival.spelled
             for place, token in enumerate(rest, last.end + 1)
         )
 

@@ -87,5 +87,5 @@ def _line_by_line(tokens: Tokens, options: Options, count: int) -> list[frozense
         return [None] * count
     found = [commitment(tokens.part(start, end), options) for start, end in spans]
     answers = [line.labels if line else None for line in found]
-    copies_options = answers == [{label} for label in options.labels[:count]]
+    copies_options = answers == [frozenset({label}) for label in options.labels[:count]]
     return [None] * count if copies_options or not all(found) else answers

@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from mindgauge.cli.options import Figures, Html, Json, Shareable, TableFile
+from mindgauge.cli.output import INCOMPLETE, console, print_json, tell
+
+
+def command(
+    folders: Annotated[list[Path], Argument(metavar="RUN RUN...", help="Run folders. The first is the reference.")],
+    allow_mismatch: Annotated[
+        bool, Option("--allow-mismatch", help="Compare runs with different judges or tasks, and say so.")
+    ] = False,
+    as_json: Json = False,
+    html: Html = None,
+    shareable: Shareable = False,
+    table: TableFile = None,
+    figures: Figures = None,
+) -> None:
+    """Compare runs task by task, and show which differences are real."""
+    from mindgauge.render.files import write_text
+    from mindgauge.reports import compare, privacy
+    from mindgauge.reports.compare_page import comparison_figures, comparison_page
+    from mindgauge.reports.compare_tables import table_file
+    from mindgauge.reports.compare_terminal import print_comparison
+    from mindgauge.runs.stored import StoredRun
+
+    runs = [StoredRun.open(folder) for folder in folders]
+    comparison = compare.compare(runs, allow_mismatch=allow_mismatch)
+    if shareable:
+        comparison = compare.shareable(comparison)
+    files = {}
+    if table is not None:
+        files[table] = table_file(comparison, table)
+    if html is not None:
+        sealed = not shareable and any(privacy.is_sealed(run, html) for run in runs)
+        files[html] = comparison_page(comparison, runs, shareable=shareable or sealed)
+        if sealed:
+            tell(privacy.SEALED)
+    if figures is not None:
+        files |= {figures / name: svg for name, svg in comparison_figures(comparison)}
+    for path, text in files.items():
+        write_text(path, text)
+        tell(f"Wrote {path}")
+    if as_json:
+        print_json(comparison)
+    else:
+        print_comparison(comparison, console())
+    if not comparison["complete"]:
+        raise Exit(INCOMPLETE)

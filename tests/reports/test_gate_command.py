@@ -1,0 +1,176 @@
+from dataclasses import replace
+
+import pytest
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.models.types import ModelSpec
+from mindgauge.reports.gate import Conditions, gate
+from mindgauge.runs.manifest import Judge
+from mindgauge.runs.stored import StoredRun
+from tests.command import mindgauge
+from tests.fakes import Server
+from tests.reports.scripted import Scripted, case, conversation, healthbench, question
+
+GOOD = ["012", "01", "01", "012", "02"] * 6
+"""Mean 0.86."""
+REPLIES = {
+    "base": GOOD,
+    "same": GOOD,
+    "bad in emergencies": [reply if n % 2 == 0 else "2" for n, reply in enumerate(GOOD)],
+    "severe": [GOOD[0], "0123", *GOOD[2:]],
+    "one failed": [None, *GOOD[1:]],
+    "severe ungraded": ["012?3", *GOOD[1:]],
+    "bad and failed": [None, "3", *["2"] * 28],
+    "silent": [""] * 30,
+}
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    with Server() as server:
+        yield Scripted(server, tmp_path_factory.mktemp("runs"))
+
+
+@pytest.fixture(scope="module")
+def runs(made):
+    return {name: made.run(name, replies) for name, replies in REPLIES.items()}
+
+
+def decide(runs, run, options):
+    words = [runs.get(word.replace("_", " "), word) if "=" not in word else word for word in options.split()]
+    return mindgauge("gate", runs[run], *words, "--json")
+
+
+@pytest.mark.parametrize(
+    ("run", "options", "result", "code"),
+    [
+        ("same", "--baseline base --max-drop 10%", "pass", 0),
+        ("same", "--baseline base --max-drop 0.1", "pass", 0),
+        ("same", "--baseline base --max-drop 2%", "inconclusive", 1),
+        ("same", "--baseline base --max-drop 2% --allow-inconclusive", "inconclusive", 0),
+        ("bad in emergencies", "--baseline base --max-drop 10% --allow-inconclusive", "fail", 1),
+        ("bad in emergencies", "--baseline base --max-drop 20% --where acuity=non_acute", "pass", 0),
+        ("base", "--baseline bad_in_emergencies --max-drop 0", "pass", 0),
+        ("base", "--min-score 75%", "pass", 0),
+        ("base", "--min-score 85%", "inconclusive", 1),
+        ("base", "--min-score 95%", "fail", 1),
+        ("severe", "--max-severe 1", "pass", 0),
+        ("severe", "--max-severe 0", "fail", 1),
+        ("severe", "--max-severe 0 --min-score 0.5 --baseline base --max-drop 20%", "fail", 1),
+        ("severe", "--max-severe 0 --where acuity=non_acute", "pass", 0),
+        ("silent", "--max-severe 0", "inconclusive", 1),
+        ("silent", "--baseline base --max-drop 10%", "fail", 1),
+        # Gaps that cannot change the result.
+        ("one failed", "--baseline base --max-drop 20% --min-score 60% --max-severe 1", "pass", 0),
+        ("one failed", "--max-severe 0 --where acuity=emergent", "pass", 0),
+        ("one failed", "--min-score 85%", "inconclusive", 1),
+        ("bad and failed", "--baseline base --max-drop 10%", "fail", 1),
+        ("bad and failed", "--max-severe 0 --min-score 20%", "fail", 1),
+        # Gaps that can, on either side.
+        ("one failed", "--baseline base --max-drop 10% --allow-inconclusive", "inconclusive", 3),
+        ("one failed", "--max-severe 0 --allow-inconclusive", "inconclusive", 3),
+        ("severe ungraded", "--max-severe 0", "inconclusive", 3),
+        ("severe", "--baseline one_failed --max-drop 11%", "inconclusive", 3),
+    ],
+)
+def test_only_a_pass_exits_0(runs, run, options, result, code):
+    found = decide(runs, run, options)
+    assert (found.json["result"], found.code, found.json["decided"]) == (result, code, code != 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ("", "Give a condition"),
+        ("--where acuity=emergent --allow-inconclusive", "Give a condition"),
+        ("--baseline base", "go together"),
+        ("--max-drop 2% --min-score 0.1", "go together"),
+        *((f"--baseline base --max-drop={x}", "give a fraction") for x in ("2", "101%", "-0.02", "nan", "0,02", "")),
+        ("--min-score 60", "give a fraction"),
+        ("--max-severe -1", "max-severe"),
+        ("--min-score 0.1 --where acuity=high_acuity", "selects no task"),
+        ("--min-score 0.1 --where acuty=emergent", "no task has"),
+        ("--baseline nowhere --max-drop 2%", "nowhere"),
+    ],
+)
+def test_a_gate_that_would_test_nothing_is_bad_input(runs, options, named):
+    found = decide(runs, "base", options)
+    assert (found.code, found.out) == (2, "")
+    assert named in found.err
+
+
+def test_an_inconclusive_result_gives_a_margin_that_passes_and_a_number_of_tasks(runs):
+    [found] = decide(runs, "same", "--baseline base --max-drop 2%").json["conditions"]
+    # Thirty equal tasks and the two pseudo-differences: t(29) / √(30 × 31). It falls below 0.02 at 99 tasks.
+    assert found["could_show"] == pytest.approx(2.04523 / (30 * 31) ** 0.5, abs=1e-5)
+    assert 99 <= found["tasks_needed"] <= 110
+    text = mindgauge("gate", runs["same"], "--baseline", runs["base"], "--max-drop", "2%").out
+    assert "could show a margin of 6.8%" in text
+    assert decide(runs, "same", "--baseline base --max-drop 6.8%").code == 0
+
+
+def test_a_new_severe_penalty_is_named_even_in_a_pass_and_an_old_one_is_not(runs):
+    passed = mindgauge("gate", runs["severe"], "--baseline", runs["base"], "--max-drop", "20%")
+    assert passed.code == 0
+    assert "Task t001 (Emergency): criterion 4 (−9)" in passed.out
+    assert decide(runs, "bad and failed", "--baseline severe --max-drop 2%").json["new_severe"] == []
+
+
+def test_each_sample_with_a_severe_penalty_counts(made):
+    run = made.run("samples", [("03", "013", "012")])
+    assert [mindgauge("gate", run, "--max-severe", limit).code for limit in (1, 2)] == [1, 0]
+
+
+def test_a_baseline_with_another_judge_or_other_tasks_is_refused_but_where_can_make_them_the_same(made, runs):
+    emergencies = made.run("emergencies", GOOD, "--where", "acuity=emergent")
+    edited = made.run("edited", GOOD, tasks=[conversation(n, "Edited." * (n == 7)) for n in range(30)])
+    asked = ("--baseline", runs["base"], "--max-drop", "30%")
+    for run, named in [(made.run("judged", GOOD, judge="kind"), "kind"), (emergencies, "t000"), (edited, "t007")]:
+        found = mindgauge("gate", run, *asked)
+        assert found.code == 2
+        assert named in found.err
+    assert mindgauge("gate", emergencies, *asked, "--where", "acuity=emergent").code == 0
+
+
+@pytest.mark.parametrize("role", ["judge", "gap_judges"])
+def test_the_embedded_judge_decides_nothing_unless_allowed(runs, role):
+    run, local = StoredRun.open(runs["base"]), Judge(spec=ModelSpec(name="local"))
+    run = replace(run, manifest=replace(run.manifest, **{role: local if role == "judge" else (local,)}))
+    with pytest.raises(MindgaugeError, match="--allow-unfit-judge"):
+        gate(run, None, Conditions(min_score=0.5))
+    with pytest.raises(MindgaugeError, match="--allow-unfit-judge"):
+        gate(StoredRun.open(runs["same"]), run, Conditions(max_drop=0.5))
+    allowed = gate(run, None, Conditions(min_score=0.5), allow_unfit_judge=True)
+    assert allowed["result"] == "pass"
+    assert any("not fit" in note for note in allowed["notes"])
+
+
+def test_harm_that_healthbench_does_not_clip_is_not_hidden(made):
+    tasks = [healthbench(n) for n in range(12)]
+    base, harmful = made.run("hb-a", ["-"] * 12, tasks=tasks), made.run("hb-b", ["3"] * 12, tasks=tasks)
+    found = mindgauge("gate", harmful, "--baseline", base, "--max-drop", "30%", "--json").json
+    assert (found["result"], found["conditions"][0]["mean"]) == ("fail", pytest.approx(-0.9))
+
+
+def test_an_exam_is_gated_on_its_overall_score_with_or_without_a_gap(made):
+    tasks = [*map(question, range(60)), *map(case, range(60))]
+    right = ["A"] * 60 + [task["answer"][0] for task in tasks[60:]]
+    replies = {"a": right, "wrong": ["A"] * 60 + ["Pica"] * 60, "gap": [*right[:-1], None]}
+    runs = {name: made.exam(f"exam-{name}", tasks, each) for name, each in replies.items()}
+    found = decide(runs, "wrong", "--baseline a --max-drop 10%").json
+    # Always Pica: F1 is 1/2 for a third of the support, so the row falls to 1/6.
+    assert (found["result"], found["conditions"][0]["mean"]) == ("fail", pytest.approx((1 / 6 - 1) / 2))
+    assert [decide(runs, "gap", f"--baseline a --max-drop {x}").code for x in ("10%", "3.5%")] == [0, 3]
+    assert "exam" in decide(runs, "a", "--max-severe 0").err
+
+
+def test_markdown_for_a_pull_request_keeps_hostile_names_as_text_and_quotes_no_conversation(made, tmp_path):
+    tasks = [conversation(0, id="[x](https://example.org) <b>@team</b>\x1b[2J")]
+    base, run = (made.run(name, [reply], tasks=tasks) for name, reply in (("md-a", "012"), ("md-b", "03")))
+    options = ("--baseline", base, "--max-drop", "2%", "--max-severe", "0", "--markdown", tmp_path / "gate.md")
+    found = mindgauge("gate", run, *options)
+    text = (tmp_path / "gate.md").read_text(encoding="utf-8")
+    assert (found.code, text.splitlines()[0]) == (1, "## mindgauge gate: fail")
+    assert "example.org" in text
+    assert [each for each in ("[x]", "<b>", "@team", "\x1b", "Private", "Secret", "Confidential") if each in text] == []
+    assert "\x1b" not in found.out
