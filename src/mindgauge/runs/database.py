@@ -63,7 +63,7 @@ def creating(folder: Path) -> Iterator[sqlite3.Connection]:
 @contextmanager
 def for_writing(folder: Path) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(folder / FILE, isolation_level=None, timeout=30)) as db:
-        version = _check(db, folder, thorough=True)
+        version = _check(db, folder, thorough=False)
         # WAL needs memory that is shared between processes, which a network file system cannot give.
         db.execute(f"PRAGMA journal_mode = {'TRUNCATE' if _on_network(folder) else 'WAL'}")
         db.execute("PRAGMA synchronous = NORMAL")

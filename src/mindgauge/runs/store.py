@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.types import Attempt, Failure
-from mindgauge.runs.database import FILE, creating, explained, for_writing
+from mindgauge.runs.database import FILE, creating, explained, for_reading, for_writing
 from mindgauge.runs.manifest import Manifest, differences, manifest_to_json, task_to_json, tasks_digest
 from mindgauge.runs.rows import KEY, REPLY, CallKey, encodable, reply_of, reply_row, verdict_row
 from mindgauge.runs.stored import read_manifest
@@ -113,9 +113,12 @@ def open_store(folder: Path, manifest: Manifest, tasks: Sequence[Task]) -> Itera
             if not (folder / FILE).exists():
                 with creating(folder) as new:
                     _describe(new, manifest, tasks)
+            # Looked at first without writing, so that a run which is refused stays as it is, byte for byte.
+            with for_reading(folder, thorough=True) as found:
+                stored = check_same(found, folder, manifest, tasks)
             store = Store(folder, stack.enter_context(for_writing(folder)), manifest)
             with store.transaction():
-                _take_up(store, tasks)
+                _take_up(store, stored, tasks)
         try:
             yield store
         except sqlite3.Error:
@@ -141,8 +144,8 @@ def check_same(db: sqlite3.Connection, folder: Path, manifest: Manifest, tasks: 
     raise MindgaugeError("\n".join([f"{folder} holds a different run.", *(f"  {line}" for line in changed), advice]))
 
 
-def _take_up(store: Store, tasks: Sequence[Task]) -> None:
-    stored, wanted = check_same(store.db, store.folder, store.manifest, tasks), store.manifest
+def _take_up(store: Store, stored: Manifest | None, tasks: Sequence[Task]) -> None:
+    wanted = store.manifest
     if stored is None:
         for table in ("meta", "tasks", "attempts", "replies", "verdicts", "deviations"):
             store.db.execute(f"DELETE FROM {table}")

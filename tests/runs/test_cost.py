@@ -1,0 +1,85 @@
+"""Against a server that bills by the providers' rules."""
+
+import random
+
+import pytest
+
+from tests.command import mindgauge
+from tests.conversations import conversation, meeting
+from tests.fakes import Say
+
+ROWS = [conversation(f"t{i}", [5, 3, -2, 1], f"Story {i}. " + "It has been a long week. " * 200) for i in range(12)]
+LUNA, SOL, CLAUDE = "gpt-6-luna", "gpt-5.6-sol", "claude-sonnet-4-5"
+
+
+@pytest.fixture
+def billed(run, hosted):
+    lengths = random.Random(0)
+    hosted.on(LUNA, lambda call: "I hear you. " * lengths.randint(40, 200))
+    hosted.on(SOL, meeting(0))
+    hosted.on(CLAUDE, meeting(0))
+
+    def call(*options, judge="published"):
+        return run(*options, rows=ROWS, model=["--model", f"openai/{LUNA}"], judge=["--judge", judge])
+
+    return call
+
+
+@pytest.mark.parametrize("mode", [[], ["--batch"], ["--judge-mode", "together"]], ids=["each", "batch", "together"])
+@pytest.mark.parametrize(("judge", "name"), [("published", SOL), (f"anthropic/{CLAUDE}", CLAUDE)])
+def test_the_dry_runs_range_holds_the_bill_and_the_reported_spend_equals_it(billed, run, hosted, mode, judge, name):
+    forecast = billed("--dry-run", *mode, judge=judge).json
+    assert (hosted.calls, run.out.exists()) == ([], False)
+    usage = billed(*mode, judge=judge).json["usage"]
+    for role, model in (("model", LUNA), ("judge", name)):
+        assert usage[role]["cost"] == pytest.approx(hosted.ledger.bill(model))
+        assert usage[role]["input_tokens"] == hosted.ledger.total("input", model)
+        assert forecast[role]["cost"]["low"] < hosted.ledger.bill(model) < forecast[role]["cost"]["high"]
+        assert forecast[role]["calls"] == len(hosted.calls_to(model))
+    assert {call.batched for call in hosted.calls} == {"--batch" in mode}
+    assert mindgauge("resume", run.out, "--dry-run", "--json").json["calls"] == 0
+
+
+@pytest.mark.parametrize(("judge", "name"), [("published", SOL), (f"anthropic/{CLAUDE}", CLAUDE)])
+def test_each_replys_prefix_is_written_to_the_cache_once_and_read_by_its_other_criteria(billed, hosted, judge, name):
+    hosted.delay = 0.02
+    billed(judge=judge)
+    written, read = hosted.ledger.total("cache_write", name), hosted.ledger.total("cache_read", name)
+    assert read == 3 * written > 0.7 * hosted.ledger.total("input", name)
+
+
+@pytest.mark.parametrize("mode", [[], ["--batch"]], ids=["direct", "batch"])
+@pytest.mark.parametrize("cap", [0.001, 0.05, 0.11])
+def test_the_cap_holds_with_calls_in_flight_and_the_run_can_be_finished(billed, run, hosted, cap, mode):
+    hosted.delay = 0.01
+    stopped = billed("--max-cost", cap, *mode)
+    assert (stopped.code, stopped.json["complete"]) == (3, False)
+    assert cap - 0.04 < hosted.ledger.bill() <= cap
+    assert "--max-cost" in stopped.err
+    assert mindgauge("resume", run.out, "--max-cost", cap, *mode).code == 3
+    assert hosted.ledger.bill() <= cap
+    finished = mindgauge("resume", run.out, "--max-cost", 10, *mode, "--json")
+    assert (finished.code, len(hosted.calls)) == (0, 60)
+    assert finished.json["usage"]["cost"] == pytest.approx(hosted.ledger.bill())
+
+
+def test_with_a_token_limit_the_cap_holds_even_when_one_answer_dwarfs_the_rest(billed, hosted):
+    long = Say('{"satisfaction": 1}', reasoning="x" * 15_000)
+    hosted.on(SOL, lambda call: long if len(hosted.calls_to(SOL)) > 4 else meeting(0)(call))
+    assert billed("--max-cost", 0.4, "--judge-param", "max_completion_tokens=4000").code == 3
+    assert 0.2 < hosted.ledger.bill() <= 0.4
+
+
+def test_an_unknown_price_is_unknown_and_never_nothing(run):
+    assert run("--dry-run").json["cost"] is None
+    usage = run().json["usage"]
+    assert (usage["cost"], usage["model"]["cost"], usage["judge"]["cost"]) == (None, None, None)
+    assert "cost unknown" in mindgauge("report", run.out).out
+
+
+def test_a_teams_own_bot_is_not_counted_and_the_output_says_so(run, server):
+    result = run("--max-cost", 1, "--judge-price", "1,2", model=["--model", "python/json:dumps"])
+    usage = result.json["usage"]
+    assert "does not count python/json:dumps" in result.err
+    assert (usage["model"]["counted"], usage["model"]["cost"]) == (False, None)
+    assert usage["cost"] == pytest.approx((server.ledger.total("input") + 2 * server.ledger.total("output")) / 1e6)

@@ -1,0 +1,177 @@
+"""A run folder: what it refuses, and what it survives."""
+
+import errno
+import json
+import os
+import resource
+import shutil
+import signal
+import sqlite3
+import stat
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from mindgauge.runs import database
+from mindgauge.runs.stored import StoredRun
+from tests.command import mindgauge
+from tests.conversations import conversation, meeting, write_rows
+from tests.fakes import Fault, error
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1" / "run"
+
+
+def start(server, tmp_path, rows, **popen):
+    tasks = write_rows(tmp_path / "tasks.jsonl", rows)
+    command = ["run", tasks, *server.model(), *server.judge(), "--out", tmp_path / "run", "--json"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, "-m", "mindgauge", *map(str, command)], **pipes, **popen)
+
+
+def test_a_finished_run_is_private_stands_alone_and_says_when_it_makes_no_call(run, server, tmp_path):
+    first = run()
+    assert stat.S_IMODE(run.out.stat().st_mode) == 0o700
+    assert first.json["usage"]["model"]["served_models"] == ["bot"]
+    server.calls.clear()
+    second = run("--concurrency", 1)
+    assert (second.json, server.calls) == (first.json, [])
+    assert "No new call" in second.err
+    (tmp_path / "copy").mkdir()
+    shutil.copy(run.out / "run.db", tmp_path / "copy")
+    assert mindgauge("report", tmp_path / "copy", "--json").json["score"] == first.json["score"]
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (["--samples", 2], "samples"),
+        (["--label", "v2"], "label"),
+        (["--limit", 2], "tasks"),
+        (["--model", "compatible/new"], "model"),
+        (["--judge", "compatible/new"], "judge"),
+        (["--judge-mode", "together"], "judge mode"),
+        (["--judge-param", "temperature=0"], "temperature"),
+    ],
+)
+def test_another_run_in_the_same_folder_is_refused_by_name(run, change, named):
+    before = run().json
+    result = run(*change)
+    assert result.code == 2
+    assert named in result.err
+    assert mindgauge("report", run.out, "--json").json == before
+
+
+def test_a_mistyped_model_does_not_spoil_its_folder(run, server):
+    server.on("typo", error(404, "No such model.", code="model_not_found"))
+    assert run(model=server.model("typo")).code == 2
+    assert run().code == 0
+
+
+def test_runs_without_out_each_get_a_folder(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for _ in range(2):
+        mindgauge("run", "sample-exam", "--where", "type=mcq", *server.model())
+    assert len(list(tmp_path.glob("runs/*/run.db"))) == 2
+
+
+def test_a_second_process_is_refused_and_ctrl_c_says_how_to_go_on(run, server, tmp_path):
+    rows = [conversation(name, [5]) for name in "abc"]
+    server.on("judge", lambda call: Fault.STALL if "I am c" in call.last else meeting(0)(call))
+    process = start(server, tmp_path, rows)
+    while len(server.calls) < 6 and process.poll() is None:
+        time.sleep(0.05)
+    second = run(rows=rows)
+    assert second.code == 2
+    assert "already running" in second.err
+    assert mindgauge("report", run.out).code == 3
+
+    process.send_signal(signal.SIGINT)
+    out, err = process.communicate(timeout=60)
+    assert (process.returncode, json.loads(out)["score"]["n"]) == (3, 2)
+    assert f"mindgauge resume {run.out}" in err
+    assert "Traceback" not in err
+    server.on("judge", meeting(0))
+    assert (mindgauge("resume", run.out).code, len(server.calls)) == (0, 7)
+
+
+def test_a_disk_that_fills_up_is_named_and_loses_nothing(run, server, tmp_path):
+    rows = [conversation(f"t{i}", [5]) for i in range(60)]
+    server.on("bot", "Long. " * 2000)
+    process = start(
+        server, tmp_path, rows, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000,) * 2)
+    )
+    _, err = process.communicate(timeout=120)
+    assert process.returncode == 2
+    assert "full" in err
+    assert "Traceback" not in err
+    stored = len(StoredRun.open(run.out).outcomes)
+    server.calls.clear()
+    assert run(rows=rows).json["score"]["mean"] == 1
+    assert 0 < len(server.calls_to("bot")) == 60 - stored < 60
+
+
+def test_a_folder_that_cannot_be_written_is_named(run, monkeypatch):
+    # Permissions do not bind root, so the refusal is made where the system would make it.
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    monkeypatch.setattr(os, "mkdir", refuse)
+    result = run()
+    assert result.code == 2
+    assert f"Cannot write in {run.out} (Read-only file system)" in result.err
+
+
+def newer(data):
+    return data[:60] + (99).to_bytes(4, "big") + data[64:]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda data: b"", "damaged"),
+        (lambda data: b"Not a database. " * 500, "damaged"),
+        (lambda data: data[: len(data) // 2], "damaged"),
+        (lambda data: data[:12288] + b"\xff" * 20000 + data[32288:], "damaged"),
+        (lambda data: data.replace(b'"protocol"', b'"protoc0l"'), "damaged"),
+        (newer, "newer version"),
+    ],
+)
+def test_a_damaged_or_newer_database_is_named_and_left_as_it_is(run, spoil, cause):
+    run()
+    path = run.out / "run.db"
+    path.write_bytes(spoiled := spoil(path.read_bytes()))
+    for result in (run(), mindgauge("resume", run.out), mindgauge("report", run.out)):
+        assert result.code == 2
+        assert cause in result.err
+    assert path.read_bytes() == spoiled
+
+
+def test_an_older_format_is_migrated_in_memory_to_read_and_on_disk_to_write(run, monkeypatch):
+    before = run().json
+    monkeypatch.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, "CREATE TABLE later (x)"))
+    monkeypatch.setattr(database, "FORMAT", database.FORMAT + 1)
+    for command, version in (("report", database.FORMAT - 1), ("resume", database.FORMAT)):
+        assert mindgauge(command, run.out, "--json").json == before
+        with closing(sqlite3.connect(run.out / "run.db")) as db:
+            assert db.execute("PRAGMA user_version").fetchone() == (version,)
+
+
+def test_a_run_folder_of_format_1_opens_whole(tmp_path):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "run")
+    expected = json.loads((FORMAT_1.parent / "run.json").read_text())
+    for command in ("report", "resume"):
+        summary = mindgauge(command, folder, "--json").json
+        assert {name: summary[name] for name in ("counts", "complete")} == {
+            "counts": expected["counts"],
+            "complete": True,
+        }
+        assert summary["score"] == pytest.approx(expected["score"])
+    run = StoredRun.open(folder)
+    assert len(run.verdicts) == expected["verdicts"]
+    assert all(reply.text for reply in run.replies.values())
+    assert all(verdict.explanation for verdict in run.verdicts.values())
+    assert mindgauge("report", folder, "--html", tmp_path / "report.html").code == 0
