@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/.base
+	$(BIN)/mindgauge run sample --model local --limit 6
+
+test: .venv/.dev
+	scripts/ensure-browser
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev benchmarks/.venv-inspect/.ready
+	scripts/ensure-browser
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.report
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mindgauge needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/.base
+
+benchmarks/.venv-inspect/.ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet inspect_ai openai
+	touch $@
