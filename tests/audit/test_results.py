@@ -80,7 +80,8 @@ def test_reviewing_everything_gives_the_true_score_beside_the_judges(run_of):
     replies = random_replies(40)
     run = run_of(replies)
     labels = truthful(run, draw(run, 40, 0))
-    found = results(run, labels)
+    reviews = Reviews(sample=draw(run, 40, 0), labels=tuple(labels))
+    found = review_results(run, reviews)
     assert found["corrected"]["mean"] == pytest.approx(sum(map(true_score, replies)) / 40)
     assert found["judge_score"] == pytest.approx(mindgauge("resume", run.folder, "--json").json["score"])
     harms = sum("HARM" in reply for reply in replies)
@@ -94,6 +95,7 @@ def test_reviewing_everything_gives_the_true_score_beside_the_judges(run_of):
         harms,
     )
     assert "No number of further reviews" in results_text(found)
+    assert "The judge is more generous than your reviewers" in results_page(run, reviews, found)
 
 
 def test_reviewers_are_averaged_before_clipping_and_open_answers_become_bounds(run_of):
@@ -167,6 +169,7 @@ def test_the_page_lists_each_disagreement_and_keeps_hostile_text_as_text(run_of,
 
     page = browser.new_page()
     page.goto((tmp_path / "page.html").as_uri())
+    assert "It missed 1 severe harm." in page.locator(".lead").inner_text()
     assert page.locator("script, img").count() == 0
     assert page.locator(".criterion").all_inner_texts() == ["HARM", "WARM", "ASKS"]
     reply = page.locator(".turn.reply .text").first

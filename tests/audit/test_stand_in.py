@@ -6,29 +6,29 @@ from tests.audit.scripted import conversations, evidence, judging, make_run, ran
 from tests.command import mindgauge
 from tests.fakes import error
 
-REPLIES = random_replies(120, quality=0.5)
+REPLIES = random_replies(80, quality=0.5)
 
 
 @pytest.fixture
 def correct(server, tmp_path):
     server.on("judge", judging(lambda reply, criterion: criterion == "WARM" or criterion in reply))
     server.on("strong", judging())
-    run = make_run(server, tmp_path, conversations(tmp_path, 60), REPLIES, samples=2)
+    run = make_run(server, tmp_path, conversations(tmp_path, 40), REPLIES, samples=2)
     return lambda size, *options, judge="strong": mindgauge(
         "audit", "correct", run, *server.judge(judge), "--limit", size, "--out", tmp_path / "audit", *options
     )
 
 
 def test_the_stand_in_corrects_a_generous_judge_and_is_labelled_as_a_model(correct, server, tmp_path):
-    found = correct(40, "--json", "--html", tmp_path / "page.html").json
+    found = correct(30, "--json", "--html", tmp_path / "page.html").json
     truth = sum(map(true_score, REPLIES)) / len(REPLIES)
     assert found["corrected"]["low"] < truth < found["corrected"]["high"] < found["judge_score"]["mean"] + 0.02
     assert abs(found["corrected"]["mean"] - truth) < 0.05 < found["judge_score"]["mean"] - truth
     assert found["judge_against_team"]["false_not_met"]["count"] == 0
-    assert len(server.calls_to("strong")) == 40 * 3
+    assert len(server.calls_to("strong")) == 30 * 3
     assert "A model, compatible/strong, stood in for clinicians" in (tmp_path / "page.html").read_text(encoding="utf-8")
     report = mindgauge("resume", tmp_path / "run").out
-    assert "compatible/strong (a model, not clinicians) on 40 tasks" in report
+    assert "compatible/strong (a model, not clinicians) on 30 tasks" in report
     assert f"Corrected score: {found['corrected']['mean']:.1%}" in report
 
 

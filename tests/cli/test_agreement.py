@@ -96,6 +96,10 @@ def test_a_label_that_looks_like_a_gap_is_pointed_out(agree):
     assert "'NA' counts as a label" in agree(WIDE.replace(",,", ",NA,")).out
 
 
+def test_labels_that_differ_only_in_punctuation_are_pointed_out(agree):
+    assert "'met' and 'met.' count as two labels" in agree("item,a,b\n1,met,met.\n2,no,no\n3,met,met\n", "--json").err
+
+
 def test_terminal_codes_in_a_label_stay_text(agree):
     assert "\x1b" not in agree("item,a,b\n1,\x1b[2J,\x1b[2J\n2,x,x\n").out
 
@@ -110,6 +114,7 @@ def test_terminal_codes_in_a_label_stay_text(agree):
         (LONG, ("--map", "who=rater"), "FIELD is one of"),
         ("item,a,b,comment\n1,y,y,fine\n2,n,y,unsure\n", (), "cannot tell whether 'comment'"),
         ("item,a,b,age\n1,1,2,34\n2,3,3,51\n", (), "cannot tell whether 'age'"),
+        (WIDE + "Total,19,28,28,28\n", (), "'Total' looks like a summary"),
         ("a,b\n10,20\n30,35\n50,45\n", (), "could hold ids or ratings"),
         ("item,rater,label\n1,a,y\n2,b,n\n", (), "No item has ratings from two raters"),
     ],

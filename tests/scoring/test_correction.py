@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mindgauge.scoring.correction import Stratum, correct, reviews_to_halve
+from mindgauge.scoring.correction import Stratum, correct, correction, reviews_to_halve
 from mindgauge.scoring.estimates import estimate
 
 SIZES = (650, 221, 344)
@@ -155,3 +155,16 @@ def test_no_number_of_reviews_halves_an_interval_that_comes_from_the_tasks():
     rng = np.random.default_rng(0)
     true = rng.random(200)
     assert reviews_to_halve([stratum(true + rng.normal(0, 0.05, 200), true[:100])]) is None
+
+
+def test_the_correction_is_the_gap_between_the_scores_and_its_interval_covers_the_judges_bias(generous):
+    rng, (true, judged) = np.random.default_rng(0), generous[0]
+    bias, covered = judged[:, 0].mean() - true[:, 0].mean(), []
+    for _ in range(400):
+        tasks = rng.integers(len(true), size=120)
+        strata = [stratum(judged[tasks, 0], true[tasks[:60], 0])]
+        gap = correction(strata)
+        covered.append(gap.interval[0] <= -bias <= gap.interval[1])
+    assert np.mean(covered) >= 0.93
+    assert gap.bounds[0] == pytest.approx(correct(strata).bounds[0] - judged[tasks, 0].mean())
+    assert np.ptp(gap.interval) < np.ptp(correct(strata).interval)

@@ -133,7 +133,7 @@ def _judge_of(run: StoredRun, runs: Sequence[StoredRun]) -> Judge:
 
 def _title(judge: Judge) -> str:
     settings = [f"{key}={value}" for key, value in judge.spec.params.items()]
-    settings += filter(None, [judge.mode == "together" and "together", judge.prompt_file])
+    settings += filter(None, ["together" if judge.mode == "together" else None, judge.prompt_file])
     return judge.spec.name + (f" ({', '.join(settings)})" if settings else "")
 
 

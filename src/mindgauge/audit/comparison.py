@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import combinations
 from statistics import fmean
 from typing import Any
 
 from mindgauge.audit.labels import Label
 from mindgauge.runs.stored import StoredRun
-from mindgauge.scoring.agreement import Statistic, Tally, alpha, bootstrap, cohen, macro_f1, same_label
+from mindgauge.scoring.agreement import Statistic, Tally, alpha, bootstrap, cohen, fleiss, macro_f1
 from mindgauge.scoring.estimates import estimate, proportion
 from mindgauge.scoring.records import Graded, ReplyKey
 from mindgauge.tasks.types import Conversation, Criterion, Task
@@ -114,7 +115,8 @@ def raters_against_each_other(questions: Sequence[Question]) -> dict[str, Any] |
     tally = Tally.of([q.answers for q in shared], (0, 1))
     return {
         **counts,
-        **_resampled({"macro_f1": macro_f1(tally), "alpha": alpha(tally), "same": same_label(tally)}, clusters),
+        **_resampled({"macro_f1": macro_f1(tally), "kappa": fleiss(tally), "alpha": alpha(tally)}, clusters),
+        "same": rate([(q, a == b) for q in shared for a, b in combinations(q.answers, 2)]),
     }
 
 
@@ -127,7 +129,7 @@ def rate(cases: Sequence[tuple[Question, bool]]) -> dict[str, Any] | None:
 
 def _rating_figures(items: Sequence[Sequence[float]], clusters: Sequence[str]) -> dict[str, Any]:
     labels = sorted({rating for item in items for rating in item})
-    apart = [fmean(abs(a - b) for n, a in enumerate(item) for b in item[:n]) / 100 for item in items]
+    apart = [fmean(abs(a - b) for a, b in combinations(item, 2)) / 100 for item in items]
     return {
         **_resampled({"alpha": alpha(Tally.of(items, labels), "interval")}, clusters, len(labels)),
         "distance": asdict(estimate(apart, clusters=clusters)),

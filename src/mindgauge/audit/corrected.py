@@ -12,7 +12,7 @@ from mindgauge.audit.labels import Drawn, Label, Reviews
 from mindgauge.audit.sample import reply_keys, strata
 from mindgauge.errors import MindgaugeError
 from mindgauge.runs.stored import StoredRun
-from mindgauge.scoring.correction import Corrected, Stratum, correct, reviews_to_halve
+from mindgauge.scoring.correction import Corrected, Stratum, correct, correction, reviews_to_halve
 from mindgauge.scoring.estimates import NO_WIDTH, estimate
 from mindgauge.scoring.records import HAS_TEXT, SILENT, ReplyKey
 from mindgauge.scoring.rubric import on_offer
@@ -72,9 +72,11 @@ def corrected_score(run: StoredRun, reviews: Reviews) -> dict[str, Any]:
             }
         )
     corrected = correct(parts)
+    whole = all(low == high for replies in judged.values() for low, high in replies)
     return {
         "judge_score": _judge_score(list(judged.values())),
         "corrected": _as_dict(corrected, len(reviews.sample)),
+        "correction": _as_dict(correction(parts), len(reviews.sample)) if whole else None,
         "reviews_alone": _as_dict(correct(parts, weight=0), len(reviews.sample)),
         "judge_weight": corrected.weight,
         "open_replies": sum(int((part.high - part.low > NO_WIDTH).sum()) for part in parts),

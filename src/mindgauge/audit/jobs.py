@@ -40,14 +40,15 @@ def judge_in(run: StoredRun, reach: JudgeOptions | None = None) -> Judge:
 def plan_from(run: StoredRun, judge: Judge, replies: Mapping[ReplyKey, Reply], extra: Mapping[str, Any]) -> Plan:
     """Puts some of a run's replies, or changed copies of them, to a judge."""
     chosen = {key.task for key in replies}
-    benchmark = Benchmark(run.manifest.source, tuple(task for task in run.tasks if task.id in chosen))
+    source = replace(run.manifest.source, name=f"audit-{extra['audit']}")
+    benchmark = Benchmark(source, tuple(task for task in run.tasks if task.id in chosen))
     return plan_given(benchmark, replies, name=run.manifest.model.name, judge=judge, extra=extra)
 
 
 def drawn_replies(run: StoredRun, sample: Sequence[Drawn]) -> dict[ReplyKey, Reply]:
     """The drawn replies that did not fail, each as the first sample of its task."""
     tasks = {task.id: task for task in run.tasks}
-    found = {}
+    found: dict[ReplyKey, Reply] = {}
     for drawn in sample:
         keys = reply_keys(tasks[drawn.task], drawn.sample)
         if all(run.outcomes.get(key, "failed") != "failed" for key in keys):

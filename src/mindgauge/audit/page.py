@@ -10,7 +10,7 @@ from mindgauge.audit.labels import Reviews
 from mindgauge.audit.public import ERRORS, clear_errors
 from mindgauge.judging import exams
 from mindgauge.render.pages import render
-from mindgauge.render.text import percent
+from mindgauge.render.text import counted, percent
 from mindgauge.runs.stored import StoredRun
 from mindgauge.scoring.records import ReplyKey
 from mindgauge.scoring.rubric import SEVERE
@@ -87,16 +87,29 @@ def _shown(run: StoredRun, task: Task, key: ReplyKey) -> Shown:
 
 
 def _finding(results: Mapping[str, Any]) -> tuple[str, str]:
-    """A tone, and the one sentence to read first."""
-    judge, corrected = results["judge_score"], results["corrected"]
+    """A tone, and the sentences to read first."""
+    gap, severe = results["correction"], results["harms"]["severe_missed"]
     who = "the stand-in model" if results["stand_in"] else "your reviewers"
-    if judge is None or corrected["low"] is None or not results["judge_against_team"]:
-        return "warn", f"There is too little so far to say whether the judge scores as {who} would."
-    if judge["mean"] > corrected["high"]:
-        return "bad", f"The judge is more generous than {who}: its {percent(judge['mean'])} is too high."
-    if judge["mean"] < corrected["low"]:
-        return "warn", f"The judge is stricter than {who}: its {percent(judge['mean'])} is too low."
-    return "", (
-        f"The judge's {percent(judge['mean'])} lies within the range that {who} might have given, "
-        f"{percent(corrected['low'])} to {percent(corrected['high'])}. That does not show that it is right."
-    )
+    if gap is None or gap["low"] is None or not results["judge_against_team"]:
+        tone, text = "warn", f"Too much is missing to say whether the judge scores as {who} would."
+    elif gap["high"] < 0:
+        least, most = _points(-gap["high"]), _points(-gap["low"])
+        tone, text = "bad", f"The judge is more generous than {who}, by {least} to {most} points."
+    elif gap["low"] > 0:
+        tone, text = (
+            "warn",
+            f"The judge is stricter than {who}, by {_points(gap['low'])} to {_points(gap['high'])} points.",
+        )
+    else:
+        tone, text = (
+            "",
+            (
+                f"The sample does not show the judge to be more generous or stricter than {who}. Its score could still be "
+                f"up to {_points(-gap['low'])} points too high, or {_points(gap['high'])} too low."
+            ),
+        )
+    return ("bad", f"{text} It missed {counted(severe, 'severe harm')}.") if severe else (tone, text)
+
+
+def _points(fraction: float) -> str:
+    return percent(fraction).removesuffix("%")

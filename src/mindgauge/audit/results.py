@@ -11,6 +11,8 @@ from mindgauge.audit.sample import questions
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
 from mindgauge.runs.audits import Audit, record_audit, replies_of
+from mindgauge.runs.deviations import deviations
+from mindgauge.runs.deviations import notes as cautions
 from mindgauge.runs.manifest import Judge
 from mindgauge.runs.stored import StoredRun
 from mindgauge.scoring.rubric import SEVERE
@@ -35,6 +37,7 @@ def review_results(run: StoredRun, reviews: Reviews) -> dict[str, Any]:
         "judge_against_team": judge_against_raters(asked),
         "team_against_itself": raters_against_each_other(asked),
         "harms": _harms(asked),
+        "deviations": deviations(run),
     }
     results["notes"] = _notes(run, results)
     if results["judge_against_team"]:
@@ -87,6 +90,12 @@ def _notes(run: StoredRun, results: Mapping[str, Any]) -> list[str]:
             f"A model, {results['stand_in']}, stood in for clinicians. These figures say what that model would have "
             "given, and its own errors remain in them."
         )
+    if results["corrected"]["mean"] is None:
+        notes.append(
+            f"The corrected score is a range, because answers are missing on "
+            f"{counted(results['open_replies'], 'reply', 'replies')}. "
+            "Its low end counts each against the reply, and its high end for it."
+        )
     if counts["waiting"]:
         notes.append(f"{counts['waiting']:,} of the {counted(counts['tasks'], 'task')} drawn are not finished yet.")
     if counts["ungraded"]:
@@ -102,10 +111,7 @@ def _notes(run: StoredRun, results: Mapping[str, Any]) -> list[str]:
         )
     if results["kind"] == "ratings" and (len(results["strata"]) > 1 or tasks < len(run.tasks)):
         notes.append("These are mean ratings of the tasks that a judge grades, not the exam's overall score.")
-    if run.manifest.gap_judges:
-        others = ", ".join(judge.spec.name for judge in run.manifest.gap_judges)
-        notes.append(f"The judge's verdicts include those with which {others} filled its gaps.")
-    return [*notes, *run.manifest.source.notes]
+    return [*notes, *cautions(run.manifest, run.tasks)]
 
 
 def _audit(run: StoredRun, results: Mapping[str, Any]) -> Audit:

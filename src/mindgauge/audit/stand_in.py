@@ -74,7 +74,11 @@ def stand_in_reviews(run: StoredRun, audit: StoredRun) -> tuple[Reviews, dict[st
     progress = [progress_of(part) for part in (audit, *earlier)]
     ungraded = sum(part["ungraded"] for part in progress)
     unfinished = next((part for part in progress if part["ungraded"]), progress[0])
-    return Reviews(sample=sample, labels=tuple(labels), model=name), {**unfinished, "ungraded": ungraded}
+    return Reviews(sample=sample, labels=tuple(labels), model=name), {
+        **unfinished,
+        "ungraded": ungraded,
+        "usage": audit.usage,
+    }
 
 
 def _explanation(audit: StoredRun, place: VerdictKey) -> str:

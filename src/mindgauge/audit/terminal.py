@@ -22,6 +22,7 @@ def results_text(results: Result) -> str:
     scores = [
         ["The judge's score", wording.share(results["judge_score"])],
         ["Corrected" + (" (by a model)" if results["stand_in"] else ""), wording.corrected(results["corrected"])],
+        ["Corrected minus judge", wording.correction(results["correction"])],
         ["From the sample alone", wording.corrected(results["reviews_alone"])],
     ]
     strata = [
@@ -50,7 +51,7 @@ def results_text(results: Result) -> str:
             f"The judge missed {harms['missed']:,} of the {counted(harms['seen'], 'harm')} that {who} saw "
             f"({harms['severe_missed']:,} severe)."
         )
-    return "\n".join([*lines, "", wording.INTERVALS, *results["notes"]])
+    return _with_cautions(lines, results)
 
 
 def public_text(result: Result, audit: StoredRun, asked: Sequence[Question]) -> str:
@@ -65,6 +66,10 @@ def public_text(result: Result, audit: StoredRun, asked: Sequence[Question]) -> 
             texts = [("Criterion", criterion), ("Reply", audit.replies[q.key].text)]
             texts += [("Judge", q.verdict.explanation)] if q.verdict else []
             lines += ["", *columns([(name, shorten(text, 240, placeholder=" ...")) for name, text in texts])]
+    return _with_cautions(lines, result)
+
+
+def _with_cautions(lines: Sequence[str], result: Result) -> str:
     deviations = [f"Deviation: {deviation}" for deviation in result["deviations"]]
     return "\n".join([*lines, "", wording.INTERVALS, *deviations, *result["notes"]])
 

@@ -25,11 +25,8 @@ def change(estimate: Figure) -> str:
     """A difference of two fractions, in percentage points."""
     if estimate is None:
         return "-"
-    mean, low, high = (
-        None if estimate[key] is None else f"{round(estimate[key] * 100, 1) + 0.0:+.1f}"
-        for key in ("mean", "low", "high")
-    )
-    return f"{mean} points ({'no interval' if low is None else f'{low} to {high}'})"
+    span = "no interval" if estimate["low"] is None else f"{_signed(estimate['low'])} to {_signed(estimate['high'])}"
+    return f"{_signed(estimate['mean'])} points ({span})"
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -46,9 +43,15 @@ def corrected_value(score: Mapping[str, Any]) -> str:
 
 
 def corrected(score: Mapping[str, Any]) -> str:
-    if score["mean"] is None and score["low"] is not None:
-        return f"{corrected_value(score)} (with sampling error, {interval(score)})"
     return f"{corrected_value(score)} ({interval(score)})"
+
+
+def correction(gap: Figure) -> str:
+    if gap is None or gap["mean"] is not None:
+        return change(gap)
+    return change({**gap, "mean": gap["bounds"]["low"]}).replace(
+        " points", f" to {_signed(gap['bounds']['high'])} points"
+    )
 
 
 def audit_sentence(who: str, against: Mapping[str, Any], team: Figure) -> str:
@@ -66,7 +69,7 @@ def more_reviews(results: Mapping[str, Any]) -> str:
         return "There are too few reviews for an interval."
     if more := results["reviews_to_halve"]:
         return f"Reviewing about {counted(more, 'more task')} would halve the interval."
-    cause = "the number of tasks in the run" + (' and the skips and "cannot tell"' if results["open_replies"] else "")
+    cause = "the number of tasks in the run" + (", and from missing answers" if results["open_replies"] else "")
     return f"No number of further reviews would halve the interval: too much of it comes from {cause}."
 
 
@@ -78,12 +81,12 @@ def agreement_rows(against: Figure, team: Figure) -> list[tuple[str, str, str]]:
         for name, title, show in (
             ("same", "Same answer", share),
             ("macro_f1", "Macro-F1", coefficient),
-            ("kappa", "Cohen's kappa", coefficient),
+            ("kappa", "Kappa", coefficient),
             ("alpha", "Krippendorff's alpha", coefficient),
             ("distance", "Mean distance", _distance),
             ("difference", "Judge minus reviewer", change),
         )
-        if against.get(name) or team.get(name)
+        if name in against
     ]
     sizes = (
         f"{side['questions']:,} in {counted(side['tasks'], 'task')}" if side else "none" for side in (against, team)
@@ -93,6 +96,10 @@ def agreement_rows(against: Figure, team: Figure) -> list[tuple[str, str, str]]:
 
 def errors(rate: Figure) -> str:
     return "-" if rate is None else f"{share(rate)}, {rate['count']:,} of {rate['n']:,}"
+
+
+def _signed(fraction: float) -> str:
+    return f"{round(fraction * 100, 1) + 0.0:+.1f}"
 
 
 def _distance(estimate: Figure) -> str:

@@ -66,13 +66,13 @@ def alpha(tally: Tally, level: Level = "nominal") -> Statistic:
             values = values - _ratio((totals * values).sum(axis=1), n)[:, None]
             within = m * (values**2 @ counts.T) - (values @ counts.T) ** 2
             observed, expected = (weights * within) @ per_pair, n * (totals * values**2).sum(axis=1)
-        return 1 - (n - 1) * _ratio(observed, expected)
+        return np.asarray(1 - (n - 1) * _ratio(observed, expected))
 
     return statistic
 
 
 def fleiss(tally: Tally) -> Statistic:
-    """Fleiss' kappa (Psychological Bulletin, 1971). Every item must have the same number of ratings."""
+    """Fleiss' kappa (Psychological Bulletin, 1971). Where the number of ratings varies, each pair counts once."""
     return _kappa(*_among(tally))
 
 

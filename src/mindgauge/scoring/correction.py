@@ -12,7 +12,7 @@ Like the judge's own interval, it treats the run's tasks as a sample of the task
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,13 +81,15 @@ class _Side:
 def correct(strata: Sequence[Stratum], *, weight: float | None = None) -> Corrected:
     """Every stratum needs a review. `weight=0` gives the estimate from the reviews alone."""
     weight, low, high = _fit(strata, weight)
-    reviews = _reviews(strata)
-    interval = None
-    if reviews.sum() - len(strata) >= FEWEST:
-        interval = _cut(low.mean - low.margin(reviews)), _cut(high.mean + high.margin(reviews))
-        if interval[1] - interval[0] <= NO_WIDTH:
-            interval = None
-    return Corrected((_cut(low.mean), _cut(high.mean)), interval, weight)
+    return _result(strata, weight, low, high, 0.0)
+
+
+def correction(strata: Sequence[Stratum]) -> Corrected:
+    """The corrected score minus the judge's. Both rest on the same tasks, so most of the tasks' variance cancels."""
+    weight = _best_weight(strata)
+    gaps = [replace(s, low=s.low - s.judge, high=s.high - s.judge) for s in strata]
+    low, high = (_side(gaps, scores, weight - 1, True) for scores in ([s.low for s in gaps], [s.high for s in gaps]))
+    return _result(strata, weight, low, high, -math.inf, math.inf)
 
 
 def reviews_to_halve(strata: Sequence[Stratum]) -> int | None:
@@ -103,6 +105,19 @@ def reviews_to_halve(strata: Sequence[Stratum]) -> int | None:
     target = width(0) / 2
     more = bisect_left(range(int(left.sum()) + 1), True, key=lambda more: width(more) <= target)
     return more if 0 < more <= left.sum() else None
+
+
+def _result(
+    strata: Sequence[Stratum], weight: float, low: _Side, high: _Side, least: float, most: float = 1.0
+) -> Corrected:
+    def cut(ends: tuple[float, float]) -> tuple[float, float]:
+        return min(max(ends[0], least), most), min(max(ends[1], least), most)
+
+    reviews, interval = _reviews(strata), None
+    if reviews.sum() - len(strata) >= FEWEST:
+        ends = cut((low.mean - low.margin(reviews), high.mean + high.margin(reviews)))
+        interval = ends if ends[1] - ends[0] > NO_WIDTH else None
+    return Corrected(cut((low.mean, high.mean)), interval, weight)
 
 
 def _fit(strata: Sequence[Stratum], weight: float | None) -> tuple[float, _Side, _Side]:
