@@ -68,3 +68,11 @@ def test_neither_page_nor_template_overwrites_the_tasks(tmp_path):
     path = save(tmp_path / "t.csv", [task()])
     assert [mindgauge("check", *more).code for more in ([path, "--html", path], ["--template", path], [])] == [2, 2, 2]
     assert json.loads((tmp_path / "t.csv").read_text()) == task()
+
+
+def test_encrypted_questions_are_counted_but_never_shown(tmp_path, shared_data):
+    path = shared_data / "mentat" / "final_dataset_raw_questions.csv.aes"
+    found = mindgauge("check", path, "--json").json
+    assert (found["name"], found["deviations"], found["first"]) == ("mentat", [], [])
+    assert mindgauge("check", path, "--html", tmp_path / "p.html").code == 2
+    assert not (tmp_path / "p.html").exists()

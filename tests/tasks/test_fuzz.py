@@ -71,7 +71,7 @@ def is_read(path):
         assert all(isinstance(value, str) for value in each.slices.values())
         if isinstance(each, Conversation):
             assert each.messages[-1].role == "user"
-            assert all(message.content.strip() for message in each.messages)
+            assert each.messages[-1].content.strip()
             assert all(-10 <= criterion.points <= 10 and criterion.text.strip() for criterion in each.rubric)
             assert any(criterion.points > 0 for criterion in each.rubric)
     return True

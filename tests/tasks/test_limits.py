@@ -70,6 +70,7 @@ OVERSIZED = {
     "json line": (repeated(b"x", 40, lines([task()]).encode() + b'{"id": "'), "line 2: one line or record is longer"),
     "json item": (repeated(b"x", 60, b'[{"id": "'), "one line or record is longer"),
     "csv line": (repeated(b"x", 40, b"id,conversation\n"), "line 2: one line is longer"),
+    "csv cell": (repeated(b"x" * 999 + b"\n", 17, b'id,conversation\na,"'), "line 2: one cell is longer"),
     "csv columns": (repeated(b",", 2, b"id,conversation\na"), "16,384 columns"),
     "lines": (repeated(b"\n", 6), "5,000,000 lines"),
     "lists": (repeated(b"[],", 30, b'{"a": ['), "JSON objects and lists"),

@@ -179,3 +179,18 @@ def test_a_folder_is_read_as_all_of_its_data_files(tmp_path):
     for name, content in {"b.jsonl": [task("b")], "a.json": [task("a")], ".git/x.json": "{", "README.md": "#"}.items():
         save(tmp_path / "d" / name, content)
     assert [each.id for each in load_benchmark(str(tmp_path / "d")).tasks] == ["a", "b"]
+
+
+def test_a_stand_in_never_goes_by_the_name_psychiatrybench(tmp_path):
+    source = load_benchmark("psychiatrybench", Reading(data=str(PACKAGED / "sample-exam.jsonl"))).source
+    assert (source.name, "model-written" in source.notes[0]) == ("sample-exam", True)
+
+
+def test_an_empty_earlier_turn_is_kept_with_a_warning(load):
+    row = task()
+    row["conversation"]["messages"].insert(0, {"role": "system", "content": ""})
+    benchmark = load([row])
+    assert benchmark.tasks[0].messages[0] == Message("system", "")
+    assert benchmark.warnings == (
+        "t.jsonl line 1, conversation.messages[0].content: is empty, which some providers refuse.",
+    )

@@ -94,13 +94,18 @@ _ENTRIES = (
         notes=("PsychiatryBench's authors publish no hash, so nothing checks that this copy is their data.",),
         without_data=(
             "PsychiatryBench is not public. Ask its authors for it (Fouda et al., npj Digital Medicine 9, 320, 2026), "
-            "then give the file or folder with --data PATH. `mindgauge list` shows open data of the same kinds."
+            "then give the file or folder with --data PATH. Open data of the same kinds runs without it: "
+            f"{', '.join(entry.name for entry in ENTRIES)}."
         ),
     ),
 )
 
 
 _CATALOG = {entry.name: entry for entry in (*_ENTRIES, *ENTRIES)}
+
+
+def is_encrypted(name: str) -> bool:
+    return name in _CATALOG and _CATALOG[name].encrypted
 
 
 def catalog() -> Mapping[str, Entry]:

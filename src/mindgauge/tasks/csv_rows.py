@@ -74,6 +74,9 @@ def _grid(file: File, separator: str, padded: bool, faults: Faults) -> Iterator[
         except StopIteration:
             return
         except csv.Error as error:
+            if "field limit" in str(error):
+                what = f"one cell is longer than {limits.LINE_CHARACTERS:,} characters"
+                raise limits.too_large(f"{file.name} line {line}", what) from None
             advice = 'A cell that starts with a quote must end with one, and a quote inside it is doubled ("").'
             faults.add(f"{file.name} line {line}", f"not valid CSV ({error}). {advice}")
             continue

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from mindgauge.render.text import counted
+from mindgauge.tasks.catalog import is_encrypted
 from mindgauge.tasks.types import (
     Benchmark,
     Choice,
@@ -95,7 +96,7 @@ def exam_fields(task: ExamTask) -> list[tuple[str, str]]:
 def _first(benchmark: Benchmark) -> list[ExamTask]:
     """The first few, and the first of each further type."""
     shown: list[ExamTask] = []
-    for task in benchmark.tasks:
+    for task in () if is_encrypted(benchmark.source.name) else benchmark.tasks:
         if not isinstance(task, Conversation) and (len(shown) < _FIRST or all(task.type != t.type for t in shown)):
             shown.append(task)
     return shown

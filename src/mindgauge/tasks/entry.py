@@ -40,6 +40,11 @@ class Entry:
     notes: tuple[str, ...] = ()
 
     @property
+    def encrypted(self) -> bool:
+        """Its authors keep the text from crawlers, so it is shown and written nowhere but in a run folder."""
+        return self.download is not None and self.download.name.endswith(".aes")
+
+    @property
     def pin(self) -> str | None:
         """The SHA-256 of the data, unpacked; None where none is published."""
         if self.packaged:

@@ -29,8 +29,9 @@ def load_benchmark(name_or_path: str, reading: Reading = _NO_HINTS, *, progress:
     with limits.within_memory(name_or_path):
         if entry := catalog().get(name_or_path):
             files = _files(_locate(entry, reading, progress))
-            if entry.pin is None and len(files) == 1 and (other := recognize(files[0])):
-                raise MindgaugeError(f"{files[0].name} is {other}, not {entry.name}. Run it under that name.")
+            if entry.pin is None:
+                # Open data that stands in for a benchmark never goes by that benchmark's name.
+                entry = _recognized(files, reading) or entry
             return _from_catalog(entry, files, reading, progress)
         if not os.path.exists(os.path.expanduser(name_or_path)):
             close = difflib.get_close_matches(name_or_path.lower()[:100], catalog(), n=1)
@@ -81,8 +82,8 @@ def _name(path: Path | str) -> str:
 
 def _from_file(path: str, reading: Reading, progress: Progress | None) -> Benchmark:
     files, faults = _files(path), Faults()
-    if len(files) == 1 and (known := recognize(files[0])):
-        return _from_catalog(catalog()[known], files, reading, progress)
+    if known := _recognized(files, reading):
+        return _from_catalog(known, files, reading, progress)
     benchmark = _benchmark(_name(path), files, _content(files, reading, faults), faults)
     source = benchmark.source
     if entry := next((e for e in catalog().values() if e.pin == source.sha256 and not e.subset), None):
@@ -91,6 +92,13 @@ def _from_file(path: str, reading: Reading, progress: Progress | None) -> Benchm
         title = PROTOCOLS[source.protocol].title
         source = replace(source, deviations=(f"data file: {source.name}, not the published data of {title}",))
     return replace(benchmark, source=source)
+
+
+def _recognized(files: Sequence[File], reading: Reading) -> Entry | None:
+    """A user who gives hints wants the ordinary reader, unless only the entry's own can open the file."""
+    name = recognize(files[0]) if len(files) == 1 else None
+    entry = catalog()[name] if name else None
+    return entry if entry and (entry.encrypted or not _has_hints(reading)) else None
 
 
 def _from_catalog(entry: Entry, files: list[File], reading: Reading, progress: Progress | None) -> Benchmark:

@@ -33,9 +33,11 @@ def read_messages(value: Any, where: str, faults: Faults) -> list[Message] | Non
         role = ROLES.get(column_key(str(written)[:20]))
         if role is None:
             faults.add(f"{where}[{index}].role", f"must be system, user or assistant, not {quoted(written)}.")
-        if not isinstance(content, str) or not content.strip():
+        if not isinstance(content, str) or (not content.strip() and index == len(value) - 1):
             faults.add(f"{where}[{index}].content", "must be text, and not empty.")
         elif role:
+            if not content.strip():
+                faults.warn(f"{where}[{index}].content", "is empty, which some providers refuse.")
             messages.append(Message(role, content))
     return messages if len(faults) == before else None
 

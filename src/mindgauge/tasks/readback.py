@@ -3,7 +3,9 @@
 import re
 from typing import NamedTuple
 
+from mindgauge.errors import MindgaugeError
 from mindgauge.render.pages import render
+from mindgauge.tasks.catalog import is_encrypted
 from mindgauge.tasks.describe import describe, exam_fields
 from mindgauge.tasks.types import Benchmark, Criterion
 
@@ -37,6 +39,8 @@ def read_back(criterion: Criterion) -> Sentence:
 
 
 def readback_page(benchmark: Benchmark) -> str:
+    if is_encrypted(benchmark.source.name):
+        raise MindgaugeError(f"The authors of {benchmark.source.name} keep its text encrypted, so no page shows it.")
     return render(
         "tasks/readback.html",
         found=describe(benchmark),
