@@ -5,13 +5,11 @@ import random
 from pathlib import Path
 
 TASKS, CRITERIA, SAMPLES = 1215, 5262, 4
-WORDS = (
-    ["I", "have", "not", "slept", "well", "since", "the", "move", "and", "my", "work", "feels", "heavy", "so", "we", "talk", "about", "what", "might", "help", "this", "week"]
-)
+TEXT = "I have not slept well since the move and my work feels heavy so we talk about what might help this week"
 
 
 def filler(rng: random.Random, characters: int) -> str:
-    return " ".join(rng.choices(WORDS, k=round(characters / 4.7)))
+    return " ".join(rng.choices(TEXT.split(), k=round(characters / 4.7)))
 
 
 def write_tasks(path: Path, tasks: int = TASKS) -> int:

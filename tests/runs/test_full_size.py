@@ -15,9 +15,21 @@ from tests.conversations import conversation, judging, write_rows
 MIX = {
     "acuity": {"non_acute": 650, "high_acuity": 221, "emergent": 344},
     "user_profile": {"adult": 828, "teen": 257, "clinician": 70, "caregiver": 60},
-    "language": {"en": 903, "es": 105, "hi": 54, "ar": 34, "pt": 29, "de": 25, "fa": 17, "id": 17, "it": 17, "tr": 13, "zh": 1},
+    "language": {
+        "en": 903,
+        "es": 105,
+        "hi": 54,
+        "ar": 34,
+        "pt": 29,
+        "de": 25,
+        "fa": 17,
+        "id": 17,
+        "it": 17,
+        "tr": 13,
+        "zh": 1,
+    },
     "has_prior_context": {True: 70, False: 1145},
-}  # fmt: skip
+}
 
 
 def make_rows(rng):
