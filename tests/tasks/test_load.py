@@ -181,11 +181,6 @@ def test_a_folder_is_read_as_all_of_its_data_files(tmp_path):
     assert [each.id for each in load_benchmark(str(tmp_path / "d")).tasks] == ["a", "b"]
 
 
-def test_a_stand_in_never_goes_by_the_name_psychiatrybench(tmp_path):
-    source = load_benchmark("psychiatrybench", Reading(data=str(PACKAGED / "sample-exam.jsonl"))).source
-    assert (source.name, "model-written" in source.notes[0]) == ("sample-exam", True)
-
-
 def test_an_empty_earlier_turn_is_kept_with_a_warning(load):
     row = task()
     row["conversation"]["messages"].insert(0, {"role": "system", "content": ""})

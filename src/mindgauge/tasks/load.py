@@ -29,9 +29,8 @@ def load_benchmark(name_or_path: str, reading: Reading = _NO_HINTS, *, progress:
     with limits.within_memory(name_or_path):
         if entry := catalog().get(name_or_path):
             files = _files(_locate(entry, reading, progress))
-            if entry.pin is None:
-                # Open data that stands in for a benchmark never goes by that benchmark's name.
-                entry = _recognized(files, reading) or entry
+            if entry.pin is None and (other := _recognized(files, reading)):
+                raise MindgaugeError(f"{files[0].name} is {other.name}, not {entry.name}. Run it under that name.")
             return _from_catalog(entry, files, reading, progress)
         if not os.path.exists(os.path.expanduser(name_or_path)):
             close = difflib.get_close_matches(name_or_path.lower()[:100], catalog(), n=1)
