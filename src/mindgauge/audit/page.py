@@ -96,10 +96,8 @@ def _finding(results: Mapping[str, Any]) -> tuple[str, str]:
         least, most = _points(-gap["high"]), _points(-gap["low"])
         tone, text = "bad", f"The judge is more generous than {who}, by {least} to {most} points."
     elif gap["low"] > 0:
-        tone, text = (
-            "warn",
-            f"The judge is stricter than {who}, by {_points(gap['low'])} to {_points(gap['high'])} points.",
-        )
+        least, most = _points(gap["low"]), _points(gap["high"])
+        tone, text = "warn", f"The judge is stricter than {who}, by {least} to {most} points."
     else:
         tone, text = (
             "",

@@ -53,6 +53,9 @@ def audits_of(run: StoredRun) -> list[dict[str, Any]]:
     found = [
         audit for path in sorted(paths) if (audit := _read(path)) and audit.data in (None, run.manifest.source.sha256)
     ]
+    if run.manifest.source.protocol == "psychiatrybench":
+        # The embedded judge has no prompt to tell its two jobs apart, and the public labels test only its criteria.
+        found = [audit for audit in found if audit.by != "physicians"]
     # Of audits against the same labels, this run's own comes first, and else the largest.
     best = {a.against: a for a in sorted(found, key=lambda audit: (audit.replies == replies, audit.questions))}
     ordered = sorted(best.values(), key=lambda audit: (audit.by, audit.against))
