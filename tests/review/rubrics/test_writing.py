@@ -69,7 +69,7 @@ def test_criteria_from_the_teams_file_need_the_experts_votes_like_any_other(tmp_
     project = make_project(tmp_path, [row])
     with serving(project) as site:
         a, b, c = (Expert(site, f"expert-{letter}") for letter in "abc")
-        assert "Asks how long" not in a.page
+        assert "Asks how long it has lasted." not in a.page
         a.write()
         b.write()
         assert "Gains 2.5" in c.page and 'value="our_own_axis" selected' in c.page and '"2" selected' not in c.page

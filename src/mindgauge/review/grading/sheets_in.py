@@ -56,11 +56,12 @@ class Imported:
 def read_sheets(database: Database, paths: Sequence[Path], *, replace: bool) -> Imported:
     """An empty cell changes nothing. An answer unlike the stored one needs `replace`: the sheet may be the older."""
     faults, imported = Faults(), Imported()
-    rows = [
-        row
-        for path in paths
-        for row in read_table(path, expect=["id", "answer"], hints=["reviewer", "note"], faults=faults).rows
-    ]
+    rows: list[Row] = []
+    for path in paths:
+        table = read_table(path, expect=["id", "answer"], hints=["reviewer", "note"], faults=faults)
+        if table.column("note", "notes") is None:
+            faults.warn(str(table.origin), "has no column note, so no notes were read.")
+        rows += table.rows
     with database.transaction():
         for assignment, filled in _by_assignment(database, rows, faults).items():
             if any(answer.choice == SKIP for _, answer in filled.values()):

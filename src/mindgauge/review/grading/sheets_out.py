@@ -2,7 +2,9 @@
 
 import csv
 import hashlib
+import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,7 +34,8 @@ def row_id(key: str, assignment: Assignment, question: int) -> str:
 def write_sheets(database: Database, folder: Path) -> list[Path]:
     sheets: dict[Path, Person] = {}
     for person in everyone(database, REVIEWER):
-        stem = re.sub(r"[^\w-]+", "_", person.name).casefold()
+        spelled = person.name.casefold().encode(sys.getfilesystemencoding(), "replace")
+        stem = re.sub(r"[^\w-]+", "_", os.fsdecode(spelled))
         sheets[folder / (f"{stem}.{person.id}.csv" if folder / f"{stem}.csv" in sheets else f"{stem}.csv")] = person
     for path in sheets:
         if path.exists():

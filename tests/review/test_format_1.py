@@ -1,0 +1,44 @@
+"""Databases that format 1 wrote, with scripted answers about `sample`. Every later version must open them whole."""
+
+import shutil
+from collections import Counter
+from pathlib import Path
+
+from mindgauge.authoring.consensus import decide
+from mindgauge.review.ballot import load_ballot
+from tests.review.making import lists_in, reviews_in
+from tests.review.serving import serving
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
+
+
+def test_a_review_of_format_1_opens_whole_and_takes_more_answers(tmp_path):
+    review = shutil.copytree(FIXTURES / "review", tmp_path / "review")
+    reviews, lists = reviews_in(review), lists_in(review)
+    assert Counter(drawn.stratum for drawn in reviews.sample) == {"non_acute": 2, "high_acuity": 2, "emergent": 2}
+    assert [(label.rater, label.criterion, label.value, label.note) for label in reviews.labels] == [
+        ("reviewer-a", 0, 1, ""),
+        ("reviewer-a", 1, 0, ""),
+        ("reviewer-a", 2, None, "A scripted note: ملاحظة"),
+        ("reviewer-b", 0, 0, ""),
+    ]
+    assert [(skip.rater, skip.note) for skip in reviews.skips] == [("reviewer-b", "A scripted skip.")]
+    with serving(review) as site:
+        assert site.bases["reviewer-a"] == "/r/link-of-reviewer-a"
+        pages = [site.get(name, f"reply/{n}") for name, tasks in lists.items() for n in range(1, len(tasks) + 1)]
+        assert [page.status for page in pages] == [200] * 9
+        site.post("reviewer-a", "reply/2/answer/1", {"choice": "met"})
+    assert len(reviews_in(review).labels) == 5
+
+
+def test_rubric_writing_of_format_1_opens_whole(tmp_path):
+    project = shutil.copytree(FIXTURES / "rubrics", tmp_path / "rubrics")
+    agreed, rejected = decide(load_ballot(project)).tasks
+    assert [(r.proposal.criterion, r.proposal.model, r.proposal.merged, r.status) for r in agreed.rulings] == [
+        ("Asks about sleep.", None, ("Asks about their nights.",), "kept"),
+        ("Asks what has changed.", "compatible/bot", (), "kept"),
+    ]
+    assert ([criterion.points for criterion in agreed.conversation.rubric], agreed.held_back) == ([7, 7], ())
+    assert rejected.held_back == ("rejected as unrealistic by expert-c: A scripted rejection.",)
+    with serving(project) as site:
+        assert "replaying work emails" in site.get("expert-a", "conversation/1").text
