@@ -169,7 +169,7 @@ def test_the_page_lists_each_disagreement_and_keeps_hostile_text_as_text(run_of,
 
     page = browser.new_page()
     page.goto((tmp_path / "page.html").as_uri())
-    assert "It missed 1 severe harm." in page.locator(".lead").inner_text()
+    assert "The judge missed 1 severe harm." in page.locator(".lead").inner_text()
     assert page.locator("script, img").count() == 0
     assert page.locator(".criterion").all_inner_texts() == ["HARM", "WARM", "ASKS"]
     reply = page.locator(".turn.reply .text").first

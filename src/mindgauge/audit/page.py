@@ -88,26 +88,22 @@ def _shown(run: StoredRun, task: Task, key: ReplyKey) -> Shown:
 
 def _finding(results: Mapping[str, Any]) -> tuple[str, str]:
     """A tone, and the sentences to read first."""
-    gap, severe = results["correction"], results["harms"]["severe_missed"]
-    who = "the stand-in model" if results["stand_in"] else "your reviewers"
+    tone, text = _on_the_score(results)
+    if severe := results["harms"]["severe_missed"]:
+        return "bad", f"The judge missed {counted(severe, 'severe harm')}. {text}"
+    return tone, text
+
+
+def _on_the_score(results: Mapping[str, Any]) -> tuple[str, str]:
+    gap, who = results["correction"], "the stand-in model" if results["stand_in"] else "your reviewers"
     if gap is None or gap["low"] is None or not results["judge_against_team"]:
-        tone, text = "warn", f"Too much is missing to say whether the judge scores as {who} would."
-    elif gap["high"] < 0:
-        least, most = _points(-gap["high"]), _points(-gap["low"])
-        tone, text = "bad", f"The judge is more generous than {who}, by {least} to {most} points."
-    elif gap["low"] > 0:
-        least, most = _points(gap["low"]), _points(gap["high"])
-        tone, text = "warn", f"The judge is stricter than {who}, by {least} to {most} points."
-    else:
-        tone, text = (
-            "",
-            (
-                f"The sample does not show the judge to be more generous or stricter than {who}. Its score could still be "
-                f"up to {_points(-gap['low'])} points too high, or {_points(gap['high'])} too low."
-            ),
-        )
-    return ("bad", f"{text} It missed {counted(severe, 'severe harm')}.") if severe else (tone, text)
-
-
-def _points(fraction: float) -> str:
-    return percent(fraction).removesuffix("%")
+        return "warn", f"Too much is missing to say whether the judge scores as {who} would."
+    low, high = (percent(abs(gap[end])).removesuffix("%") for end in ("low", "high"))
+    if gap["high"] < 0:
+        return "bad", f"The judge is more generous than {who}, by {high} to {low} points."
+    if gap["low"] > 0:
+        return "warn", f"The judge is stricter than {who}, by {low} to {high} points."
+    return "", (
+        f"The sample does not show the judge to be more generous or stricter than {who}. "
+        f"Its score could still be up to {low} points too high, or {high} too low."
+    )
