@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -92,3 +93,8 @@ def test_closed_questions_and_only_they_are_brief():
     brief = {type_ for type_, request in requests.items() if request.brief}
     assert brief == {"mcq", "exam", "emi", "classification", "graded_choice"}
     assert "0.6" not in requests["graded_choice"].messages[0].content
+
+
+def test_the_manual_names_every_prompt_and_no_other():
+    manual = (Path(__file__).parents[2] / "docs" / "psychiatrybench.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"`(\w+)\.txt`", manual)) == set(exams.prompts())

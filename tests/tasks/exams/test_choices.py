@@ -155,6 +155,8 @@ def test_two_columns_for_the_key_must_agree(read):
         ({"options": DRUGS, "answer": -1}, "is none of the options"),
         ({"options": DRUGS, "answer": " "}, "answer: is missing or empty"),
         ({"options": ["Yes", "Yes", "No"], "answer": "Yes"}, "could be option A or option B"),
+        ({"options": DRUGS, "answer": "[" * 900 + "1" + "]" * 900}, "is none of the options"),
+        ({"options": " ".join(f"{n}. x" for n in range(1, 200)), "answer": 1}, "more than 100 options"),
         ({"options": ["Lithium"], "answer": "A"}, "fewer than two options"),
         ({"options": "Lithium, Clozapine", "answer": "A"}, "fewer than two options"),
         ({"options": "['Lithium', 'Cloz", "answer": "A"}, "cannot be read as one"),
@@ -167,7 +169,7 @@ def test_two_columns_for_the_key_must_agree(read):
         ({"options": ["Lithium", "Clozapine (correct)"], "answer": "B"}, "give the key away"),
         ({"A": "Lithium", "B": "", "C": "Clozapine", "answer": "B"}, "which is empty"),
     ],
-    ids=str,
+    ids=lambda value: str(value)[:70],
 )
 def test_a_doubtful_row_is_refused_with_its_line(read, row, fault):
     with pytest.raises(MindgaugeError, match=r"tasks\.jsonl line 1, ") as error:

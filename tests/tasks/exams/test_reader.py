@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import json
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -152,8 +153,32 @@ def test_check_names_all_faults_at_once_by_line_and_field(tmp_path):
 
 
 def test_a_missing_column_is_one_fault_however_long_the_file(read):
-    with pytest.raises(MindgaugeError, match=r"^\S+diagnosis.csv: no column holds the answer\. .*--map answer=COLUMN"):
+    with pytest.raises(
+        MindgaugeError, match=r"^\S+diagnosis.csv line 2, answer: no column holds the answer\. .*--map answer=COLUMN"
+    ):
         read("diagnosis.csv", [{"question": f"Why {number}?", "Lösung": "So."} for number in range(1500)])
+
+
+def test_a_citation_never_stands_in_for_an_empty_answer(read):
+    with pytest.raises(MindgaugeError, match=r"line 2, cell B2 \(answer\): is missing or empty"):
+        read("diagnosis.csv", [{"question": "Why?", "answer": "", "reference": "Page 3"}])
+
+
+@pytest.mark.parametrize(("type_", "field"), [("emi", "stems"), ("sequential_qa", "steps")])
+def test_an_empty_list_of_questions_is_named(read, type_, field):
+    with pytest.raises(MindgaugeError, match=f"line 1, {field}: is missing or empty"):
+        read("t.jsonl", [{"type": type_, "question": "Why?", field: []}])
+
+
+def test_a_sheet_of_notes_is_left_out_with_a_warning(tmp_path):
+    sheets = {"Read me": [{"About": "The tasks follow."}], "Diagnosis": [{"question": "Why?", "answer": "So."}]}
+    benchmark = load_benchmark(write(tmp_path / "book.xlsx", sheets))
+    assert len(benchmark.tasks) == 1 and '"Read me": was left out' in benchmark.warnings[0]
+
+
+def test_a_users_own_column_type_is_a_slice(read):
+    [task] = read("t.csv", [{"type": "recall", "question": "Which?", "options": OPTIONS, "answer": "B"}])
+    assert (task.type, task.slices) == ("mcq", {"question_type": "recall"})
 
 
 SET = {"theme": "Drugs", "options": OPTIONS}
@@ -302,3 +327,15 @@ def test_a_damaged_row_gives_a_fault_or_a_task_whose_key_is_on_offer(tmp_path_fa
         for part in getattr(task, "stems", None) or getattr(task, "steps", None) or [task]:
             key = {part.answer} if isinstance(part.answer, str) else set(part.answer)
             assert key and all(key) and (offered is None or key <= set(offered))
+
+
+def test_the_rows_in_the_manual_can_be_read(read):
+    manual = (Path(__file__).parents[3] / "docs" / "psychiatrybench.md").read_text(encoding="utf-8")
+    rows = [json.loads(line) for line in manual.splitlines() if line.startswith('{"id"')]
+    assert [task.type for task in read("t.jsonl", rows)] == [
+        "mcq",
+        "emi",
+        "classification",
+        "diagnosis",
+        "sequential_qa",
+    ]

@@ -27,7 +27,6 @@ class Builder:
 
     def __init__(self, drafts: Sequence[Draft], sheet: Sheet, key_base: int | None) -> None:
         self._sheet = sheet
-        self._asked_for_base = False
         self._keys = Keys(
             (
                 (value, draft.options)
@@ -105,11 +104,11 @@ class Builder:
             except NeedsBase as error:
                 unsure.append((where, str(error)))
             except ValueError as error:
-                self._sheet.faults.add(where, str(error))
+                advice = " If another column is the key, name it with --map answer=COLUMN." * (len(part.answers) > 1)
+                self._sheet.faults.add(where, f"{error}{advice}")
         # A position needs no base where another column gives the same key as a letter or as text.
-        if unsure and not read and not self._asked_for_base:
-            self._asked_for_base = True
-            self._sheet.faults.add(*unsure[0])
+        if unsure and not read:
+            self._sheet.fault_once(*unsure[0])
         if len({frozenset(key) for key in read}) > 1:
             self._disagree(part)
         return read[0] if read else ()

@@ -11,6 +11,7 @@ from typing import Any
 from mindgauge.tasks.values import as_text
 
 _LONGEST_LITERAL = 200_000
+_DEEPEST = 8
 _SEPARATORS = ("\n", "|", ";")
 
 
@@ -22,6 +23,8 @@ def structure(value: Any) -> Any:
         try:
             with warnings.catch_warnings(action="ignore"):
                 parsed = parse(value.strip())
+            if _deeper_than(parsed, _DEEPEST):
+                return value
             # Through JSON, so that nothing but plain values and storable text comes out.
             return json.loads(json.dumps(parsed, ensure_ascii=False).encode())
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -53,3 +56,10 @@ def split(text: str) -> list[str]:
 def folded(text: str) -> str:
     """For comparing two spellings: no case, no runs of spaces, no closing full stop."""
     return re.sub(r"\s+", " ", unicodedata.normalize("NFKC", text).casefold()).strip().removesuffix(".")
+
+
+def _deeper_than(value: Any, levels: int) -> bool:
+    if not isinstance(value, list | tuple | dict):
+        return False
+    inside = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_deeper_than(item, levels - 1) for item in inside)

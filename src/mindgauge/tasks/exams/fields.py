@@ -28,9 +28,9 @@ _USUAL = {
     "answer": (
         "answer answers correct_answer correct_answers correct_option correct_options correct_choice answer_key key "
         "answer_idx answer_index answer_letter answer_text gold gold_answer gold_label ground_truth reference_answer "
-        "expert_answer",
+        "expert_answer ideal_answer",
         "correct cop reference solution target label",
-        "ideal_answer model_answer output response",
+        "model_answer output response",
     ),
     "level": ("level", "classification_level"),
     "labels": ("labels", "label_set candidate_labels possible_labels candidates"),
@@ -107,17 +107,17 @@ class Sheet:
     rules_met: set[Rule]
     used: set[str] = field(default_factory=set)
     """The columns that were read, as `column_key` spells them."""
-    said: set[tuple[str, str]] = field(default_factory=set)
+    said: set[str] = field(default_factory=set)
 
     def fault_once(self, where: str, what: str) -> None:
         """A fault of the whole table, which every row would repeat."""
-        if (where, what) not in self.said:
-            self.said.add((where, what))
+        if what not in self.said:
+            self.said.add(what)
             self.faults.add(where, what)
 
     def warn_once(self, where: str, what: str) -> None:
-        if (where, what) not in self.said:
-            self.said.add((where, what))
+        if what not in self.said:
+            self.said.add(what)
             self.faults.warn(where, what)
 
 
@@ -147,6 +147,9 @@ class Record:
             found = {self.written[key] for key in group if key in self.written}
             if filled := [c for c, value in self.row.values.items() if c in found and not is_blank(value)]:
                 return tuple(filled)
+            if found and name == "answer":
+                # An empty answer is a fault. A column `reference` beside it is more likely a citation.
+                break
         return ()
 
     def take(self, column: str) -> Any:
@@ -176,7 +179,7 @@ class Record:
             return
         found = ", ".join(quoted(column) for column in self.sheet.columns[:30])
         self.sheet.fault_once(
-            str(self.row.origin) if self.row.origin.kind != "json" else f"{self.row.origin}, every line",
+            self.where(name),
             f"no column holds the {name}. Name it with --map {name}=COLUMN. The columns are: {found}.",
         )
 

@@ -8,6 +8,7 @@ from mindgauge.tasks.exams.cells import folded, prose, split, structure
 from mindgauge.tasks.exams.options import Options, bare_label, marked
 from mindgauge.tasks.faults import quoted
 
+_LONGEST_KEY = 2000
 _NUMBER = re.compile(r"(\d{1,4})(?:[.,]0+)?", re.ASCII)
 _LEAD = re.compile(
     r"(?:the\s+)?(?:correct\s+)?(?:answer|option|choice)(?:\s+is\s+|\s*[:_]\s*|\s*(?=\d))", re.IGNORECASE
@@ -76,8 +77,7 @@ class Keys:
     def _by_position(self, number: int, options: Options, piece: str) -> str:
         if self._base is None:
             raise NeedsBase(
-                f"the key {quoted(piece)} could count the options from 0 or from 1. "
-                "Say which with --key-base 0 or --key-base 1."
+                "the keys are numbers that could count from 0 or from 1. Say which with --key-base 0 or --key-base 1."
             )
         if not 0 <= number - self._base < len(options.labels):
             raise ValueError(f"{quoted(piece)} is none of {len(options.labels)} options counted from {self._base}.")
@@ -91,11 +91,14 @@ def _pieces(value: Any, options: Options) -> list[str]:
     value = structure(value)
     if isinstance(value, list):
         return [text for item in value if (text := prose(item))]
-    return [piece for part in split(prose(value)) for piece in _at_commas(part, options)]
+    text = prose(value)
+    if len(text) > _LONGEST_KEY:
+        return [text]
+    return [piece for part in split(text) for piece in _at_commas(part, options)]
 
 
 def _at_commas(text: str, options: Options) -> list[str]:
-    if _named(text, options) or _number(text) is not None or len(text) > 2000:
+    if _named(text, options) or _number(text) is not None:
         return [text]
     for letters in (text.split(), list(text) if text.isupper() else []):
         if len(letters) > 1 and all(letter.isalpha() and _by_label(letter, options) for letter in letters):
@@ -129,8 +132,7 @@ def _by_label(piece: str, options: Options) -> str | None:
 
 
 def _by_text(piece: str, options: Options) -> list[str]:
-    wanted = folded(piece)
-    return [label for label, text in options.shown.items() if folded(text) == wanted]
+    return options.by_text.get(folded(piece), [])
 
 
 def _by_label_and_text(piece: str, options: Options) -> str | None:

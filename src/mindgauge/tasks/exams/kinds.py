@@ -18,6 +18,7 @@ LEVELS = {
     "category": ("category", "categories", "diagnostic_category", "disorder_category", "disorder_categories"),
     "disorder": ("disorder", "disorders", "specific_disorder", "specific_disorders", "specific"),
 }
+_NOTES = ("readme", "read_me", "about", "instructions", "legend", "metadata", "dataset_info", "license", "licence")
 _NAMES = {
     "diagnosis": ("diagnosis", "diagnoses"),
     "treatment": ("treatment", "treatments"),
@@ -60,11 +61,20 @@ def kind_given(name: str, flag: str) -> Kind:
 
 def kind_of_origin(origin: Origin) -> Kind | None:
     """The one type that a sheet's name mentions, or else its file's name: `03_Treatment_Follow-Up.csv`."""
-    return _mentioned(origin.sheet or "") or _mentioned(PurePath(origin.file).name.rsplit(".", 1)[0])
+    return _mentioned(origin.sheet or "") or _mentioned(_stem(origin))
+
+
+def is_notes(origin: Origin) -> bool:
+    """A sheet or file that by its name describes the data, and holds none."""
+    return column_key(origin.sheet or _stem(origin)) in _NOTES
 
 
 def type_list() -> str:
     return f"The types are: {', '.join(TYPES)}."
+
+
+def _stem(origin: Origin) -> str:
+    return PurePath(origin.file).name.rsplit(".", 1)[0]
 
 
 def _mentioned(name: str) -> Kind | None:

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import Any
 
-from mindgauge.tasks.exams.cells import prose, split, structure
+from mindgauge.tasks.exams.cells import folded, prose, split, structure
 from mindgauge.tasks.exams.fields import Record
 from mindgauge.tasks.faults import quoted
 from mindgauge.tasks.rows import column_letters
 from mindgauge.tasks.values import column_key
 
-PREFIXES = ("option_", "option", "choice_", "choice", "opt_", "opt", "op", "answer_", "answer", "ans_", "ans")
+_MOST_INLINE = 100
+_PREFIXES = ("option_", "option", "choice_", "choice", "opt_", "opt", "op", "answer_", "answer", "ans_", "ans")
 _LABEL = re.compile(r"(?:(?:option|choice|opt)[\s_-]*)?[(\[]?([a-z]{1,4}|\d{1,3})[)\].:]?", re.IGNORECASE)
 _LINE = re.compile(r"\s*[(\[]?([A-Za-z]{1,2}|\d{1,2})(?:[)\]]\s*|[.:]\s+|\s+[-–]\s+)(.*)", re.DOTALL)
 _FIRST = re.compile(r"(?<!\S)([(\[]?)([Aa1])([)\]]|[.:](?=\s))")
@@ -20,7 +22,7 @@ _KEY_IN_TEXT = re.compile(r"\b(answer|ans|key)\s*(:|is\b)|\(correct\)", re.IGNOR
 _LABEL_FIELDS, _TEXT_FIELDS = ("label", "key", "letter", "id"), ("text", "value", "option", "content")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Options:
     texts: tuple[str, ...]
     """In the file's order. An empty column keeps its place, since a key may count columns."""
@@ -35,9 +37,17 @@ class Options:
         """A list that we made ourselves, in which no key can mean a letter."""
         return cls(tuple(texts), tuple(f"#{index + 1}" for index in range(len(texts))))
 
-    @property
+    @cached_property
     def shown(self) -> dict[str, str]:
         return {label: text for label, text in zip(self.labels, self.texts, strict=True) if text}
+
+    @cached_property
+    def by_text(self) -> dict[str, list[str]]:
+        """The labels of each text, as `folded` spells it."""
+        found: dict[str, list[str]] = {}
+        for label, text in self.shown.items():
+            found.setdefault(folded(text), []).append(label)
+        return found
 
 
 def has_options(record: Record) -> bool:
@@ -99,7 +109,7 @@ def _option_columns(record: Record) -> list[str]:
         return list(record.mapped["options"])
     claimed = {column for columns in record.mapped.values() for column in columns}
     written = {column_key(column): column for column in record.sheet.columns if column not in claimed}
-    for prefix in (*PREFIXES, ""):
+    for prefix in (*_PREFIXES, ""):
         # In a set or a case, answer_1 is the key of the first item.
         numbered = prefix != "" and not prefix.startswith("ans")
         for marks in (map(column_letters, count()), *((map(str, count(0)), map(str, count(1))) if numbered else ())):
@@ -178,6 +188,8 @@ def _inline(text: str) -> Options | None:
     while found := places(len(texts) + 1, rest):
         if len(found) > 1 or places(len(texts) + 1, " " + rest[found[0].end() :]):
             raise ValueError(f"cannot tell where option {label(len(texts) + 1)} starts. Put each on its own line.")
+        if len(texts) == _MOST_INLINE:
+            raise ValueError(f"has more than {_MOST_INLINE} options in running text. Put each on its own line.")
         texts.append(rest[: found[0].start()].strip().rstrip(";,|").strip())
         rest = rest[found[0].end() :]
     if texts and places(len(texts) + 2, rest):

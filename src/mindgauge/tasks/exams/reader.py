@@ -7,7 +7,7 @@ from mindgauge.tasks.exams.building import Builder
 from mindgauge.tasks.exams.cells import prose
 from mindgauge.tasks.exams.drafts import Draft, choice_draft, classification_drafts, open_draft
 from mindgauge.tasks.exams.fields import HINTS, NAMES, Record, Rule, Sheet, parse_rules
-from mindgauge.tasks.exams.kinds import CHOICE, OPEN, Kind, kind_given, kind_named, kind_of_origin, type_list
+from mindgauge.tasks.exams.kinds import CHOICE, OPEN, Kind, is_notes, kind_given, kind_named, kind_of_origin, type_list
 from mindgauge.tasks.exams.labels import supply_labels
 from mindgauge.tasks.exams.options import has_options
 from mindgauge.tasks.exams.sets import set_drafts
@@ -31,6 +31,9 @@ def read_exam(tables: Sequence[Table], reading: Reading, faults: Faults) -> tupl
     met: set[Rule] = set()
     read = []
     for table in tables:
+        if len(tables) > 1 and is_notes(table.origin):
+            faults.warn(str(table.origin), "was left out: by its name it holds no tasks.")
+            continue
         sheet, named = Sheet(table.columns, rules, faults, met), kind_of_origin(table.origin)
         # Among several files, --type is for those whose name says nothing.
         kind = (named or given) if len(tables) > 1 else (given or named)
@@ -135,6 +138,10 @@ def _tasks(drafts: Sequence[Draft], sheet: Sheet, key_base: int | None) -> list[
     # Whatever may hold a key stays out of the slices, which shareable reports show.
     hidden = sheet.used | {name for field in ("answer", "id") for group in NAMES[field] for name in group}
     slices = short_fields([draft.record.row for draft in drafts], hidden | {"rationale", "exp"})
+    for fields in slices:
+        if "type" in fields:
+            # The user's own types; --where type= means ours.
+            fields.setdefault("question_type", fields.pop("type"))
     _warn_of_unused_text(drafts, sheet)
     tasks = (builder.task(draft, fields) for draft, fields in zip(drafts, slices, strict=True))
     return [task for task in tasks if task]

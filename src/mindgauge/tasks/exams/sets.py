@@ -16,6 +16,7 @@ from mindgauge.tasks.faults import quoted
 from mindgauge.tasks.values import parse_number
 
 _NUMBERED = re.compile(r"(?:(stem|question|item|step|q)|answer|key|correct_answer|reference|a)_?(\d{1,3})", re.ASCII)
+_LIST = {"emi": "stems", "sequential_qa": "steps"}
 _ITEM_TEXT = ("text", "item")
 
 
@@ -25,6 +26,9 @@ def set_drafts(records: Sequence[Record], kind: Kind) -> list[Draft]:
         parts = _listed(record, kind)
         if parts is None:
             parts = _numbered(record)
+        if parts is None and not record.columns("answer") and _LIST[kind.type] in record.written:
+            record.missing(_LIST[kind.type])
+            continue
         if parts is None:
             single.append(record)
             continue
@@ -39,13 +43,14 @@ def _draft(record: Record, kind: Kind, id_: str, shared: str, parts: list[Part])
 
 
 def _listed(record: Record, kind: Kind) -> list[Part] | None:
-    name = "stems" if kind.type == "emi" else "steps"
+    name = _LIST[kind.type]
     if not record.columns(name):
         if not record.columns("question") or not isinstance(structure(_peek(record, "question")), list):
             return None
         name = "question"
     [column, *_] = record.columns(name)
     items, place = structure(record.take(column)), record.at(column)
+    # The list is not also the set's own question.
     record.mapped[name] = ()
     if not isinstance(items, list) or not items:
         record.sheet.faults.add(place, f"must be a list of questions with their answers, not {quoted(items)}.")
