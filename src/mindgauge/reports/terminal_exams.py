@@ -45,6 +45,8 @@ def exam_sentences(summary: Mapping[str, Any]) -> Iterator[str]:
             f"The overall score is partial: it has {present} of the method's {len(FULL_RUN)} rows. "
             "Compare it only with runs that have the same rows."
         )
+    if summary["slices"] and len(summary["by_type"]) > 1:
+        yield "A slice's score is the mean of the rows that it has, so two slices may differ by their rows alone."
     if stability := exam["stability"]:
         yield (
             f"Stability across rows: standard deviation {100 * stability['sd']:.1f} points, "
