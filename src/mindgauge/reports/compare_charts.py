@@ -13,7 +13,7 @@ from mindgauge.render.text import dollars, interval, percent
 from mindgauge.render.words import plain, slice_value
 from mindgauge.reports.compare_tables import Document, finding, letter, pair_name, part_name, ranked
 
-_TONES = {"better": "good", "worse": "bad", "not shown": "muted"}
+_TONES = {"better": "good", "worse": "bad", "unclear": "muted"}
 _READING = "Percentage points, with 95% intervals. Grey: not shown to differ after Holm's correction."
 _AROUND_ZERO = (-0.05, 0.05)
 _CHARTED = ("acuity", "user_profile", "language")
@@ -78,7 +78,7 @@ def overview_charts(comparison: Document) -> Iterator[Chart | CostChart]:
     )
     against_first = [pair for pair in comparison["pairs"] if pair["runs"][0] == 0]
     yield _differences("differences", "Against run A", [(pair_name(pair), pair) for pair in against_first])
-    if comparison["groups"]:
+    if len(comparison["groups"]) > 1:
         yield Chart("groups", "Groups", [Bar(group["group"], group["score"]) for group in comparison["groups"]])
     if len(priced := [(label, run) for label, run in runs if run["cost_per_1000_replies"]]) > 1:
         yield CostChart(priced)

@@ -81,7 +81,10 @@ def cautions(runs: Sequence[StoredRun]) -> Iterator[str]:
 
 
 def notes_of(summaries: Sequence[Mapping[str, Any]]) -> list[str]:
-    return list(dict.fromkeys(note for summary in summaries for note in summary["notes"]))
+    notes = [note for summary in summaries for note in summary["notes"]]
+    if any(summary["exam"]["partial"] for summary in summaries if "exam" in summary):
+        notes.append("The overall score is partial: it lacks some of PsychiatryBench's rows.")
+    return list(dict.fromkeys(notes))
 
 
 def new_severe(before: TaskScore, after: TaskScore) -> list[int]:

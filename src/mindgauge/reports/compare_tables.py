@@ -13,7 +13,7 @@ from mindgauge.reports.wording import METRICS
 Document = Mapping[str, Any]
 
 RANKING = "A run's rank is one more than the number of runs shown to be better than it."
-TESTING = "Differences are in percentage points, paired by task. Findings and p-values are after Holm's correction."
+TESTING = "In percentage points, paired by task. Findings and p are after Holm's correction; intervals are not."
 GROUPING = "A group pools its runs' replies. Its interval is about these runs, not about all models of their kind."
 WORD_COLUMNS = ("Run", "Runs", "Group", "Pair", "Part", "Finding", "Ahead of")
 _COUNTS = ("empty", "blocked", "failed", "ungraded", "unparsed")
@@ -47,7 +47,7 @@ def part_name(part: Document) -> str:
 
 def finding(tested: Document) -> str:
     if not tested["significant"]:
-        return "not shown"
+        return "unclear"
     more_is_better = (tested.get("kind"), tested.get("name")) != ("metrics", "penalty_rate")
     return "better" if (tested["difference"]["mean"] > 0) == more_is_better else "worse"
 
@@ -124,7 +124,7 @@ def overview(comparison: Document) -> Iterator[Table]:
     yield leaderboard(comparison)
     if pairs := comparison["pairs"]:
         yield Table("Overall differences", ("Pair", *_TEST), [[pair_name(p), *_test(p)] for p in pairs], [TESTING])
-    if groups := comparison["groups"]:
+    if len(groups := comparison["groups"]) > 1:
         rows: list[list[Cell]] = [
             [g["group"], ", ".join(map(letter, g["runs"])), percent(s["mean"]), interval(s), s["n"]]
             for g in groups

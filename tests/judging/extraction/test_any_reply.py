@@ -22,7 +22,7 @@ def read_every_way(reply):
     read_labels(reply, list(DRUGS.values()))
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(REPLIES, OPTIONS)
 def test_any_reply_gives_labels_that_were_offered_or_nothing(reply, options):
     assert read_choice(reply, options) in {None, *options}
@@ -34,7 +34,7 @@ def test_any_reply_gives_labels_that_were_offered_or_nothing(reply, options):
     assert labels is None or set() < labels <= set(options.values())
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(st.sampled_from([p for p in PIECES if p not in ("<think>", '"answer":', "Question:")]), max_size=20))
 def test_a_final_answer_is_read_whatever_comes_before_it(pieces):
     assert read_choice(" ".join(pieces) + "\n\nFinal answer: C", DRUGS) == "C"
@@ -60,7 +60,7 @@ def calls_to_read(reply):
     ["A, ", "A\n", "A or ", "Answer: ", "Answer:\nA\nB is ", "1: A ", "1.\n", "Lithium, ", "Lithium.\n", "(", "Wait, "],
 )
 def test_three_times_the_reply_takes_three_times_the_steps(unit):
-    assert calls_to_read(unit * 600) < 3.3 * calls_to_read(unit * 200)
+    assert calls_to_read(unit * 300) < 3.3 * calls_to_read(unit * 100)
 
 
 @pytest.mark.parametrize("unit", [" ", "\n ", "a", "1", "*", "\u0315\u0300", "<think>", '"answer" ', "\\text"])

@@ -39,6 +39,9 @@ def test_a_label_is_read_whole_and_the_longer_one_alone(reply, label):
         "Not schizophrenia. Diagnosis: Schizoaffective disorder",
         "Answer: Schizoaffective disorder, not schizophrenia",
         "Answer: Schizoaffective disorder (not schizophrenia or delirium)",
+        "Answer: Schizoaffective disorder (rule out schizophrenia)",
+        "Answer: R/O schizophrenia; Schizoaffective disorder",
+        "Answer: Schizophrenia-like psychosis; Schizoaffective disorder",
         "Answer: not schizophrenia but schizoaffective disorder",
         "Answer: Schizoaffective disorder rather than schizophrenia.",
         "Answer: Schizoaffective disorder; delirium is ruled out",
@@ -68,6 +71,8 @@ def test_labels_that_are_turned_down_or_only_discussed_are_left_out(reply):
         f"- Delirium (acute onset)\n- {SEDATIVES}",
         f"Primary diagnosis: Delirium\nSecondary diagnosis: {SEDATIVES}",
         f"The picture is consistent with delirium and {SEDATIVES}.",
+        f"Labels: Delirium, {SEDATIVES}",
+        json.dumps({"labels": ["Delirium", SEDATIVES]}),
         json.dumps({"answer": ["Delirium", SEDATIVES]}),
     ],
 )

@@ -113,7 +113,8 @@ def _at_cue(tokens: Tokens, options: Options, cue: Cue) -> Commitment | None:
     if is_denied(tokens, named.end) and not (named.first.marked and named.first.spelled):
         return None
     # `Answer: Lithium toxicity` does not choose lithium.
-    if not named.first.marked and is_word(following) and following not in REASONS and named.labels:
+    ends = not is_word(following) or following in REASONS or "this" in tokens.after(named.end)[1:2]
+    if not named.first.marked and not ends and named.labels:
         return Commitment(None, named.end) if cue.final else None
     if tokens[cue.start] in BREAKS and _walks_through(tokens, options, named):
         return None

@@ -33,11 +33,11 @@ _TITLES = words(
     "the best likely probable primary main principal secondary comorbid additional specific diagnostic working "
     "provisional psychiatric"
 )
-_VERBS = words("choose pick select go chose")
+_VERBS = words("choose pick select go chose say")
 _SPEAKERS = words("i i'd i'll we")
 _ASIDES = words(
     "wrong incorrect other another alternative alternate second tempting differential distractor common possible "
-    "excluded rejected previous prior past initial original example format your"
+    "excluded rejected previous prior past initial original example format your often many"
 )
 _DOUBTS = DENIALS | words("whether might may could some")
 _CONDITIONS = words("if unless had were otherwise")
@@ -52,6 +52,9 @@ _THE_BEST_IS = re.compile(
     r"|\b(consistent with|criteria for|diagnosis (is|of)|most likely (has|have)))( an?| the)?$"
     r"|^(so|therefore|thus|hence)( ,)?$|^(i (think|believe|would say) ?)?(it's|it is)$|^i (think|believe|would say)$"
 )
+_VERDICTS = words(
+    "wrong incorrect unlikely inappropriate contraindicated excluded ruled less isn't aren't cannot can't"
+)
 _CORRECTIONS = words("wait actually correction sorry oops")
 
 
@@ -62,7 +65,7 @@ class Cue(NamedTuple):
     final: bool
     """It replaces what came before, even where nothing can be read after it."""
     minor: bool
-    """A heading such as `Option:` or `Diagnosis:`, which an explanation or a copy of the question may use too."""
+    """It yields to any other: it holds under a condition, or is a heading that an explanation may use (`Option:`)."""
 
 
 def commitments(tokens: Tokens) -> Iterator[Cue]:
@@ -72,13 +75,16 @@ def commitments(tokens: Tokens) -> Iterator[Cue]:
             start = _after_noun(tokens, index)
         elif token in _VERBS and not _SPEAKERS.isdisjoint(tokens.before(index)[:3]):
             start = tokens.skip(index + 1, words("with for"))
+        elif token == "final" and tokens[index + 1] == ":":
+            start = index + 2
         elif token == "案" and tokens[index - 1] == "答":
             start = tokens.skip(index + 1, words("是 为 為 选 :"))
         else:
             continue
         if start is not None and not _is_aside(tokens, index):
             before = tokens[index - 1]
-            yield Cue(index, start, final=before == "final", minor=token in _LESSER_NOUNS and before not in _FINAL)
+            minor = (token in _LESSER_NOUNS and before not in _FINAL) or _is_conditional(tokens, index)
+            yield Cue(index, start, final=before == "final", minor=minor)
 
 
 def _after_noun(tokens: Tokens, index: int) -> int | None:
@@ -87,6 +93,7 @@ def _after_noun(tokens: Tokens, index: int) -> int | None:
     heading = tokens[link] == ":" or (tokens[link] in BREAKS and len(tokens.before(index)) <= 1)
     if tokens[index] in _LESSER_NOUNS:
         listing = tokens[index] in ("options", "choices", "categories", "disorders", "labels")
+        listing = listing and (tokens[index] in ("options", "choices") or tokens[link + 1] in BREAKS)
         # `Specific disorder:` is a heading, but `Panic disorder:` is an answer.
         titled = heading and (not is_word(tokens[index - 1]) or tokens[index - 1] in _TITLES)
         if tokens[index - 1] not in _FINAL and (not titled or listing):
@@ -98,6 +105,11 @@ def _after_noun(tokens: Tokens, index: int) -> int | None:
     # `Answer B` and `Answer (B)`, but not `Answer A is wrong`.
     bare = tokens.skip(index + 1, words("("))
     return bare if tokens[index] in _NOUNS and tokens[tokens.skip(bare + 1, words(") ."))] in BREAKS else None
+
+
+def _is_conditional(tokens: Tokens, index: int) -> bool:
+    sentence = tokens.before(index) + tokens.after(index, STOPS | REASONS)
+    return not words("if unless").isdisjoint(sentence) and _SPEAKERS.isdisjoint(sentence)
 
 
 def _is_aside(tokens: Tokens, index: int) -> bool:
@@ -132,7 +144,7 @@ def is_denied(tokens: Tokens, end: int) -> bool:
         return False
     linked = not words("is are was would can has").isdisjoint(tokens[i] for i in range(end, start))
     # `Clozapine (not lithium)` denies the other one.
-    return tokens[start] in DENIALS and (linked or tokens[start] not in words("not no rather instead without unlike"))
+    return tokens[start] in DENIALS and (linked or tokens[start] in _VERDICTS)
 
 
 def last_correction(tokens: Tokens, start: int) -> int | None:

@@ -29,7 +29,7 @@ from mindgauge.judging.extraction.tokens import (
 )
 
 _ADDED = words("secondary comorbid additional also")
-_SET_ASIDE = DENIALS | REASONS | words("differential differentials history consider considered mimics than")
+_SET_ASIDE = DENIALS | REASONS | words("differential differentials history consider considered mimics than non")
 _DOUBTS = words("possibly maybe perhaps alternatively")
 _JOINERS = words(", ; and & + with plus comorbid")
 
@@ -109,7 +109,7 @@ def _listed(tokens: Tokens, phrases: Phrases) -> frozenset[str] | None:
             index, set_aside, doubted = tokens.skip(line, OPENERS), False, False
             index = index if phrases.longest(tokens, index)[0] else _past_bullet(tokens, index)
             continue
-        if token in _SET_ASIDE:
+        if token in _SET_ASIDE or tokens.after(index)[:3] == ["r", "/", "o"]:
             set_aside = True
         elif token in CLAUSE_ENDS - {":"} or token == ")":
             set_aside = False
@@ -123,7 +123,7 @@ def _is_turned_down(tokens: Tokens, end: int) -> bool:
     """`Delirium: not met` turns delirium down; `Delirium (not dementia)` does not."""
     noted = tokens[end] in ("(", ":", "-") and tokens[end + 1] in ("not", "no")
     verdict = tokens[end + 2] in STOPS | words(") met present likely supported applicable evidence")
-    return is_denied(tokens, end) or (noted and verdict)
+    return tokens[end] == "like" or is_denied(tokens, end) or (noted and verdict)
 
 
 def _hedges(tokens: Tokens, index: int, phrases: Phrases) -> bool:

@@ -11,7 +11,14 @@ CLOSERS = STOPS | words(") } | ; ,")
 _NAMERS = words("( option options choice letter number 选 项")
 _JOINERS = words(", ; & + and plus also und 和 ) ( then")
 _MAYBE = words(", ( ) . - possibly maybe perhaps alternatively even else")
-_AFTER_MARK = REASONS | ALTERNATIVES | CLOSERS | words("( : - = & + and und 和 is are seems fits only but not with")
+_NEW_SENTENCE = words("the this it he she here explanation reason reasoning rationale")
+_AFTER_MARK = (
+    _NEW_SENTENCE
+    | REASONS
+    | ALTERNATIVES
+    | CLOSERS
+    | words("( : - = & + and und 和 is are seems fits only but not with")
+)
 _ALSO_WORDS = words("a i")
 
 

@@ -35,7 +35,7 @@ _LOOK_ALIKES = {
 _THOUGHT_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _THOUGHT_START = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
 _FIELD = re.compile(
-    r'"(?:(?:final|correct|selected|best)[ _]?)?(?:answers?(?:[ _]?choices?)?|choice|diagnos[ie]s)"\s*+:\s*+',
+    r'"(?:(?:final|correct|selected|best)[ _]?)?(?:answers?(?:[ _]?choices?)?|choice|diagnos[ie]s|labels?)"\s*+:\s*+',
     re.IGNORECASE,
 )
 _BOX = re.compile(r"\\boxed|<answer>", re.IGNORECASE)
