@@ -1,7 +1,9 @@
 """Gathering concurrent calls, and working on them off the event loop."""
 
 import asyncio
+import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
@@ -81,6 +83,13 @@ class Batcher(Generic[Job, Result]):
         except Exception as error:
             for ticket in tickets:
                 ticket.fail(error)
+        _return_freed_memory()
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what each thread has freed, so the peaks of the two models would add up."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 class Once(Generic[Result]):

@@ -10,8 +10,8 @@ import ctranslate2
 from mindgauge.models.embedded.batcher import Ticket, cores
 from mindgauge.models.embedded.planning import Openings, Prompt, Tokens, Written, choose_batch
 
-_BATCH_BYTES = 600 * 2**20
-"""For a batch's keys and values. They are copied at each step, which leaves the process holding twice as much."""
+_BATCH_BYTES = 512 * 2**20
+"""For a batch's keys and values. They are copied at each step, which leaves the process holding 2.5 times as much."""
 
 
 class Decoder:
