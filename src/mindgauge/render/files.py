@@ -13,8 +13,8 @@ from mindgauge.errors import MindgaugeError
 @contextmanager
 def writing(path: Path, *, encoding: str = "utf-8") -> Iterator[TextIO]:
     """A text file that replaces `path` once complete. Only its owner can read it: it may hold conversations."""
-    if path.name == "run.db":
-        raise MindgaugeError(f"Writing {path} would destroy a run. Choose another name.")
+    if path.name in ("run.db", "review.db"):
+        raise MindgaugeError(f"Writing {path} could destroy stored work. Choose another name.")
     partial = None
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
