@@ -136,6 +136,23 @@ def test_another_servers_page_in_answer_to_a_save_is_not_taken_for_saved(reviewe
     assert answers(reviewed, "reviewer-a") == [(1, 0, 1, "")]
 
 
+def test_what_a_closed_page_left_unsaved_is_sent_later_but_never_over_a_newer_answer(reviewed, new_page):
+    with serving(reviewed) as site:
+        page = new_page(site.link("reviewer-a", "reply/1"))
+        page.route("**/answer/*", lambda route: route.abort())
+        page.keyboard.type("11")
+        page.wait_for_selector("#saving[data-state=failed]")
+        page.goto("about:blank")
+        page.unroute("**/answer/*")
+        site.post("reviewer-a", "reply/1/answer/1", {"choice": "not met"})
+
+        with page.expect_response("**/answer/2"):
+            page.goto(site.link("reviewer-a"))
+        assert "a newer one" in page.wait_for_selector("#trouble").inner_text()
+        page.wait_for_function("() => localStorage.length === 0")
+    assert answers(reviewed, "reviewer-a") == [(1, 0, 0, ""), (1, 1, 1, "")]
+
+
 def test_a_rating_is_given_by_number_or_slider_and_never_by_default(server, tmp_path, new_page):
     steps = [{"question": f"Step {number}?", "answer": "Reference."} for number in range(3)]
     tasks = write_rows(tmp_path / "t.jsonl", [{"id": "c", "type": "sequential_qa", "case": "A case.", "steps": steps}])

@@ -9,12 +9,15 @@
   const UNREACHABLE = "The server cannot be reached.";
   const waiting = new Map(); // address -> form data
   const refused = new Map(); // address -> the server's reason
+  const onServer = new Map(); // address -> what the server may hold: the last data confirmed, and all sent since
   let sending = null, timer = null, submitting = false;
   let outage = "", buttonFailure = "", request = ""; // The last is what a button needs first, with nothing lost.
 
   const addressOf = (form) => form.getAttribute("action");
-  const formAt = (address) => [...document.querySelectorAll("form[data-save]")].find((f) => addressOf(f) === address);
+  const formAt = (address, page = document) =>
+    [...page.querySelectorAll("form[data-save]")].find((form) => addressOf(form) === address);
   const dataOf = (form, button) => new URLSearchParams(new FormData(form, button)).toString();
+  const trimmed = (data) => JSON.stringify([...new URLSearchParams(data)].map(([name, value]) => [name, value.trim()]));
 
   function stored(action) {
     try { return action(localStorage); } catch { return null; } // A private window may forbid storage.
@@ -22,7 +25,12 @@
 
   function forget(address, data) {
     if (waiting.get(address) === data) waiting.delete(address);
-    stored((storage) => storage.getItem(address) === data && storage.removeItem(address));
+    stored((storage) => JSON.parse(storage.getItem(address)).data === data && storage.removeItem(address));
+  }
+
+  function keep(address) {
+    const record = { data: waiting.get(address), page: location.pathname, sent: [...onServer.get(address)] };
+    stored((storage) => storage.setItem(address, JSON.stringify(record)));
   }
 
   function show() {
@@ -71,6 +79,7 @@
   async function drain() {
     while (waiting.size) {
       const [[address, data]] = waiting;
+      onServer.get(address).add(data);
       const answer = await post(address, data);
       outage = answer.problem && !answer.lasting ? answer.problem : "";
       if (outage) {
@@ -81,6 +90,7 @@
       if (answer.problem) refused.set(address, answer.problem);
       else {
         refused.delete(address);
+        onServer.set(address, new Set([data]));
         update(answer.live);
       }
     }
@@ -94,9 +104,8 @@
   }
 
   function changed(form, pause) {
-    const address = addressOf(form), data = dataOf(form);
-    waiting.set(address, data);
-    stored((storage) => storage.setItem(address, data));
+    waiting.set(addressOf(form), dataOf(form));
+    keep(addressOf(form));
     buttonFailure = request = "";
     show();
     clearTimeout(timer);
@@ -163,14 +172,34 @@
   // A page that the Back button takes from memory would show old answers.
   addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-  // A browser that refills forms by itself would show answers that the server does not have.
-  for (const form of document.querySelectorAll("form[data-save]")) form.autocomplete = "off";
-
-  for (const [address, data] of stored((storage) => Object.entries(storage)) ?? []) {
-    if (!address.startsWith(`${base}/`)) continue;
-    waiting.set(address, data);
-    const form = formAt(address);
-    if (form) restore(form, data);
+  for (const form of document.querySelectorAll("form[data-save]")) {
+    // A browser that refills forms by itself would show answers that the server does not have.
+    form.autocomplete = "off";
+    onServer.set(addressOf(form), new Set([dataOf(form)]));
   }
-  if (waiting.size) flush();
+
+  async function fetched(page) {
+    const response = await fetch(page);
+    if (response.status >= 500) throw new Error(UNREACHABLE);
+    return new DOMParser().parseFromString(await response.text(), "text/html");
+  }
+
+  // What an earlier visit left unsaved is sent now, unless the answer has since been changed on another device.
+  async function recover(address, { data, page, sent }) {
+    const form = formAt(address) ?? formAt(address, await fetched(page));
+    if (form && ![...sent, data].map(trimmed).includes(trimmed(dataOf(form)))) {
+      forget(address, data);
+      request = "A change that this browser never saved was left out, because you have since saved a newer one.";
+      return show();
+    }
+    if (form) restore(form, data);
+    onServer.set(address, new Set(sent));
+    waiting.set(address, data);
+    flush();
+  }
+
+  for (const [address, record] of stored((storage) => Object.entries(storage)) ?? []) {
+    // If its page cannot be fetched now, the record stays for the next visit.
+    if (address.startsWith(`${base}/`)) recover(address, JSON.parse(record)).catch(() => {});
+  }
 })();
