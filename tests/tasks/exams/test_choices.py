@@ -26,6 +26,7 @@ def read(tmp_path):
     "options",
     [
         {"options": DRUGS},
+        {"options": dict(reversed(DRUGS.items()))},
         {"options": {f"{label.lower()})": text for label, text in DRUGS.items()}},
         {"options": {f"option_{label}": text for label, text in DRUGS.items()}},
         {"choices": NAMES},
@@ -57,10 +58,11 @@ def read(tmp_path):
 def test_options_are_read_however_they_are_written(read, options):
     [task] = read({**options, "answer": "B"}).tasks
     assert (task.question, task.options, task.answer, task.slices) == ("Which?", DRUGS, "B", {})
+    assert list(task.options) == list(DRUGS)
 
 
 @pytest.mark.parametrize(
-    "key", ["b", " (B) ", "B.", "Option B", "option_b", "Answer: B", "B. Clozapine", "clozapine.", ["B"], "['B']"]
+    "key", ["b", "Ｂ", " (B) ", "B.", "Option B", "option_b", "Answer: B", "B. Clozapine", "clozapine.", ["B"], "['B']"]
 )
 def test_a_key_is_read_as_a_letter_or_as_text(read, key):
     assert read({"options": NAMES, "answer": key}).tasks[0].answer == "B"

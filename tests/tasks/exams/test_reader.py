@@ -268,6 +268,13 @@ def test_a_label_that_holds_commas_is_one_label(read, key):
     assert (task.labels, task.answer) == (("Delirium", SEDATIVES, "Pica"), (SEDATIVES, "Delirium"))
 
 
+def test_two_spellings_of_a_label_are_one_label(read):
+    rows = [
+        {"case": "So.", "labels": [name, "Pica"], "answer": name} for name in ("Panic disorder", "panic\xa0Disorder")
+    ]
+    assert {task.answer for task in read("classification_disorder.jsonl", rows)} == {("Panic disorder",)}
+
+
 def test_without_a_list_the_labels_are_all_keys_of_the_level_in_alphabetical_order(read):
     rows = [
         {"id": "1", "history": "One", "Category": "Mood", "Disorder": "Mania; Dysthymia"},

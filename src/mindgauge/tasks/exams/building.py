@@ -27,6 +27,7 @@ class Builder:
 
     def __init__(self, drafts: Sequence[Draft], sheet: Sheet, key_base: int | None) -> None:
         self._sheet = sheet
+        self._spelled: dict[tuple[str | None, str], str] = {}
         self._keys = Keys(
             (
                 (value, draft.options)
@@ -79,6 +80,8 @@ class Builder:
             draft.record.fault("labels", "has one label, which gives the key away. List every label on offer.")
         elif len(labels) == len(key):
             self._sheet.faults.warn(draft.record.where("labels"), "every label on offer is in the key.")
+        # F1 counts by label, so two spellings of one must not become two labels.
+        labels = {at: self._spelled.setdefault((draft.kind.level, folded(name)), name) for at, name in labels.items()}
         return Classification(
             level=cast(Literal["category", "disorder"], draft.kind.level),
             case=draft.case,

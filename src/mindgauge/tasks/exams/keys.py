@@ -1,6 +1,7 @@
 """Reads which options a key names: by label, by text, or by position. Where it could name two, it asks."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -121,8 +122,9 @@ def _named(piece: str, options: Options) -> bool:
 
 
 def _without_lead(piece: str) -> str:
-    lead = _LEAD.match(piece.strip())
-    return piece.strip()[lead.end() if lead else 0 :]
+    text = unicodedata.normalize("NFKC", piece).strip()
+    lead = _LEAD.match(text)
+    return text[lead.end() if lead else 0 :]
 
 
 def _by_label(piece: str, options: Options) -> str | None:

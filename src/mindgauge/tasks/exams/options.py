@@ -137,7 +137,9 @@ def _labelled(names: Sequence[Any], texts: Sequence[Any]) -> Options:
     if None in labels:
         odd = names[labels.index(None)]
         raise ValueError(f"{quoted(odd)} is not an option's label. Label the options with letters or numbers.")
-    return Options(tuple(_plain(text) for text in texts), tuple(label for label in labels if label))
+    # A JSON object's order means nothing, and a key may count positions.
+    pairs = sorted(zip(filter(None, labels), map(_plain, texts), strict=True), key=lambda pair: (len(pair[0]), pair[0]))
+    return Options(tuple(text for _, text in pairs), tuple(label for label, _ in pairs))
 
 
 def _from_list(texts: Sequence[str]) -> Options:
