@@ -10,6 +10,7 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.render.files import writing
 from mindgauge.render.text import cell
 from mindgauge.reports.evidence import Answer, cases, probability_of, reason_of
+from mindgauge.runs.deviations import notes
 from mindgauge.runs.stored import StoredRun
 from mindgauge.scoring.breakdown import in_order
 from mindgauge.scoring.records import Graded, Ungraded, Verdict
@@ -37,6 +38,7 @@ def export(run: StoredRun, path: Path, *, with_text: bool = True) -> int:
 
 def _rows(run: StoredRun) -> Iterator[dict[str, Any]]:
     manifest, slices = run.manifest, in_order(name for task in run.tasks for name in task.slices)
+    cautions = " ".join(notes(manifest, run.tasks))
     for case in cases(run):
         for answer in case.answers:
             for details in _details(run, answer):
@@ -53,6 +55,7 @@ def _rows(run: StoredRun) -> Iterator[dict[str, Any]]:
                     **details,
                     "reply": answer.reply.text,
                     "canary": manifest.source.canary,
+                    "notes": cautions,
                 }
                 yield row | {f"slice_{name}" if name in row else name: case.task.slices.get(name) for name in slices}
 
