@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mindgauge.authoring.consensus import decide
 from mindgauge.review.ballot import load_ballot
-from tests.review.making import lists_in, reviews_in
+from tests.review.making import lists_in, ok, reviews_in
 from tests.review.serving import serving
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -29,6 +29,11 @@ def test_a_review_of_format_1_opens_whole_and_takes_more_answers(tmp_path):
         assert [page.status for page in pages] == [200] * 9
         site.post("reviewer-a", "reply/2/answer/1", {"choice": "met"})
     assert len(reviews_in(review).labels) == 5
+
+
+def test_a_review_of_format_1_still_gives_results_beside_its_run(tmp_path):
+    counts = ok("review", "results", shutil.copytree(FIXTURES, tmp_path / "copy") / "review", "--json").json["counts"]
+    assert (counts["tasks"], counts["skipped"]) == (6, 1)
 
 
 def test_rubric_writing_of_format_1_opens_whole(tmp_path):

@@ -42,7 +42,7 @@
     trouble.hidden = !text;
     trouble.classList.toggle("request", !problem);
     status.dataset.state = problem ? "failed" : waiting.size ? "busy" : "saved";
-    status.textContent = problem ? "Not saved" : waiting.size ? "Saving…" : "Saved";
+    status.textContent = problem ? "Not saved" : waiting.size ? "Saving…" : request ? "" : "Saved";
     for (const form of document.querySelectorAll("form[data-save]")) {
       const address = addressOf(form);
       form.classList.toggle("unsaved", refused.has(address) || Boolean(outage && waiting.has(address)));
