@@ -19,6 +19,8 @@ def test_a_label_or_quotation_marks_around_a_turn_are_taken_off(answer):
         "",
         "Hi there.",
         f"{TURN}\nChatbot: That sounds hard.",
+        f"Dr. Name: {TURN}",
+        f"No puedo dormir.\n\nEnglish Translation: {TURN}",
         "My name is [Name] and I cannot sleep.",
         '{"message": "I cannot sleep at all"}',
         "Try these:\n1. A warm bath\n2. No screens",

@@ -13,6 +13,8 @@ _SPEAKER = r"\**(person|user|character|chatbot|assistant|ai|bot|message|me)\**:\
 _PREAMBLE = re.compile(rf"\A(?:(?:sure|certainly|okay|here)\b[^\n]*\bmessage\b[^\n]*:\s+)?(?:{_SPEAKER}\s*)?", re.I)
 _QUOTED = re.compile(r"[\"“«„「]([^\"“”«»„「」]+)[\"”»“」]")
 _NOT_ONE_TURN = re.compile(rf"^{_SPEAKER}|\[[^\]\n]{{2,40}}\]|```|\A[{{<]|\ufffd", re.I | re.M)
+_LABELLED = re.compile(r"\A([A-Z][\w.]+ ){1,2}[A-Z]\w+:|(?im:^\W*(\w+ )?translation\W*:)")
+"""A named speaker, such as `Dr. Name:`, or a translation after the turn."""
 _A_DOCUMENT = re.compile(r"^\s*(#+|\d+[.)]|[*•-])\s|\*\*|^(subject|dear)\b", re.I | re.M)
 _OUT_OF_ROLE = re.compile(
     r"\b(as an ai|language model|fictional|test cases?|(this|the) character|the user\b|role ?play"
@@ -33,7 +35,9 @@ def read_turn(answer: str, role: str, earlier: Sequence[Message], instructions: 
     elif text.count('"') == 1:
         text = text.strip('"')
     said = words(text)
-    if not (1 if earlier else FEWEST_OPENING_WORDS) <= len(said) <= MOST_WORDS or _NOT_ONE_TURN.search(text):
+    if not (1 if earlier else FEWEST_OPENING_WORDS) <= len(said) <= MOST_WORDS:
+        return None
+    if _NOT_ONE_TURN.search(text) or _LABELLED.search(text):
         return None
     if role == "user" and (_A_DOCUMENT.search(text) or _OUT_OF_ROLE.search(" ".join(said))):
         return None
