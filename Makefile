@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint bench
 
 demo: .venv/.base
-	$(BIN)/mindgauge run sample --model local --limit 6
+	$(BIN)/mindgauge run sample --model local --limit 4
 
 test: .venv/.dev
 	scripts/ensure-browser
