@@ -57,7 +57,9 @@ class Connection:
                 self._headers["Authorization"] = f"Bearer {access.key}" if access.key else openai.omit
 
     async def post(self, path: str, content: bytes) -> dict[str, Any] | ServerError | Failure:
-        return await self._object(self._client.post, path, content=content, options={"headers": self._headers})
+        # A whole address, because the SDK would parse and join the two halves again for every call.
+        url = self.access.url + path
+        return await self._object(self._client.post, url, content=content, options={"headers": self._headers})
 
     async def upload(self, path: str, fields: Mapping[str, str], file: bytes) -> dict[str, Any] | ServerError | Failure:
         files = [("file", ("batch.jsonl", file, "application/jsonl"))]
