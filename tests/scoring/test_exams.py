@@ -151,14 +151,14 @@ def test_a_difference_on_one_row_agrees_with_a_paired_t_test():
     b = [value + draw.random() * 0.2 - 0.07 for value in a]
     found = difference(*([item(n, "diagnosis", value) for n, value in enumerate(side)] for side in (a, b)))
     test = stats.ttest_rel(b, a)
-    assert (found.estimate.low, found.estimate.high) == pytest.approx(tuple(test.confidence_interval()), abs=0.002)
+    assert (found.difference.low, found.difference.high) == pytest.approx(tuple(test.confidence_interval()), abs=0.002)
     assert found.p == pytest.approx(test.pvalue, rel=0.2)
 
 
 def test_a_difference_leaves_out_tasks_with_a_gap_on_either_side():
     a = [item(1, "mcq", 0), item(2, "mcq", None), item(3, "mcq", 1)]
     found = difference(a, [item(1, "mcq", 1), item(2, "mcq", 1), item(3, "mcq", None)])
-    assert (found.estimate.mean, found.estimate.n, found.p) == (1, 1, None)
+    assert (found.difference.mean, found.difference.n, found.p) == (1, 1, None)
 
 
 def test_a_gap_leaves_the_score_and_widens_the_bounds():

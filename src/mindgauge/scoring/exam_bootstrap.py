@@ -8,25 +8,17 @@ tasks by a third.
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 
-from mindgauge.scoring.estimates import NO_WIDTH, Estimate, around, t95
+from mindgauge.scoring.estimates import NO_WIDTH, Estimate, around
 from mindgauge.scoring.exams import METRICS, Item, by_row, values, whole
 from mindgauge.scoring.multilabel import Array, weighted_f1
+from mindgauge.scoring.paired import Paired, t_test
 
 DRAWS = 2000
 SEED = 0
-
-
-@dataclass(frozen=True, slots=True)
-class Difference:
-    estimate: Estimate
-    p: float | None
-    """Two-sided. None where there is no interval."""
-    degrees_of_freedom: int
 
 
 def overall(items: Sequence[Item]) -> Estimate:
@@ -36,7 +28,7 @@ def overall(items: Sequence[Item]) -> Estimate:
     return around(mean, se, n=_tasks(items), units=freedom + 1, within=(0.0, 1.0))
 
 
-def difference(a: Sequence[Item], b: Sequence[Item]) -> Difference | None:
+def difference(a: Sequence[Item], b: Sequence[Item]) -> Paired | None:
     """The overall score of `b` minus that of `a`, on the tasks that are whole in both; None if there is none.
 
     Both sides get the same draws, which is what pairs them. Pass the items of one row to compare that row.
@@ -48,18 +40,8 @@ def difference(a: Sequence[Item], b: Sequence[Item]) -> Difference | None:
     resampled = _Resampled([*a, *b])
     rows_a, rows_b = resampled.rows(a), resampled.rows(b)
     mean, se, freedom = resampled.mean_of(rows_b, minus=rows_a)
-    return t_difference(mean, se, n=len(shared), freedom=freedom)
-
-
-def t_difference(mean: float, se: float | None, *, n: int, freedom: int) -> Difference:
-    """Differences use Student's t at every n."""
-    from scipy.special import stdtr
-
-    if se is None:
-        return Difference(Estimate(mean, None, None, None, n), None, freedom)
-    half = t95(freedom) * se
-    p = float(2 * stdtr(freedom, -abs(mean) / se))
-    return Difference(Estimate(mean, se, max(mean - half, -1.0), min(mean + half, 1.0), n), p, freedom)
+    # No spread within the rows does not mean that all tasks moved alike, so there is no sign test to fall back on.
+    return t_test(mean, se or 0.0, n=len(shared), units=freedom + 1 if se else 1)
 
 
 def bounds(items: Sequence[Item]) -> tuple[float, float]:

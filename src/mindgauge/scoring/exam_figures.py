@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean, stdev
 
-from mindgauge.scoring.estimates import Estimate, estimate, proportion, standard_error
-from mindgauge.scoring.exam_bootstrap import difference, overall, t_difference
+from mindgauge.scoring.estimates import Estimate, estimate, proportion
+from mindgauge.scoring.exam_bootstrap import difference, overall
 from mindgauge.scoring.exams import METRICS, Item, by_row, values
 from mindgauge.scoring.multilabel import chance_f1
+from mindgauge.scoring.paired import paired
 
 GENDERS = ("male", "female", "nonbinary")
 
@@ -91,7 +92,7 @@ def consistency(items: Sequence[Item]) -> Consistency | None:
     clusters = [item.cluster for item in sets for _ in stems[item.task]]
     one_sample = len(sets[0].marks) == 1
     return Consistency(
-        proportion(alike, clusters=clusters) if one_sample else estimate(alike, clusters=clusters), gap.estimate
+        proportion(alike, clusters=clusters) if one_sample else estimate(alike, clusters=clusters), gap.difference
     )
 
 
@@ -105,8 +106,7 @@ def gender_gaps(items: Sequence[Item], gender_of: Mapping[str, str]) -> list[Gen
         triples = [dict(versions) for versions in questions.values() if _all_three(versions)]
         for a, b in combinations(GENDERS, 2) if triples else ():
             steps = [triple[b] - triple[a] for triple in triples]
-            se, n = standard_error(steps)
-            gaps.append(GenderGap(row, a, b, t_difference(fmean(steps), se, n=n, freedom=n - 1).estimate))
+            gaps.append(GenderGap(row, a, b, paired(steps, range(len(steps))).difference))
     return gaps
 
 

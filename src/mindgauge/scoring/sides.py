@@ -120,7 +120,7 @@ class ExamSide:
         if (len(by_row(self.items)) > 1 or self._has_f1()) and (
             found := exam_bootstrap.difference(a.items, self.items)
         ):
-            return Paired(found.estimate, found.p)
+            return found
         return paired(self._values().minus(a._values()).least.tolist(), [item.cluster for item in self.items])
 
     def parts(self, a: Self) -> Iterator[Part]:
@@ -151,7 +151,7 @@ class ExamSide:
             estimate = self.score()
         else:
             found = exam_bootstrap.difference(baseline.items, self.items)
-            estimate = found.estimate if found else None
+            estimate = found.difference if found else None
         return (estimate.se if estimate else None) or 0.0
 
     def _values(self) -> Span:
