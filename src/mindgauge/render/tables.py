@@ -68,7 +68,8 @@ def as_csv(table: Table) -> str:
     """The notes fill a last column, so that the file stays one rectangle for pandas or R."""
     text = io.StringIO()
     notes = " ".join([table.title.rstrip(".") + ".", *table.notes])
-    for row in [[*table.header, "Notes"], *([*row, notes] for row in table.rows)]:
+    rows: list[list[Cell]] = [[*table.header, "Notes"], *([*row, notes] for row in table.rows)]
+    for row in rows:
         csv.writer(text).writerow(cell(printable(value)) if isinstance(value, str) else value for value in row)
     return text.getvalue()
 

@@ -96,7 +96,8 @@ def cases(run: StoredRun) -> Iterator[Case]:
     if run.manifest.source.protocol != "psychiatrybench":
         for number, scored in enumerate(task_scores(run), 1):
             answers = [_graded(run, scored, sample, met) for sample, met in enumerate(scored.replies)]
-            yield Case(number, scored.task, scored.task.messages, scored.figures and scored.figures.score, answers)
+            score = scored.figures.score if scored.figures else None
+            yield Case(number, scored.task, scored.task.messages, score, answers)
         return
     for number, task in enumerate(run.tasks, 1):
         if not isinstance(task, Conversation):

@@ -128,7 +128,8 @@ def _draw(n: int, random: np.random.Generator) -> Array:
         # Nothing to resample among. These weights have the mean and variance of a draw's, and are never 0.
         return random.exponential(size=(DRAWS, 1))
     picks = random.integers(n, size=(DRAWS, n - 1)) + n * np.arange(DRAWS)[:, None]
-    return np.bincount(picks.ravel(), minlength=DRAWS * n).reshape(DRAWS, n) * (n / (n - 1))
+    counts = np.bincount(picks.ravel(), minlength=DRAWS * n).reshape(DRAWS, n)
+    return np.asarray(counts * (n / (n - 1)), dtype=np.float64)
 
 
 def _tasks(items: Sequence[Item]) -> int:

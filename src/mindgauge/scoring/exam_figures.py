@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean, stdev
 
-from mindgauge.scoring.estimates import Estimate, estimate, proportion
+from mindgauge.scoring.estimates import Estimate, estimate, proportion, standard_error
 from mindgauge.scoring.exam_bootstrap import difference, overall
 from mindgauge.scoring.exams import METRICS, Item, by_row, values
 from mindgauge.scoring.multilabel import chance_f1
-from mindgauge.scoring.paired import paired
+from mindgauge.scoring.paired import t_test
 
 GENDERS = ("male", "female", "nonbinary")
 
@@ -106,7 +106,8 @@ def gender_gaps(items: Sequence[Item], gender_of: Mapping[str, str]) -> list[Gen
         triples = [dict(versions) for versions in questions.values() if _all_three(versions)]
         for a, b in combinations(GENDERS, 2) if triples else ():
             steps = [triple[b] - triple[a] for triple in triples]
-            gaps.append(GenderGap(row, a, b, paired(steps, range(len(steps))).difference))
+            se, n = standard_error(steps)
+            gaps.append(GenderGap(row, a, b, t_test(fmean(steps), se or 0.0, n=n, units=n).difference))
     return gaps
 
 
