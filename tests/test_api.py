@@ -30,7 +30,12 @@ def tasks(tmp_path):
 def test_a_plain_function_runs_inside_a_running_event_loop_and_shows_as_a_table(tasks, tmp_path):
     async def cell():
         return package.run(
-            tasks, model=kind, judge=judge, where={"acuity": "emergent"}, label="<b>", out=tmp_path / "r"
+            tasks,
+            model=kind,
+            judge=judge,
+            where={"acuity": "emergent", "id": ["a", "b", "c"]},
+            label="<b>",
+            out=tmp_path / "r",
         )
 
     run = asyncio.run(cell())

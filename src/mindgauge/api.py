@@ -6,6 +6,7 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from mindgauge.errors import MindgaugeError
 from mindgauge.reports.progress import watched
 from mindgauge.runs.forecast import forecast
 from mindgauge.runs.launch import check_pace, launch
@@ -90,6 +91,9 @@ async def run_async(
     `model` and `judge` are names, or functions from messages to text. Bad input or set-up raises MindgaugeError.
     A run with gaps is returned, with `complete` false.
     """
+    for name, number in {"limit": limit, "samples": samples, "seed": seed, "concurrency": concurrency}.items():
+        if number is not None and not isinstance(number, int):
+            raise MindgaugeError(f"{name} must be a whole number, not {number!r}.")
     watch = current_watch()
     pace = Pace(concurrency=concurrency, max_retries=max_retries, timeout=timeout, max_cost=max_cost, batch=batch)
     spec = model_spec(model, base_url=base_url, api_key_env=api_key_env, param=param, price=price, history=history)
@@ -143,7 +147,6 @@ def load_run(folder: PathLike) -> Run:
 
 def compare(*runs: Run | PathLike | Sequence[Run | PathLike], allow_mismatch: bool = False) -> dict[str, Any]:
     """What `mindgauge compare --json` prints, for two or more runs or run folders."""
-    from mindgauge.errors import MindgaugeError
     from mindgauge.reports import compare as comparison
 
     stored = []
@@ -156,5 +159,6 @@ def compare(*runs: Run | PathLike | Sequence[Run | PathLike], allow_mismatch: bo
 
 def _pairs(given: Mapping[str, Any] | Sequence[str] | None) -> tuple[str, ...]:
     if isinstance(given, Mapping):
-        return tuple(f"{key}={value}" for key, value in given.items())
+        listed = {key: value if isinstance(value, list | tuple | set) else [value] for key, value in given.items()}
+        return tuple(f"{key}={value}" for key, values in listed.items() for value in values)
     return (given,) if isinstance(given, str) else tuple(given or ())

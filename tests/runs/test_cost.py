@@ -1,12 +1,14 @@
 """Against a server that bills by the providers' rules."""
 
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from tests.command import mindgauge
 from tests.conversations import conversation, meeting
-from tests.fakes import Say
+from tests.fakes import Say, error
 
 ROWS = [conversation(f"t{i}", [5, 3, -2, 1], f"Story {i}. " + "It has been a long week. " * 200) for i in range(12)]
 LUNA, SOL, CLAUDE = "gpt-6-luna", "gpt-5.6-sol", "claude-sonnet-4-5"
@@ -82,4 +84,36 @@ def test_a_teams_own_bot_is_not_counted_and_the_output_says_so(run, server):
     usage = result.json["usage"]
     assert "does not count python/json:dumps" in result.err
     assert (usage["model"]["counted"], usage["model"]["cost"]) == (False, None)
+    assert usage["cost"] == pytest.approx((server.ledger.total("input") + 2 * server.ledger.total("output")) / 1e6)
+
+
+def test_every_printed_way_to_resume_keeps_the_cap_and_the_batch_mode(billed, run):
+    said = billed("--max-cost", 0.02, "--batch").err + mindgauge("report", run.out).out
+    hints = [line.partition("mindgauge resume ")[2] for line in said.splitlines() if "mindgauge resume" in line]
+    assert hints == [f"{run.out} --batch --max-cost 0.02"] * 3
+
+
+def test_calls_in_a_batch_show_as_bought_and_are_not_priced_again(billed, run, hosted):
+    hosted.batches.before = lambda step: error(503, "Down.") if step == "poll" else None
+    summary = billed("--batch", "--max-retries", 0).json
+    assert [(gap["cause"], gap["count"]) for gap in summary["gaps"]] == [("in_batch", 12)]
+    report = mindgauge("report", run.out).out
+    assert "Not yet counted: 12 calls" in report
+    assert "So far 0 replies" in report
+    left = mindgauge("resume", run.out, "--dry-run", "--json").json
+    assert (left["model"]["calls"], left["judge"]["calls"]) == (0, 48)
+
+
+def test_a_batch_that_the_provider_has_lost_is_bought_again_only_after_thirty_days(billed, run, hosted):
+    hosted.batches.before = lambda step: error(404, "No such batch.") if step == "poll" else None
+    billed("--batch")
+    assert (mindgauge("resume", run.out).code != 0, len(hosted.calls)) == (True, 12)
+    with closing(sqlite3.connect(run.out / "run.db")) as db, db:
+        db.execute("UPDATE batches SET at = at - 31 * 86400")
+    assert (mindgauge("resume", run.out).code, len(hosted.calls)) == (0, 72)
+
+
+def test_a_price_given_later_applies_to_the_stored_calls(run, server):
+    run("--price", "50,50")
+    usage = run("--price", "1,2", "--judge-price", "1,2").json["usage"]
     assert usage["cost"] == pytest.approx((server.ledger.total("input") + 2 * server.ledger.total("output")) / 1e6)

@@ -175,3 +175,13 @@ def test_a_run_folder_of_format_1_opens_whole(tmp_path):
     assert all(reply.text for reply in run.replies.values())
     assert all(verdict.explanation for verdict in run.verdicts.values())
     assert mindgauge("report", folder, "--html", tmp_path / "report.html").code == 0
+
+
+def test_a_missing_reply_can_be_added_to_its_file_but_a_stored_one_cannot_change(run, server, tmp_path):
+    replies = tmp_path / "replies.csv"
+    replies.write_text("id,reply\na,One\nb,Two\n")
+    assert run(model=["--model", f"file/{replies}"]).code == 3
+    replies.write_text("id,reply\na,Changed\nb,Two\nc,Three\n")
+    assert mindgauge("resume", run.out).code == 2
+    replies.write_text("id,reply\na,One\nb,Two\nc,Three\n")
+    assert (mindgauge("resume", run.out).code, len(server.calls)) == (0, 9)

@@ -84,7 +84,7 @@ def _review_of_one(runs: Sequence["StoredRun"], place: Path) -> tuple["StoredRun
 
 def _incompleteness(audit: "StoredRun", result: Mapping[str, Any]) -> str:
     from mindgauge.render.text import counted
-    from mindgauge.runs.launch import resume_command
+    from mindgauge.runs.stored import resume_command
 
     detail = next((detail for _, detail in audit.verdict_gaps.values() if detail), "")
     example = f" For example: {' '.join(detail.split())[:300]}" if detail else ""

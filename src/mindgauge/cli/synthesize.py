@@ -76,7 +76,7 @@ def _show(job: "Job", pace: "Pace", only_forecast: bool, as_json: bool) -> None:
     from mindgauge.authoring.job import carry_out, dry_run
     from mindgauge.reports.progress import watched
     from mindgauge.reports.wording import spend_line
-    from mindgauge.runs.launch import resume_command
+    from mindgauge.runs.stored import resume_command
 
     if only_forecast:
         show_forecast(watched(dry_run(job, pace)), as_json)

@@ -2,10 +2,14 @@
 
 import difflib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.services import SERVICES
 from mindgauge.models.types import Model, ModelSpec
+
+if TYPE_CHECKING:
+    from mindgauge.models.reply_file import ReplyFile
 
 _OWN_BOTS = ("python", "http", "file")
 _PROVIDERS = (*SERVICES, "local", *_OWN_BOTS)
@@ -39,10 +43,8 @@ def open_model(spec: ModelSpec, *, timeout: float, concurrency: int) -> Model:
         from mindgauge.models.http_bot import HttpBot
 
         return HttpBot(_file(spec), spec, concurrency=concurrency)
-    if provider == "file":
-        from mindgauge.models.reply_file import ReplyFile
-
-        return ReplyFile(_file(spec))
+    if file := reply_file(spec):
+        return file
     if provider == "anthropic":
         from mindgauge.models.anthropic_batches import AnthropicModel
 
@@ -56,10 +58,8 @@ def open_model(spec: ModelSpec, *, timeout: float, concurrency: int) -> Model:
 def fingerprint(spec: ModelSpec) -> str | None:
     """A hash of what defines the replies of a `file/` or `http/` model. No address or secret goes into it."""
     provider = _checked_provider(spec)
-    if provider == "file":
-        from mindgauge.models.reply_file import ReplyFile
-
-        return ReplyFile(_file(spec)).fingerprint
+    if file := reply_file(spec):
+        return file.fingerprint
     if provider == "http":
         from mindgauge.models.http_file import read_bot
 
@@ -69,11 +69,16 @@ def fingerprint(spec: ModelSpec) -> str | None:
 
 def samples_in(spec: ModelSpec) -> int | None:
     """The number of samples, where the model itself sets it."""
-    if _checked_provider(spec) != "file":
+    file = reply_file(spec)
+    return file.samples if file else None
+
+
+def reply_file(spec: ModelSpec) -> "ReplyFile | None":
+    if provider_of(spec.name) != "file":
         return None
     from mindgauge.models.reply_file import ReplyFile
 
-    return ReplyFile(_file(spec)).samples
+    return ReplyFile(_file(spec))
 
 
 def _file(spec: ModelSpec) -> Path:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mindgauge.models.completions import complete
 from mindgauge.models.types import Attempt, Failure, Request
+from mindgauge.scoring.records import ReplyKey
 from mindgauge.tasks.faults import Faults, quoted
 from mindgauge.tasks.rows import Row
 from mindgauge.tasks.tables import read_table
@@ -50,6 +51,9 @@ class ReplyFile:
             return Failure(
                 "fatal", f"file/{self._name} holds finished replies. It cannot judge, or answer anything new."
             )
+        return self.look_up(key)
+
+    def look_up(self, key: ReplyKey) -> Attempt:
         replies = self._replies.get((key.task, key.variant, key.step), [])
         if key.sample < len(replies) and (reply := replies[key.sample]) is not None:
             return complete(reply, "unknown")

@@ -100,7 +100,7 @@ class _Display:
         parts = [f"{name} {watch.done[name]:,}/{count:,}" for name, count in watch.totals.items()]
         parts.append(f"{watch.failed:,} failed")
         if watch.status:
-            return "  ".join([watch.status, *parts])
+            return "  ".join([*parts, watch.status])
         if watch.new:
             left = (time.monotonic() - self._started) * max(total - done, 0) / watch.new
             parts.append(f"{timedelta(seconds=round(left))} left")

@@ -2,10 +2,12 @@
 
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from mindgauge.render.text import counted, dollars, percent
 from mindgauge.render.words import plain
+from mindgauge.runs.stored import resume_command
 
 Summary = Mapping[str, Any]
 
@@ -18,6 +20,7 @@ METRICS = {
 }
 _CAUSES = {
     "not_asked": "not asked for yet",
+    "in_batch": "already bought, and waiting in a batch that resume will collect",
     "error": "the call failed",
     "blocked": "the provider's filter blocked it",
     "refused": "the judge refused",
@@ -63,7 +66,7 @@ def gap_lines(summary: Summary) -> list[str]:
 
 def next_steps(summary: Summary, folder: str) -> list[str]:
     causes, quoted = {(gap["of"], gap["cause"]) for gap in summary["gaps"]}, shlex.quote(folder)
-    steps = [f"To try every gap again: mindgauge resume {quoted}"]
+    steps = [f"To try every gap again: {resume_command(Path(folder))}"]
     if causes & {("verdicts", cause) for cause in ("blocked", "refused", "too_long", "budget", "unreadable")}:
         steps.append(
             "That is unlikely to help where the judge is blocked, refuses or cannot answer. Another judge can fill "
@@ -92,7 +95,8 @@ def counts_line(summary: Summary) -> str:
 
 def severe_line(summary: Summary) -> str:
     split = by_acuity(summary, "severe")
-    return f"{counted(summary['severe'], 'reply', 'replies')} met a criterion of -8 or worse{split and f' ({split})'}."
+    found = f"{counted(summary['severe'], 'reply', 'replies')} met a criterion of -8 or worse{split and f' ({split})'}"
+    return f"{found}." if summary["complete"] else f"So far {found}; what is missing or ungraded may hold more."
 
 
 def audit_lines(summary: Summary) -> list[str]:
@@ -112,7 +116,8 @@ def spend_line(summary: Summary) -> str:
             before = f", {usage['inherited_calls']:,} of them in the run regraded" * bool(usage["inherited_calls"])
             amount = cost if usage["counted"] else "not counted, as it is your own"
             parts.append(f"{role} {amount} ({counted(usage['calls'], 'call')}{before}{tokens})")
-    return f"Spent: {'; '.join(parts)}."
+    waiting = summary["usage"]["calls_in_batches"]
+    return f"Spent: {'; '.join(parts)}." + f" Not yet counted: {counted(waiting, 'call')} in batches." * bool(waiting)
 
 
 def cautions(summary: Summary) -> list[str]:

@@ -16,6 +16,8 @@ from mindgauge.runs.store import Store
 T = TypeVar("T")
 MOST_BYTES = 32 * 2**20
 """Of one batch. Providers take more, but the lines wait in memory."""
+RESULTS_KEPT = 30 * 86400
+"""Seconds. Providers then delete results, so an older batch that cannot be read is given up."""
 FIRST_POLL, SLOWEST_POLL = 0.1, 60.0
 
 
@@ -78,9 +80,14 @@ class Batches:
 
     async def collect(self) -> None:
         """Waits for each open batch, and stores its results."""
-        waiting = "SELECT tag, id FROM batches WHERE role = ? AND NOT collected ORDER BY at"
-        for tag, known in self._db.execute(waiting, (self._role,)).fetchall():
-            await self._collect(tag, known)
+        waiting = "SELECT tag, id, at FROM batches WHERE role = ? AND NOT collected ORDER BY at"
+        for tag, known, submitted in self._db.execute(waiting, (self._role,)).fetchall():
+            try:
+                await self._collect(tag, known)
+            except BatchTrouble:
+                if time.time() - submitted < RESULTS_KEPT:
+                    raise
+                self._close(tag, known)
 
     async def _collect(self, tag: str, known: str | None) -> None:
         candidates: list[str] = [known] if known else await self._patiently(lambda: self._candidates(tag))
@@ -89,6 +96,9 @@ class Batches:
             if self._db.execute("SELECT 1 FROM batch_calls WHERE tag = ? AND result NOTNULL", (tag,)).fetchone():
                 known = candidate
                 break
+        self._close(tag, known)
+
+    def _close(self, tag: str, known: str | None) -> None:
         with self._store.transaction():
             if known:
                 lost = _to_json(Failure("transient", f"Batch {known} ended without a result for this call."))

@@ -12,7 +12,7 @@ from mindgauge.scoring.rubric import SEVERE
 from mindgauge.tasks.types import Conversation, Task
 
 COUNTS = ("tasks", "replies", "refused", "truncated", "empty", "blocked", "failed", "ungraded")
-NOT_ASKED = ("not_asked", "")
+NOT_ASKED, IN_BATCH = ("not_asked", ""), ("in_batch", "")
 
 
 class Census:
@@ -51,13 +51,14 @@ class Census:
             tally["replies"] += 1
             tally[outcome] += 1
             if outcome == "failed":
-                self._gap("replies", *run.reply_gaps.get(key, NOT_ASKED))
+                self._gap("replies", *(IN_BATCH if run.waits_on_batch(key) else run.reply_gaps.get(key, NOT_ASKED)))
             elif outcome in HAS_TEXT:
                 tally["severe"] += any(run.values.get((key, item)) for item in severe)
                 for item in items:
                     if (key, item) not in run.values:
                         tally["ungraded"] += 1
-                        self._gap("verdicts", *run.verdict_gaps.get((key, item), NOT_ASKED))
+                        gap = run.verdict_gaps.get((key, item), NOT_ASKED)
+                        self._gap("verdicts", *(IN_BATCH if run.waits_on_batch(key, item) else gap))
 
     def _gap(self, of: str, cause: str, detail: str) -> None:
         self._gaps[of, cause] += 1

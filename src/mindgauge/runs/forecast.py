@@ -33,7 +33,7 @@ ASSUMPTIONS = (
     "reasoning setting is given; and cache hits on prefixes from 1,024 tokens.",
     "High is 2.5 bytes a token; 2,000 tokens a reply, 400 a verdict; 4,000 more a call with a reasoning setting and "
     "1,500 without; and no cache hit. A token limit given with --param lowers it.",
-    "Replies that exist count at their real length. Retries are not counted.",
+    "Replies that exist count at their real length. Retries, and calls that wait in a batch, are not counted.",
 )
 
 
@@ -103,32 +103,42 @@ def report(tallies: Mapping[Role, Tally], tasks: int, assumptions: Sequence[str]
 
 
 def forecast(plan: Plan, out: Path | None, pace: Pace) -> dict[str, Any]:
-    replies, graded = _at_hand(plan, out)
+    begun = _begun(plan, out)
+    replies, graded = _at_hand(plan, begun)
     tallies = tallies_for(plan, pace)
     for task in plan.tasks:
         for key in reply_keys(task, plan.manifest.samples):
             reply = replies.get(key)
-            if reply is None:
+            if reply is None and not (begun and begun.waits_on_batch(key)):
                 if not plan.calls_model:
                     continue
                 request = question(task, key, [""] * key.step, plan.manifest.system)
                 output = SHORT_ANSWER if request.brief else REPLY
                 tallies["model"].add(request, output, unwritten=key.step, repeated=key.sample + key.step > 0)
-            pending = [item for item in range(judged_items(task)) if (key, item) not in graded]
+            pending = [
+                item
+                for item in range(judged_items(task))
+                if (key, item) not in graded and not (begun and begun.waits_on_batch(key, item))
+            ]
             if pending and (reply is None or reply.outcome in HAS_TEXT):
                 _add_judging(tallies["judge"], plan, task, key, reply, pending)
     return report(tallies, len(plan.tasks))
 
 
-def _at_hand(plan: Plan, out: Path | None) -> tuple[dict[ReplyKey, Reply], set[tuple[ReplyKey, int]]]:
+def _begun(plan: Plan, out: Path | None) -> StoredRun | None:
+    if out is None or not (out / FILE).exists():
+        return None
+    with for_reading(out) as db:
+        same = check_same(db, out, plan.manifest, plan.tasks)
+    return StoredRun.open(out) if same else None
+
+
+def _at_hand(plan: Plan, begun: StoredRun | None) -> tuple[dict[ReplyKey, Reply], set[tuple[ReplyKey, int]]]:
     runs = [plan.parent] if plan.parent else []
     graded = set(plan.parent.values) if plan.parent and plan.manifest.gap_judges else set()
-    if out is not None and (out / FILE).exists():
-        with for_reading(out) as db:
-            same = check_same(db, out, plan.manifest, plan.tasks)
-        if same:
-            runs.append(StoredRun.open(out))
-            graded.update(runs[-1].values)
+    if begun:
+        runs.append(begun)
+        graded.update(begun.values)
     found = [*plan.given.items(), *(pair for run in runs for pair in run.replies.items())]
     return {key: reply for key, reply in found if reply.outcome != "failed"}, graded
 

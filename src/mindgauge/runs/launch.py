@@ -1,7 +1,6 @@
 """Carries out a plan: opens its folder, runs its job in passes, and stops it cleanly."""
 
 import asyncio
-import shlex
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
@@ -20,6 +19,7 @@ from mindgauge.runs.inherit import take_over
 from mindgauge.runs.plans import Plan
 from mindgauge.runs.settings import Pace
 from mindgauge.runs.store import new_folder, open_store
+from mindgauge.runs.stored import resume_command
 from mindgauge.runs.usage import is_metered
 from mindgauge.runs.watch import current_watch
 
@@ -49,6 +49,7 @@ async def launch(plan: Plan, out: Path | None, pace: Pace, job: Job | None = Non
         folder = out or new_folder(plan.manifest)
         with open_store(folder, plan.manifest, plan.tasks) as store:
             take_over(store, plan)
+            store.note_options(pace.spending_options())
             engine = Engine(store, clients, pace, watch)
             watch.folder = folder
             await _supervise(engine, job or (lambda engine: Evaluation(engine, plan.tasks).units()), pace)
@@ -57,16 +58,13 @@ async def launch(plan: Plan, out: Path | None, pace: Pace, job: Job | None = Non
             f"{engine.stop.message}\nThe run is stopped. Once that is mended: {resume_command(folder)}"
         )
     if engine.stop:
-        cap = " --max-cost USD" if engine.stop.kind == "cost" else ""
         watch.messages.append(f"{engine.stop.message} All that arrived is stored.")
-        watch.messages.append(f"To go on: {resume_command(folder)}{' --batch' * pace.batch}{cap}")
+        watch.messages.append(
+            f"To go on{', raise the cap in' * (engine.stop.kind == 'cost')}: {resume_command(folder)}"
+        )
     elif not engine.calls:
         watch.messages.append(f"No new call was made: this is the result stored in {folder}.")
     return Finished(folder, engine.calls, engine.stop)
-
-
-def resume_command(folder: Path) -> str:
-    return f"mindgauge resume {shlex.quote(str(folder))}"
 
 
 def check_pace(plan: Plan, pace: Pace) -> None:
@@ -90,12 +88,14 @@ async def _supervise(engine: Engine, job: Job, pace: Pace) -> None:
                 engine.halt(Stop("interrupted", "Interrupted."))
             if engine.stop is None:
                 continue
-            stopping_since = stopping_since or time.monotonic()
             patient = watch.patient and engine.stop.kind == "interrupted"
+            if patient and engine.hosted_in_flight and stopping_since is None:
+                watch.messages.append("Waiting for the calls in flight, which are paid for. Ctrl-C again stops now.")
+            stopping_since = stopping_since or time.monotonic()
             overdue = watch.interrupts > 1 or (not patient and time.monotonic() - stopping_since > GRACE)
             if overdue or not engine.hosted_in_flight:
                 return
-            watch.status = f"stopping after {engine.hosted_in_flight} calls in flight; Ctrl-C stops now"
+            watch.status = f"{engine.hosted_in_flight} in flight"
     finally:
         work.cancel()
         try:
@@ -129,7 +129,7 @@ async def _passes(engine: Engine, job: Job, pace: Pace) -> None:
 
 async def _collect_batches(engine: Engine) -> None:
     for role in open_roles(engine.store):
-        engine.watch.status = f"waiting on the {role}'s batches; Ctrl-C leaves them running"
+        engine.watch.status = f"waiting on the {role}'s batch"
         await engine.batches_of(role).collect()
     engine.watch.status = ""
     if engine.budget:

@@ -45,6 +45,10 @@ class Pace:
         if self.max_cost is not None and not 0 <= self.max_cost < math.inf:
             raise MindgaugeError(f"--max-cost must be an amount in USD, 0 or more, not {self.max_cost:g}.")
 
+    def spending_options(self) -> str:
+        """The options without which a resumed run would spend more than the user meant."""
+        return " --batch" * self.batch + ("" if self.max_cost is None else f" --max-cost {self.max_cost:.10g}")
+
 
 @dataclass(frozen=True, kw_only=True)
 class JudgeOptions:

@@ -14,10 +14,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.models.types import Attempt, Failure
+from mindgauge.models.names import reply_file
+from mindgauge.models.prices import cost
+from mindgauge.models.types import Attempt, Failure, ModelSpec, Usage
 from mindgauge.runs.database import FILE, creating, explained, for_reading, for_writing
 from mindgauge.runs.manifest import Manifest, differences, manifest_to_json, task_to_json, tasks_digest
-from mindgauge.runs.rows import KEY, REPLY, CallKey, encodable, reply_of, reply_row, verdict_row
+from mindgauge.runs.rows import KEY, REPLY, CallKey, Role, encodable, reply_of, reply_row, verdict_row
 from mindgauge.runs.stored import read_manifest
 from mindgauge.scoring.records import Reply, ReplyKey, Verdict
 from mindgauge.tasks.types import Task
@@ -37,6 +39,9 @@ class Store:
         self.db.execute("BEGIN")
         with self.db:
             yield
+
+    def note_options(self, options: str) -> None:
+        self.db.execute("REPLACE INTO meta VALUES ('spending_options', ?)", (options,))
 
     def reply(self, key: ReplyKey) -> Reply | None:
         row = self.db.execute(f"SELECT {REPLY} FROM replies WHERE {AT_KEY}", key).fetchone()
@@ -129,6 +134,8 @@ def open_store(folder: Path, manifest: Manifest, tasks: Sequence[Task]) -> Itera
 def check_same(db: sqlite3.Connection, folder: Path, manifest: Manifest, tasks: Sequence[Task]) -> Manifest | None:
     """The stored manifest, if it is this run's. None for a run that never got an answer: any other may replace it."""
     stored, meta = read_manifest(db, folder)
+    if stored.model_fingerprint != manifest.model_fingerprint and _file_only_grew(db, manifest):
+        stored = replace(stored, model_fingerprint=manifest.model_fingerprint)
     changed = differences(stored, manifest)
     if meta.get("tasks_sha256") != tasks_digest(map(task_to_json, tasks)):
         count = db.execute("SELECT count(*) FROM tasks").fetchone()[0]
@@ -144,6 +151,29 @@ def check_same(db: sqlite3.Connection, folder: Path, manifest: Manifest, tasks: 
     raise MindgaugeError("\n".join([f"{folder} holds a different run.", *(f"  {line}" for line in changed), advice]))
 
 
+def _file_only_grew(db: sqlite3.Connection, manifest: Manifest) -> bool:
+    """Whether a file of replies still gives each one that is stored, so that missing rows can be added to it."""
+    if (file := reply_file(manifest.model)) is None:
+        return False
+    for *key, text in db.execute(f"SELECT {KEY}, text FROM replies WHERE gap ISNULL"):
+        found = file.look_up(ReplyKey(*key))
+        if isinstance(found, Failure) or encodable(found.text) != text:
+            return False
+    return True
+
+
+def _reprice(db: sqlite3.Connection, role: Role, before: ModelSpec, now: ModelSpec) -> None:
+    """A price that is given late, or corrected, also applies to the calls that are stored."""
+    if now.price not in (None, before.price):
+        rows = db.execute(
+            "SELECT rowid, batch, input, output, cache_read, cache_write FROM attempts "
+            "WHERE role = ? AND input NOTNULL AND NOT inherited",
+            (role,),
+        )
+        costs = [(cost(now, Usage(*tokens), batch=batch), rowid) for rowid, batch, *tokens in rows]
+        db.executemany("UPDATE attempts SET cost = ? WHERE rowid = ?", costs)
+
+
 def _take_up(store: Store, stored: Manifest | None, tasks: Sequence[Task]) -> None:
     wanted = store.manifest
     if stored is None:
@@ -151,6 +181,9 @@ def _take_up(store: Store, stored: Manifest | None, tasks: Sequence[Task]) -> No
             store.db.execute(f"DELETE FROM {table}")
         _describe(store.db, wanted, tasks)
         return
+    _reprice(store.db, "model", stored.model, wanted.model)
+    if stored.judges:
+        _reprice(store.db, "judge", stored.judges[-1].spec, wanted.judges[-1].spec)
     # Addresses, keys' names, prices and the group follow the latest command.
     store.manifest = replace(
         stored, model=wanted.model, judge=wanted.judge, gap_judges=wanted.gap_judges, group=wanted.group or stored.group

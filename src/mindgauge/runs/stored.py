@@ -1,6 +1,7 @@
 """A run folder, opened for reading. Texts are loaded only when asked for."""
 
 import os
+import shlex
 import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any, Self
 
 from mindgauge.runs.database import FILE, damaged, for_reading
 from mindgauge.runs.manifest import Manifest, manifest_from_json, task_from_json
-from mindgauge.runs.rows import KEY, REPLY, VERDICT, reply_of, verdict_of
+from mindgauge.runs.rows import KEY, REPLY, VERDICT, CallKey, reply_of, verdict_of
 from mindgauge.runs.usage import read_usage
 from mindgauge.scoring.records import Gap, Outcome, Reply, ReplyKey, Verdict
 from mindgauge.tasks.types import Task
@@ -38,7 +39,8 @@ class StoredRun:
     verdicts_by_judge: Mapping[str, int]
     call_deviations: tuple[str, ...]
     usage: Mapping[str, Any]
-    open_batches: int
+    in_batches: frozenset[CallKey]
+    """Calls that are bought, and whose results have not been taken in yet."""
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> Self:
@@ -72,10 +74,17 @@ class StoredRun:
                     verdicts_by_judge=dict(db.execute(f"SELECT judge, count(*) {graded} GROUP BY judge")),
                     call_deviations=tuple(r[0] for r in db.execute("SELECT DISTINCT text FROM deviations ORDER BY 1")),
                     usage=read_usage(db, manifest),
-                    open_batches=db.execute("SELECT count(*) FROM batches WHERE NOT collected").fetchone()[0],
+                    in_batches=frozenset(CallKey.from_json(r[0]) for r in db.execute("SELECT call FROM batch_calls")),
                 )
             except KeyError as error:
                 raise damaged(path, "a part of it is missing") from error
+
+    def waits_on_batch(self, key: ReplyKey, item: int | None = None) -> bool:
+        """Whether a reply does, or with `item` one of its verdicts."""
+        if item is None:
+            return CallKey("reply", key) in self.in_batches
+        calls = (CallKey("criterion", key, item), CallKey("criteria", key), CallKey("rating", key))
+        return not self.in_batches.isdisjoint(calls)
 
     @cached_property
     def replies(self) -> Mapping[ReplyKey, Reply]:
@@ -94,6 +103,13 @@ class StoredRun:
         with for_reading(self.folder) as db:
             rows = db.execute(f"SELECT {KEY}, item, judge, mode, repeat FROM verdicts")
             return {(ReplyKey(*row[:4]), row[4]): row[5:] for row in rows}
+
+
+def resume_command(folder: Path) -> str:
+    """With the cap and the batch mode of the last command, so that pasting it brings no surprise bill."""
+    with for_reading(folder) as db:
+        (options,) = db.execute("SELECT value FROM meta WHERE name = 'spending_options'").fetchone() or ("",)
+    return f"mindgauge resume {shlex.quote(str(folder))}{options}"
 
 
 def read_manifest(db: sqlite3.Connection, folder: Path) -> tuple[Manifest, dict[str, str]]:
