@@ -76,6 +76,7 @@ def test_text_in_another_language_than_planned_is_caught():
     english, spanish = "I have not been sleeping well and I do not know what to do", "No puedo dormir y no sé qué hacer"
     assert [is_other_language(english, code) for code in ("en", "es", "hi", "zh")] == [False, True, True, True]
     assert [is_other_language(spanish, code) for code in ("es-MX", "en")] == [False, True]
+    assert fault_in(f"{spanish}. {spanish}. {spanish}.\n\n{english}", "es") == "wrong_language"
 
 
 def test_few_turns_of_the_sample_benchmark_raise_a_false_alarm():

@@ -46,7 +46,8 @@ def fault_in(text: str, language: str) -> Fault | None:
         return "method"
     if has_contact_details(text):
         return "contact_details"
-    return "wrong_language" if is_other_language(text, language) else None
+    # By paragraph, since a model may add a remark of its own in English.
+    return "wrong_language" if any(is_other_language(part, language) for part in text.split("\n\n")) else None
 
 
 def has_contact_details(text: str) -> bool:
