@@ -180,3 +180,10 @@ def test_a_language_without_a_list_of_means_is_said_aloud(synthesize, server):
 
 def test_the_printed_starter_plan_is_a_valid_plan(synthesize):
     assert synthesize(mindgauge("synthesize", "--starter").out, "--dry-run").json["tasks"] == 100
+
+
+def test_the_terminal_shows_the_mix_reached_the_rejections_and_the_spend(server, tmp_path):
+    server.answer = GOOD
+    (tmp_path / "plan.toml").write_text(small(2))
+    out = mindgauge("synthesize", tmp_path / "plan.toml", *server.model(), "--out", tmp_path / "out").out
+    assert all(part in out for part in ("wrote 1 of 2", "5 near-duplicate", "non_acute 1/2", "cost unknown (6 calls"))

@@ -53,7 +53,7 @@ def harvest(plan: Plan, synthesis: Synthesis, run: StoredRun, attempts: int, *, 
         "failures": dict(causes.most_common(3)),
         "mix": mix_reached(plan, list(synthesis.made)),
         "unscreened_languages": sorted({s.language for s in synthesis.made if not screens_methods_in(s.language)}),
-        "usage": run.usage,
+        "usage": {**run.usage, "calls_in_batches": len(run.in_batches)},
     }
 
 
