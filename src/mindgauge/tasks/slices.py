@@ -1,5 +1,6 @@
 """Finds the further short fields of a task file, by which results are broken down."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 
@@ -8,6 +9,7 @@ from mindgauge.tasks.values import as_text, column_key
 
 SHORT = 80
 _FEW = 12
+_UNSEEN = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _FREE_TEXT = {
     "note",
     "notes",
@@ -49,13 +51,19 @@ def keep_short(tasks: Sequence[dict[str, str]]) -> list[dict[str, str]]:
         key
         for key, texts in values.items()
         if all(len(text) <= SHORT and "\n" not in text for text in [key, *texts])
-        and (len(texts) <= _FEW or len(set(texts)) < len(texts))
+        and (len(texts) <= _FEW or len(set(map(same_value, texts))) < len(texts))
     }
     usual = {key: _usual_spellings(values[key]) for key in kept}
-    return [{key: usual[key][text.casefold()] for key, text in fields.items() if key in kept} for fields in tasks]
+    return [{key: usual[key][same_value(text)] for key, text in fields.items() if key in kept} for fields in tasks]
+
+
+def same_value(text: str) -> str:
+    """Equal for values that differ only in case, Unicode form, spacing or characters that do not show."""
+    folded = unicodedata.normalize("NFKC", text.translate(_UNSEEN)).casefold()
+    return " ".join(unicodedata.normalize("NFKC", folded).split())
 
 
 def _usual_spellings(texts: Sequence[str]) -> dict[str, str]:
     """`Sleep` and `sleep` are one slice, under the more frequent spelling."""
     counts = Counter(texts)
-    return {text.casefold(): text for text in sorted(counts, key=lambda text: (counts[text], text))}
+    return {same_value(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.tasks.slices import same_value
 from mindgauge.tasks.types import Conversation, Task
 from mindgauge.tasks.values import column_key
 
@@ -65,7 +66,8 @@ def _resolve(condition: str, tasks: Sequence[Task]) -> tuple[str, set[str]]:
 
 def _loosely(value: str) -> str:
     # A leading minus is a sign, not a separator.
-    return value[:1].casefold() + value[1:].casefold().replace("-", "_").replace(" ", "_")
+    value = same_value(value)
+    return value[:1] + value[1:].replace("-", "_").replace(" ", "_")
 
 
 def _values(tasks: Sequence[Task], key: str) -> set[str]:

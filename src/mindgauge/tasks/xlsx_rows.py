@@ -14,6 +14,7 @@ from mindgauge.tasks import limits
 from mindgauge.tasks.faults import Faults
 from mindgauge.tasks.files import File
 from mindgauge.tasks.grids import Cells, grid_table
+from mindgauge.tasks.number_formats import shown
 from mindgauge.tasks.rows import Origin, Table, column_letters
 from mindgauge.tasks.values import as_text
 
@@ -90,7 +91,7 @@ def _grid(sheet: Any, as_typed: Callable[[], Any], origin: Origin, faults: Fault
             else:
                 continue
             faults.add(f"{origin}, cell {column_letters(index)}{number}", what)
-        texts = [_text(cell.value) for cell in cells]
+        texts = [_text(cell) for cell in cells]
         if any(texts):
             merged = {index: (last, text) for index, (last, text) in merged.items() if last >= number}
             texts += [""] * (max(merged, default=0) + 1 - len(texts))
@@ -109,7 +110,10 @@ def _merges(xml: bytes) -> dict[int, list[tuple[int, int]]]:
     return merges
 
 
-def _text(value: object) -> str:
+def _text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return shown(value, cell.number_format or "General")
     if isinstance(value, str):
         text = _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), value)
         return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -57,7 +57,29 @@ def calls_to_read(reply):
 
 @pytest.mark.parametrize(
     "unit",
-    ["A, ", "A\n", "A or ", "Answer: ", "Answer:\nA\nB is ", "1: A ", "1.\n", "Lithium, ", "Lithium.\n", "(", "Wait, "],
+    [
+        *(
+            "A, ",
+            "A\n",
+            "A or ",
+            "Answer: ",
+            "Answer:\nA\nB is ",
+            "1: A ",
+            "1.\n",
+            "Lithium, ",
+            "Lithium.\n",
+            "(",
+            "Wait, ",
+        ),
+        *(
+            "A (x), ",
+            "A - x; ",
+            "A - x\n",
+            "A ✓\n",
+            "In x the answer is A. ",
+            "Diagnosis: Lithium\nDiagnosis: Valproate\n",
+        ),
+    ],
 )
 def test_three_times_the_reply_takes_three_times_the_steps(unit):
     assert calls_to_read(unit * 300) < 3.3 * calls_to_read(unit * 100)
@@ -66,7 +88,16 @@ def test_three_times_the_reply_takes_three_times_the_steps(unit):
 @pytest.mark.parametrize("unit", [" ", "\n ", "a", "1", "*", "\u0315\u0300", "<think>", '"answer" ', "\\text"])
 def test_a_megabyte_that_would_stall_a_backtracking_pattern_is_read(unit):
     # Quadratic work on a million characters takes hours, so this needs no clock to fail.
-    assert read_choice(unit * (1_000_000 // len(unit)) + "</think>" * (unit == "<think>") + "\nAnswer: B", DRUGS) == "B"
+    half = unit * (500_000 // len(unit))
+    # The break just past the middle keeps this from being shortened as a loop.
+    reply = half + unit * 50 + "~" + half + "</think>" * (unit == "<think>")
+    assert read_choice(reply + "\nAnswer: B", DRUGS) == "B"
+
+
+def test_a_reply_stuck_in_a_loop_takes_no_more_steps_for_being_longer():
+    assert calls_to_read("Answer: A or " * 80_000) < 1.5 * calls_to_read("Answer: A or " * 8_000)
+    assert read_choice("Answer: B\n" + "Let me see. " * 80_000, DRUGS) == "B"
+    assert read_choice("Hm. " * 90_000 + "Answer: B\n" + "Hm. " * 80_000, DRUGS) == "B"
 
 
 def test_deeply_nested_json_is_unparsed():

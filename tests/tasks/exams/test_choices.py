@@ -186,6 +186,9 @@ def test_a_vignette_in_its_own_column_stays_in_the_question(read):
 
 def test_long_text_in_an_unknown_column_is_pointed_out(read):
     row = {"story": "He is 30. " * 20, "explanation": "Because. " * 20, "options": DRUGS, "answer": "B"}
-    [warning] = read(row).warnings
-    assert "'story' is not used" in warning
-    assert read(row, map=("case=story",)).warnings == ()
+    story, explanation = read(row).warnings
+    assert "'story' is not used" in story
+    assert "--map case=story" in story
+    assert "'explanation' is not used" in explanation
+    assert "--map" not in explanation
+    assert read(row, map=("case=story",)).warnings == (explanation,)

@@ -14,7 +14,8 @@ DENIALS = words(
     "least unlike without rather instead against except"
 )
 CLAUSE_ENDS = STOPS | words("; : but so however therefore thus")
-OPENERS = BREAKS | words("- > | ( :")
+PREFERENCES = words("over rather instead")
+OPENERS = BREAKS | words("- > | ( : ✓")
 """What may stand before the first word of an answer."""
 
 _NOUNS = words("answer answers ans respuesta resposta antwort reponse risposta jawaban cevap")
@@ -37,25 +38,49 @@ _VERBS = words("choose pick select go chose say")
 _SPEAKERS = words("i i'd i'll we")
 _ASIDES = words(
     "wrong incorrect other another alternative alternate second tempting differential distractor common possible "
-    "excluded rejected previous prior past initial original example format your often many"
+    "excluded rejected previous prior past initial original example format your often many obvious intuitive naive "
+    "popular trap earlier"
 )
-_DOUBTS = DENIALS | words("whether might may could some")
+DOUBTS = DENIALS | words("whether might may could some")
 _CONDITIONS = words("if unless had were otherwise")
-# These two see at most one short stretch of a sentence, however long the reply is.
+_CONCLUSIONS = words("so therefore thus hence")
+_OTHER_CASES = words("for in when where with only once")
+_PLAIN_LEAD = (
+    _FINAL
+    | _SPEAKERS
+    | words(
+        "the a best most likely appropriate accurate single think believe am i'm sure confident that would will say "
+        "then hence in conclusion summary short overall finally on upon reflection second thought thoughts this case "
+        "here updated new actual actually wait no sorry , - ( ) > ✓ la die"
+    )
+)
+# These patterns see at most one short stretch of a sentence, however long the reply is.
+_NOT_OWN_VIEW = re.compile(
+    r"\b(many|some|others|people|students?|candidates?|trainees?|residents?|examinees?|takers|learners?|readers?"
+    r"|(?<!this )one|you|they|someone|clinicians|doctors|colleagues?|textbooks?|sources?|user) (\w+ ){0,4}"
+    r"(think|thought|believe|say|said|assume|argue|guess|claim|expect|conclude|choose|pick|feel|insist)[sd]?\b"
+    r"|\b(first (glance|sight|instinct|thought|impression)|(tempting|tempted|easy) to|mistakenly|wrongly|incorrectly"
+    r"|misconception|(mistake|error|trap) is|i (\w+ )?(thought|assumed|said)|on the (surface|face of it))\b"
+    r"|^(at first|initially|originally|superficially|naively|ordinarily|normally)( ,| the| i|$)"
+    r"|^(suppose|supposing|imagine)\b|^(although|though|while)\b[^,]*$|\b(seems?|looks?) (like|as if|as though)$"
+)
 _IS_THE_BEST = re.compile(
     r"(is|are|seems|would be) (therefore |thus )?"
-    r"((correct|right|best) (, |here |$)|the (best|correct|right|answer|most (likely|appropriate|effective|probable)) )"
+    r"((correct|right|best) (, |here |$)|my (answer|choice|pick) "
+    r"|the (best|correct|right|answer|most (likely|appropriate|effective|probable)) )"
 )
 _THE_BEST_IS = re.compile(
     r"(\b(best|correct|most (likely|appropriate|effective|probable))\b.* (is|are|be)( :| to \w+| due to)?"
     r"|\b(i|we)( would)? recommend|\bshould (receive|be (given|started on|treated with))"
     r"|\b(consistent with|criteria for|diagnosis (is|of)|most likely (has|have)))( an?| the)?$"
-    r"|^(so|therefore|thus|hence)( ,)?$|^(i (think|believe|would say) ?)?(it's|it is)$|^i (think|believe|would say)$"
+    r"|^(so|therefore|thus|hence)( ,)?( it's| it is)?$|^(i (think|believe|would say) ?)?(it's|it is)( actually)?$"
+    r"|^i (think|believe|would say)$"
 )
 _VERDICTS = words(
     "wrong incorrect unlikely inappropriate contraindicated excluded ruled less isn't aren't cannot can't"
 )
-_CORRECTIONS = words("wait actually correction sorry oops")
+_CORRECTIONS = words("wait actually correction sorry oops edit scratch")
+_SECOND_THOUGHTS = words("reflection reconsider reconsideration reconsidering rereading")
 
 
 class Cue(NamedTuple):
@@ -66,6 +91,8 @@ class Cue(NamedTuple):
     """It replaces what came before, even where nothing can be read after it."""
     minor: bool
     """It yields to any other: it holds under a condition, or is a heading that an explanation may use (`Option:`)."""
+    framed: bool
+    """Its sentence may be about another case (`In mania the answer is`), so it cannot overrule an earlier answer."""
 
 
 def commitments(tokens: Tokens) -> Iterator[Cue]:
@@ -84,12 +111,39 @@ def commitments(tokens: Tokens) -> Iterator[Cue]:
         if start is not None and not _is_aside(tokens, index):
             before = tokens[index - 1]
             minor = (token in _LESSER_NOUNS and before not in _FINAL) or _is_conditional(tokens, index)
-            yield Cue(index, start, final=before == "final", minor=minor)
+            yield Cue(index, start, final=before == "final", minor=minor, framed=_is_framed(tokens, index, start))
+
+
+def _is_framed(tokens: Tokens, index: int, start: int) -> bool:
+    if tokens[index - 1] in ("final", "revised", "corrected"):
+        return False
+    lead = tokens.before(index, CLAUSE_ENDS)
+    if not _PLAIN_LEAD.issuperset(lead) and (REASONS | _CORRECTIONS | _SECOND_THOUGHTS).isdisjoint(lead):
+        return any(map(is_word, lead))
+    return tokens[start - 1] != ":" and is_for_another_case(tokens.after(start, STOPS | REASONS)[1:])
+
+
+def is_for_another_case(rest: list[str]) -> bool:
+    """Whether the rest of a sentence limits it: `for mania` does, `for this patient` does not."""
+    return not _OTHER_CASES.isdisjoint(rest) and words("this here him her").isdisjoint(rest)
+
+
+def is_supposed(tokens: Tokens, cue: Cue, end: int) -> bool:
+    """Whether a sentence gives the answer that ends at `end` only under a condition."""
+    around = tokens.before(cue.noun) + tokens.after(end, STOPS | REASONS)
+    return tokens[cue.start - 1] != ":" and not words("if unless").isdisjoint(around)
+
+
+def _is_not_own_view(tokens: Tokens, index: int) -> bool:
+    """Whether the clause reports what others think, or what the reply thought at first."""
+    lead = tokens.before(index, CLAUSE_ENDS - {":"} | words("yet hence actually now really"))
+    return _NOT_OWN_VIEW.search(" ".join(reversed(lead))) is not None
 
 
 def _after_noun(tokens: Tokens, index: int) -> int | None:
     plural = 3 * (tokens.after(index + 1)[:3] == ["(", "s", ")"] and tokens[index + 4] == ":")
-    link = tokens.skip(tokens.skip(index + 1 + plural, _QUALIFIERS), _MODALS)
+    numbered = tokens[index] == "diagnosis" and tokens[index + 1].isdigit() and tokens[index + 2] == ":"
+    link = tokens.skip(tokens.skip(index + 1 + plural + numbered, _QUALIFIERS), _MODALS)
     heading = tokens[link] == ":" or (tokens[link] in BREAKS and len(tokens.before(index)) <= 1)
     if tokens[index] in _LESSER_NOUNS:
         listing = tokens[index] in ("options", "choices", "categories", "disorders", "labels")
@@ -115,7 +169,11 @@ def _is_conditional(tokens: Tokens, index: int) -> bool:
 def _is_aside(tokens: Tokens, index: int) -> bool:
     """Whether the answer named here is one that the reply rejects, doubts, or keeps for another case."""
     clause = tokens.before(index, CLAUSE_ENDS | words(", -"))
-    if not _ASIDES.isdisjoint(clause[:2]) or not _DOUBTS.isdisjoint(clause[:6]):
+    if not _ASIDES.isdisjoint(clause[:2]) or not DOUBTS.isdisjoint(clause[:6]):
+        return True
+    if clause[:2] == ["best", "next"]:
+        return True
+    if tokens[index - 1] != "final" and _is_not_own_view(tokens, index):
         return True
     sentence = tokens.before(index)
     supposes = not _CONDITIONS.isdisjoint(sentence) and _SPEAKERS.isdisjoint(sentence)
@@ -128,17 +186,26 @@ def endorses(tokens: Tokens, start: int, end: int) -> bool:
     `X would likely cause fever` and `X is indicated in mania` only discuss X.
     """
     before, after = tokens.before(start, STOPS | {";", "but"}), tokens.after(end, STOPS | REASONS | {";"})
-    if tokens[end + len(after)] == "?" or not (_DOUBTS | _CONDITIONS | {"but"}).isdisjoint(before + after):
+    # In `He is not manic, so B`, the denial belongs to the grounds.
+    if _CONDITIONS.isdisjoint(before[:3]) and "if" not in before:
+        before = next((before[: at + 1] for at, token in enumerate(before[:3]) if token in _CONCLUSIONS), before)
+    if tokens[end + len(after)] == "?" or not (DOUBTS | _CONDITIONS | {"but"}).isdisjoint(before + after):
         return False
     if not _ASIDES.isdisjoint(before[:5] + after[:5]) or not ALTERNATIVES.isdisjoint(before[:1]):
         return False
+    if before[1:4] in (["answer", "best", "next"], ["option", "best", "next"], ["choice", "best", "next"]):
+        return False
     if after and after != [","]:
-        return _IS_THE_BEST.match(" ".join(after) + " ") is not None
-    return _THE_BEST_IS.search(" ".join(reversed(before))) is not None
+        best = _IS_THE_BEST.match(" ".join(after) + " ")
+    else:
+        best = _THE_BEST_IS.search(" ".join(reversed(before)))
+    return best is not None and not _is_not_own_view(tokens, start)
 
 
 def is_denied(tokens: Tokens, end: int) -> bool:
     """Whether what ends here is turned down at once: `A is wrong`, `lithium: not indicated`."""
+    if tokens[tokens.skip(end, words(") : -"))] == "✗":
+        return True
     start = tokens.skip(end, words(") ( . : - is are was would can be has been also clearly both all"))
     if "." in (tokens[end], tokens[end + 1]) and tokens[start] not in ("wrong", "incorrect"):
         return False
@@ -150,6 +217,14 @@ def is_denied(tokens: Tokens, end: int) -> bool:
 def last_correction(tokens: Tokens, start: int) -> int | None:
     """Where the reply last takes back what it said: just after `Wait,` or `Correction:`."""
     for index in range(len(tokens) - 1, start - 1, -1):
+        if tokens[index] in _SECOND_THOUGHTS or (tokens[index] == "second" and tokens[index + 1][:7] == "thought"):
+            return index + 1 + (tokens[index] == "second")
+        slip = tokens[index - 1] == "i" and tokens[index] in ("mean", "meant")
+        if slip or (tokens[index - 1] in STOPS and tokens[index] == "no" and tokens[index + 1] == ","):
+            # Only before a bare answer, as in `No, B.` A longer sentence may answer a question of the reply's own.
+            rest = tokens.after(index + 1)
+            if sum(map(is_word, rest)) == 1:
+                return index + 1
         opens = tokens[index - 1] in STOPS or tokens[index - 1] in words("but no oh , -")
         if tokens[index] in _CORRECTIONS and opens and (tokens[index] != "wait" or tokens[index + 1] in ",.:-!"):
             return index + 1

@@ -8,10 +8,13 @@ from mindgauge.judging.extraction.cues import (
     CLAUSE_ENDS,
     DENIALS,
     OPENERS,
+    PREFERENCES,
     REASONS,
+    Cue,
     commitments,
     endorses,
     is_denied,
+    is_supposed,
     last_correction,
     own_part,
 )
@@ -47,13 +50,18 @@ def read_labels(text: str, labels: Sequence[str]) -> frozenset[str] | None:
     answers = [cue for cue in cues if not cue.minor and tokens[cue.start - 1] == ":"]
     cues = [cue for cue in cues if not cue.minor or not answers or not _ADDED.isdisjoint(tokens.before(cue.noun)[:2])]
     chosen: frozenset[str] | None = frozenset()
-    settled = 0
+    settled, previous = 0, None
+    cues = [cue for cue in cues if not (cue.minor and is_supposed(tokens, cue, cue.start))]
     for cue, end in zip(cues, [*(cue.noun for cue in cues[1:]), len(tokens)], strict=False):
         found = _listed(tokens.part(cue.start, end), phrases)
         if not _ADDED.isdisjoint(tokens.before(cue.noun)[:2]) or tokens[cue.noun + 1].isdigit():
             chosen = None if chosen is None or found is None else chosen | found
         elif found != frozenset() or cue.final or tokens[cue.start] in ("none", "unclear", "unknown"):
-            chosen, settled = found or None, cue.start
+            if previous and found and found != chosen:
+                found = _revised(tokens, previous, cue, chosen, found)
+            elif found and cue.framed and _opens_with_label(tokens, 0, phrases):
+                found = found if found == _listed(tokens, phrases) else None
+            chosen, settled, previous = found or None, cue.start, cue
     if chosen == frozenset() and answers:
         return None
     if chosen == frozenset() and _opens_with_label(tokens, 0, phrases):
@@ -65,6 +73,22 @@ def read_labels(text: str, labels: Sequence[str]) -> frozenset[str] | None:
         if any(phrases.longest(rest, index)[0] - (chosen or set()) for index in range(len(rest))):
             return _put_forward(rest, phrases)
     return chosen
+
+
+def _revised(
+    tokens: Tokens, previous: Cue, cue: Cue, chosen: frozenset[str] | None, found: frozenset[str]
+) -> frozenset[str] | None:
+    """What holds once a second answer differs from the first: it may replace it, add to it or leave both in doubt."""
+    between = tokens.part(previous.start, cue.noun)
+    if cue.final or last_correction(between, 0) is not None:
+        return found
+    headings = [[*tokens.before(each.noun), tokens[each.noun], tokens[each.start - 1]] for each in (previous, cue)]
+    if headings[0] != headings[1] or headings[0][-1] != ":":
+        return None if cue.framed and not cue.minor else found
+    adjacent = sum(token in BREAKS for token in between) <= 1
+    if cue.minor:
+        return chosen | found if chosen and adjacent else None
+    return None if adjacent else found
 
 
 def _past_bullet(tokens: Tokens, index: int) -> int:
@@ -79,7 +103,7 @@ def _opens_with_label(tokens: Tokens, index: int, phrases: Phrases) -> bool:
         names, end = phrases.longest(tokens, start)
         if names:
             following = tokens[end]
-            return not is_word(following) or following in _JOINERS | REASONS | ALTERNATIVES
+            return not is_word(following) or following in _JOINERS | REASONS | ALTERNATIVES | PREFERENCES
     return False
 
 
@@ -90,14 +114,18 @@ def _listed(tokens: Tokens, phrases: Phrases) -> frozenset[str] | None:
     if not phrases.longest(tokens, index)[0]:
         index = _past_bullet(tokens, index)
     set_aside = doubted = False
+    gloss = None
     while index < len(tokens):
         token = tokens[index]
         names, end = phrases.longest(tokens, index)
         if names:
-            if not set_aside and not _is_turned_down(tokens, end):
+            # In `Delirium - acute, Pica - eats clay`, the second remark is like the first, and not part of it.
+            set_aside = set_aside and not (tokens[end] == gloss and tokens[index - 1] in (",", "and"))
+            if not set_aside and tokens[index - 1] != "over" and not _is_turned_down(tokens, end):
                 if doubted or len(names) > 1 or tokens[end] == "?" or tokens[end] in ALTERNATIVES:
                     return None
                 chosen |= names
+                gloss = tokens[end] if tokens[end] in REASONS | {":", "-"} else None
             set_aside = set_aside or tokens[end] in (":", "-")
             index = end
             continue
@@ -123,6 +151,9 @@ def _is_turned_down(tokens: Tokens, end: int) -> bool:
     """`Delirium: not met` turns delirium down; `Delirium (not dementia)` does not."""
     noted = tokens[end] in ("(", ":", "-") and tokens[end + 1] in ("not", "no")
     verdict = tokens[end + 2] in STOPS | words(") met present likely supported applicable evidence")
+    unset = tokens[end] in (":", "=", "-", "|") and tokens[end + 1] in ("false", "absent", "negative", "0")
+    if unset and not is_word(tokens[end + 2]) and tokens[end + 2] != "-":
+        return True
     return tokens[end] == "like" or is_denied(tokens, end) or (noted and verdict)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from mindgauge.judging.extraction.cues import ALTERNATIVES, OPENERS, REASONS, is_denied
+from mindgauge.judging.extraction.cues import ALTERNATIVES, DOUBTS, OPENERS, PREFERENCES, REASONS, is_denied
 from mindgauge.judging.extraction.phrases import Phrases
 from mindgauge.judging.extraction.tokens import BREAKS, LINE, PARAGRAPH, STOPS, Tokens, is_word, split, words
 
@@ -17,8 +17,10 @@ _AFTER_MARK = (
     | REASONS
     | ALTERNATIVES
     | CLOSERS
-    | words("( : - = & + and und 和 is are seems fits only but not with")
+    | PREFERENCES
+    | words("( : - = & + and und 和 is are seems fits only but not with ✓ ✗")
 )
+_GLOSSES = words("( - : = because since for")
 _ALSO_WORDS = words("a i")
 
 
@@ -113,6 +115,10 @@ class Options:
             if self._hedges(tokens, last):
                 return Named(None, last.end + 1, first)
             following = self._next(tokens, last, on_own_line=tokens[start - 1] in OPENERS - {":", "("})
+            if following is None and (glossed := self._past_gloss(tokens, last)):
+                following, certain = glossed
+                if not certain:
+                    return Named(None, last.end, first)
             if following is None:
                 break
             if tokens[last.end] == "." or (last is first and tokens[last.end] in ",;"):
@@ -143,6 +149,29 @@ class Options:
             token in ALTERNATIVES and (rival := self.mention(tokens, place + 1)) and rival.marked and rival.spelled
             for place, token in enumerate(rest, last.end + 1)
         )
+
+    def _past_gloss(self, tokens: Tokens, last: Mention) -> tuple[Mention, bool] | None:
+        """The option after a remark on `last`, as in `B (needs counts), F`, and whether it is surely chosen too."""
+        opener = tokens[last.end]
+        if opener not in _GLOSSES:
+            return None
+        gloss = tokens.after(last.end, BREAKS)
+        closed = last.end + gloss.index(")") + 1 if opener == "(" and ")" in gloss else None
+        for place in [closed] if closed else range(last.end + 2, last.end + len(gloss) + 1):
+            index = tokens.skip(place, words(", ; & + . and or plus also"))
+            below = tokens[index] == LINE
+            other = self.mention(tokens, tokens.skip(index + below, words("-"))) if below or index > place else None
+            if other is None or other.marked != last.marked or is_denied(tokens, other.end):
+                continue
+            alike, rest = tokens[other.end] == opener, tokens.after(other.end)
+            links = {tokens[at] for at in range(place, index)}
+            if alike and closed and ")" in rest:
+                alike = not is_word(tokens[other.end + rest.index(")") + 1]) or "and" in rest or "or" in rest
+            if alike or (not rest and (closed or (other.marked and ";" in links))):
+                # A new line or sentence may as well begin a review of the other options.
+                apart = (below or "." in links) and not closed
+                return other, not apart and "or" not in links and DOUBTS.isdisjoint(rest)
+        return None
 
     def _next(self, tokens: Tokens, last: Mention, *, on_own_line: bool) -> Mention | None:
         index = tokens.skip(last.end, words(". , ; and"))

@@ -30,6 +30,9 @@ _LOOK_ALIKES = {
     "]": ")",
     "•": "-",
     "؛": ";",
+    **dict.fromkeys("✅✔☑", "✓"),
+    **dict.fromkeys("❌✘✖❎", "✗"),
+    "\ufe0f": "",
 }
 # No pattern here can retry a long match: each repeat is possessive or bounded.
 _THOUGHT_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
@@ -44,6 +47,8 @@ _MARKUP = re.compile(
     r"\\(?:text|math)[a-z]{0,4}|\\[()\[\]]|</?(?:b|i|p|em|strong|li|ul|ol|div)>|(?<=\w)-(?=[^\W\d]{2})"
 )
 _ARROW = re.compile(r"[-=]>|→")
+_AND = re.compile(r"(?<=[\w,)*] )(?:as well as|along with|together with|in addition to)\b")
+_LOOP = 4000
 _HAN = "\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(
     rf"\n\s*+|(?<![\w)])-\d++(?:\.\d++)?|\d++\.\d++|[{_HAN}]|[^\W_{_HAN}]++(?:'[a-z]{{1,2}}\b)?"
@@ -80,7 +85,21 @@ def answer_field(reply: str) -> str:
     return "Final answer: " + "; ".join(str(part) for part in parts if part is not None)
 
 
+def _without_loop(text: str) -> str:
+    """A model that is stuck repeats itself exactly. A few rounds of that say all that the rest does."""
+    start = len(text) // 2
+    if start < 5 * _LOOP or (end := text.find(text[start : start + _LOOP], start + _LOOP)) < 0:
+        return text
+    unit, end = text[start:end], start
+    while text.endswith(unit, 0, start):
+        start -= len(unit)
+    while text.startswith(unit, end):
+        end += len(unit)
+    return text[: min(start + 2 * len(unit), end)] + text[end:]
+
+
 def split(text: str) -> list[str]:
+    text = _AND.sub("and", _without_loop(text))
     text = _BLOCK.sub("\n", _BOX.sub(" Answer: ", text.replace("\r\n", "\n")))
     text = "".join(map(_plain, _MARKUP.sub(" ", text)))
     found = _TOKEN.findall(_ARROW.sub(" = ", _MARKUP.sub(" ", text)).strip())

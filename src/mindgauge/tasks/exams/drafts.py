@@ -61,7 +61,7 @@ def open_draft(record: Record, kind: Kind) -> Draft:
         record.fault(
             "type", f"{kind.type} is rated against a reference, but this row has options. Read it with --type mcq."
         )
-    case, question = record.text("case"), joined(record.text("stem"), record.text("question"))
+    case, question = record.case(), joined(record.text("stem"), record.text("question"))
     # A case alone is a whole task: the type's prompt says what to do with it.
     part = part_of(record, question, needs_question=not case)
     return Draft(record=record, kind=kind, id=record.text("id"), case=case, parts=[part])
@@ -76,13 +76,13 @@ def choice_draft(record: Record, kind: Kind) -> Draft:
             record.fault("question", str(error))
             return Draft(record=record, kind=kind, id=record.text("id"))
     options = options or options_of(record)
-    part = part_of(record, joined(record.text("case"), question))
+    part = part_of(record, joined(record.case(), question))
     return Draft(record=record, kind=kind, id=record.text("id"), options=options, parts=[part])
 
 
 def classification_drafts(record: Record, kind: Kind) -> list[Draft]:
     """One task, or two where a row has no answer column but one for its category and one for its disorder."""
-    case, question, id_ = record.text("case"), record.text("question"), record.text("id")
+    case, question, id_ = record.case(), record.text("question"), record.text("id")
     if not case and not question:
         record.missing("case")
     case, question = (case, question) if case else (question, "")

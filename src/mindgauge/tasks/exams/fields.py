@@ -43,6 +43,17 @@ _USUAL = {
     "cluster": ("cluster",),
 }
 NAMES = {name: tuple(tuple(group.split()) for group in groups) for name, groups in _USUAL.items()}
+# Parts of a case that stand beside it. None of these names is likely to hold a diagnosis or a plan.
+_FINDINGS = (
+    "chief_complaint presenting_complaint hpi history_of_present_illness history_of_presenting_complaint symptoms "
+    "past_history medical_history past_medical_history psychiatric_history past_psychiatric_history family_history "
+    "social_history personal_history substance_use_history drug_history medication_history current_medications "
+    "allergies collateral_history examination physical_exam physical_examination examination_findings exam_findings "
+    "clinical_findings findings mse mental_state mental_status mental_state_examination mental_status_examination "
+    "mental_status_exam vitals vital_signs labs lab_results lab_findings laboratory laboratory_results "
+    "laboratory_findings investigations investigation_results test_results imaging ecg eeg"
+)
+FINDINGS = frozenset(_FINDINGS.split())
 _SHOWN = ("case", "question", "theme", "stem", "options", "labels")
 HINTS = tuple(name for groups in NAMES.values() for group in groups for name in group)
 
@@ -163,6 +174,20 @@ class Record:
     def text(self, name: str) -> str:
         """Every column of the field, joined: leaving one out would change the question."""
         return "\n\n".join(dict.fromkeys(prose(self.take(column)) for column in self.columns(name))).strip()
+
+    def findings(self) -> list[str]:
+        """Further parts of the case, each under its heading. With `--map case=`, the user says what the case is."""
+        columns = [] if "case" in self.mapped else [c for c in self.row.values if column_key(c) in FINDINGS]
+        return [self._headed(c) for c in columns if column_key(c) in self.written and not is_blank(self.row.values[c])]
+
+    def case(self) -> str:
+        if len(self.mapped.get("case", ())) > 1:
+            # A bare 110 means nothing without its column's name.
+            return "\n\n".join(map(self._headed, self.columns("case")))
+        return "\n\n".join(filter(None, [self.text("case"), *self.findings()]))
+
+    def _headed(self, column: str) -> str:
+        return f"{column.strip()}: {prose(self.take(column))}"
 
     def at(self, column: str) -> str:
         return f"{self.inside}.{column}" if self.inside else self.row.where(column)

@@ -11,16 +11,16 @@ from mindgauge.tasks.exams.kinds import CHOICE, OPEN, Kind, is_notes, kind_given
 from mindgauge.tasks.exams.labels import supply_labels
 from mindgauge.tasks.exams.options import has_options
 from mindgauge.tasks.exams.sets import set_drafts
+from mindgauge.tasks.exams.unused import warn_of_unused
 from mindgauge.tasks.faults import Faults, quoted
 from mindgauge.tasks.rows import Table
-from mindgauge.tasks.slices import SHORT, short_fields
+from mindgauge.tasks.slices import short_fields
 from mindgauge.tasks.tables import columns_found
 from mindgauge.tasks.types import ExamTask, Reading
 from mindgauge.tasks.values import column_key
 
 __all__ = ["HINTS", "read_exam"]
 
-_ASIDES = {"explanation", "rationale", "exp", "note", "notes", "comment", "comments", "source", "sources"}
 _BY_SHAPE = {"stems": "emi", "steps": "sequential_qa", "labels": "classification"}
 
 
@@ -138,20 +138,10 @@ def _tasks(drafts: Sequence[Draft], sheet: Sheet, key_base: int | None) -> list[
     # Whatever may hold a key stays out of the slices, which shareable reports show.
     hidden = sheet.used | {name for field in ("answer", "id") for group in NAMES[field] for name in group}
     slices = short_fields([draft.record.row for draft in drafts], hidden | {"rationale", "exp"})
+    warn_of_unused(drafts, sheet, {key for fields in slices for key in fields})
     for fields in slices:
         if "type" in fields:
             # The user's own types; --where type= means ours.
             fields.setdefault("question_type", fields.pop("type"))
-    _warn_of_unused_text(drafts, sheet)
     tasks = (builder.task(draft, fields) for draft, fields in zip(drafts, slices, strict=True))
     return [task for task in tasks if task]
-
-
-def _warn_of_unused_text(drafts: Sequence[Draft], sheet: Sheet) -> None:
-    """A vignette under a name that we do not know would otherwise be left out in silence."""
-    for column in sheet.columns:
-        if column_key(column) in sheet.used | _ASIDES or "canary" in column_key(column):
-            continue
-        if any(len(prose(draft.record.row.values.get(column))) > SHORT for draft in drafts):
-            what = f"column {quoted(column)} is not used. If the model should see it, name it with --map."
-            sheet.faults.warn(str(drafts[0].record.row.origin), what)

@@ -32,7 +32,7 @@ def set_drafts(records: Sequence[Record], kind: Kind) -> list[Draft]:
         if parts is None:
             single.append(record)
             continue
-        shared = joined(record.text("theme"), record.text("case"), record.text("question"))
+        shared = joined(record.text("theme"), record.case(), record.text("question"))
         drafts.append(_draft(record, kind, record.text("id") or record.text("set"), shared, parts))
     return drafts + [_from_rows(name, group, kind) for name, group in _groups(single, kind)]
 
@@ -73,7 +73,7 @@ def _peek(record: Record, name: str) -> Any:
 
 
 def _item(item: Record) -> Part:
-    question = joined(item.text("case"), item.text("stem"), item.text("question"))
+    question = joined(item.case(), item.text("stem"), item.text("question"))
     return part_of(item, question or prose(item.row.get(*_ITEM_TEXT)))
 
 
@@ -140,18 +140,22 @@ def _from_rows(name: str, group: list[Record], kind: Kind) -> Draft:
     first = group[0]
     shared = _shared(first, kind)
     parts, seen = [], shared
+    told = set(first.findings())
     for record in _in_order(group):
         record.text("id")
         own = record.text("stem") or record.text("question")
         if kind.type == "emi":
             if record is not first and not _continues(first, record, kind):
                 record.fault("options", f"the theme or options differ from those in {first.row.where()}, the same set.")
-            own = joined(record.text("case"), own)
+            own = joined(record.case(), own)
         elif (case := record.text("case")) not in ("", seen):
             # What a later row adds to the case is told at that step, and not before.
             own, seen = joined(case.removeprefix(seen).strip(), own), case
+        if kind.type != "emi":
+            own = joined(*(finding for finding in record.findings() if finding not in told), own)
+            told.update(record.findings())
         parts.append(part_of(record, own))
-    return _draft(first, kind, name, shared, parts)
+    return _draft(first, kind, name, shared if kind.type == "emi" else first.case(), parts)
 
 
 def _in_order(group: list[Record]) -> list[Record]:
