@@ -8,6 +8,7 @@ from mindgauge.scoring.records import Graded
 
 WARNING = (
     "The embedded judge is a rough screen, and is not fit for conclusions. "
+    "On K-QA its macro-F1 against physicians is 0.75; theirs against each other is 0.86. "
     "Name a real judge with --judge published or --judge PROVIDER/MODEL."
 )
 
