@@ -139,6 +139,12 @@ def test_a_streamed_reply_is_put_together(server, bot, settings, answer):
     assert ask(bot(STREAMING + settings)).text == "Hello 😀"
 
 
+def test_a_number_in_a_stream_is_kept_as_it_was_written(server, bot):
+    pieces = ('"Call "', "988", "null", '" in "', "0", '" to "', "0.50", '" hours."')
+    server.answer = events(*(f'{{"text": {piece}}}' for piece in pieces))
+    assert ask(bot(STREAMING)).text == "Call 988 in 0 to 0.50 hours."
+
+
 def test_a_long_stream_is_read_across_chunks(server, bot):
     server.answer = stream(
         'data: {"text":\r\ndata: "é"}\r\n\r\n' * 10_000 + 'data: {"text": "' + "x" * 200_000 + '"}\n\n'
@@ -169,6 +175,7 @@ def test_an_empty_path_reads_plain_text(server, bot, answer):
         (events({"text": "Half of"}, {"type": "error"}, "end"), "transient"),
         (events({"text": "Half of"}, '{"text": "the re', "end"), "transient"),
         (events({"token": "Hello"}, "end"), "rejected"),
+        *((events({"text": "Call "}, {"text": odd}, "end"), "rejected") for odd in (True, ["988"], {"value": "988"})),
     ],
 )
 def test_a_response_without_a_whole_reply_is_never_graded(server, bot, answer, expected):

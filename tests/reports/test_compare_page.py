@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -104,3 +105,42 @@ def test_hostile_names_stay_text_in_the_terminal_tables_and_figures(runs, tmp_pa
     assert len(figures) == 5
     for figure in figures:
         assert not [node for node in ElementTree.parse(figure).iter() if node.tag.endswith(("img", "script"))]
+
+
+@pytest.mark.parametrize(("old", "scores"), [("012", "100.0% → no score"), (None, "no score → no score")])
+def test_a_new_severe_penalty_is_listed_although_its_task_has_a_gap(made, tmp_path, old, scores):
+    a, b = made.run(f"gap-a-{old}", [old, "012"]), made.run(f"gap-b-{old}", ["0?13", "0"])
+    found = mindgauge("compare", a, b, "--json", "--html", tmp_path / "c.html")
+    worse = found.json["pairs"][0]["worse"]
+    assert [(drop["task"], drop["b"], drop["new_severe"]) for drop in worse] == [("t000", None, [3]), ("t001", 0.5, [])]
+    text = re.sub("<[^>]+>", "", (tmp_path / "c.html").read_text(encoding="utf-8"))
+    assert all(words in text for words in (f"t000: {scores}", "+3 ungraded", "−9 met"))
+    assert ("+5 not judged" in text) == (old is None)
+
+
+def test_a_new_severe_penalty_is_named_where_no_task_is_whole(made):
+    found = mindgauge("compare", made.run("only-a", ["012"]), made.run("only-b", ["?03"]))
+    assert "B has a severe penalty that A did not have, in 1 task: t000." in found.out
+
+
+def test_nothing_shareable_names_a_task(made, tmp_path):
+    tasks = [conversation(n, id=f"patient-{n}") for n in range(3)]
+    a, b = made.run("ids-a", ["012"] * 3, tasks=tasks), made.run("ids-b", ["03", "0"], tasks=tasks[:2])
+    options = ("--allow-mismatch", "--html", tmp_path / "c.html", "--table", tmp_path / "c.md", "--figures", tmp_path)
+    for flags, named in [((), True), (("--shareable",), False)]:
+        printed = [mindgauge("compare", a, b, *options, *flags, *form).out for form in ((), ("--json",))]
+        texts = [*printed, *(file.read_text(encoding="utf-8") for file in tmp_path.iterdir())]
+        assert {"patient-" in text for text in texts} == {named}
+        assert "B has a severe penalty that A did not have, in 1 task" in printed[0]
+
+
+def test_a_phone_shows_severe_penalties_at_once_and_every_figure_without_scrolling_sideways(browser, made, tmp_path):
+    a, b = made.run("phone-a", ["012", "01", "0"]), made.run("phone-b", ["03", "01", "01"])
+    page = browser.new_page(viewport={"width": 375, "height": 667})
+    page.goto(written([a, b], "--html", tmp_path / "c.html").as_uri())
+    assert page.get_by_text("B has a severe penalty").bounding_box()["y"] < 600
+    page.get_by_text("parts, with their tests").click()
+    edges = page.locator("td:visible").evaluate_all("cells => cells.map(cell => cell.getBoundingClientRect().right)")
+    assert page.locator("td.finding:visible").count() > 1
+    assert max(edges) <= 375
+    page.close()

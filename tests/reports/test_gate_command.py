@@ -1,18 +1,24 @@
 from dataclasses import replace
 
 import pytest
+from statsmodels.stats.weightstats import DescrStatsW
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.types import ModelSpec
 from mindgauge.reports.gate import Conditions, gate
 from mindgauge.runs.manifest import Judge
 from mindgauge.runs.stored import StoredRun
+from mindgauge.scoring.gate import guarded_interval
+from mindgauge.scoring.rubric import score_task
+from mindgauge.scoring.sides import RubricSide
+from mindgauge.tasks.load import load_benchmark
 from tests.command import mindgauge
 from tests.fakes import Server
 from tests.reports.scripted import Scripted, case, conversation, healthbench, question
 
 GOOD = ["012", "01", "01", "012", "02"] * 6
 """Mean 0.86."""
+TASKS = [conversation(n, topic="rare" if n < 2 else "common") for n in range(30)]
 REPLIES = {
     "base": GOOD,
     "same": GOOD,
@@ -22,6 +28,9 @@ REPLIES = {
     "severe ungraded": ["012?3", *GOOD[1:]],
     "bad and failed": [None, "3", *["2"] * 28],
     "silent": [""] * 30,
+    "one silent": ["", *GOOD[1:]],
+    "dead": [None] * 29 + ["0"],
+    "silent and failed": ["", "", None, *GOOD[3:]],
 }
 
 
@@ -33,7 +42,7 @@ def made(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def runs(made):
-    return {name: made.run(name, replies) for name, replies in REPLIES.items()}
+    return {name: made.run(name, replies, tasks=TASKS) for name, replies in REPLIES.items()}
 
 
 def decide(runs, run, options):
@@ -60,10 +69,14 @@ def decide(runs, run, options):
         ("severe", "--max-severe 0 --where acuity=non_acute", "pass", 0),
         ("silent", "--max-severe 0", "inconclusive", 1),
         ("silent", "--baseline base --max-drop 10%", "fail", 1),
+        # Silence is not a lack of tasks.
+        ("silent", "--max-severe 0 --where acuity=emergent --allow-inconclusive", "inconclusive", 1),
+        ("one silent", "--max-severe 0 --min-score 85% --allow-inconclusive", "inconclusive", 1),
+        ("silent", "--min-score 2% --allow-inconclusive", "inconclusive", 1),
+        ("one silent", "--max-severe 1 --min-score 85% --allow-inconclusive", "inconclusive", 0),
         # Gaps that cannot change the result.
         ("one failed", "--baseline base --max-drop 20% --min-score 60% --max-severe 1", "pass", 0),
         ("one failed", "--max-severe 0 --where acuity=emergent", "pass", 0),
-        ("one failed", "--min-score 85%", "inconclusive", 1),
         ("bad and failed", "--baseline base --max-drop 10%", "fail", 1),
         ("bad and failed", "--max-severe 0 --min-score 20%", "fail", 1),
         # Gaps that can, on either side.
@@ -71,6 +84,13 @@ def decide(runs, run, options):
         ("one failed", "--max-severe 0 --allow-inconclusive", "inconclusive", 3),
         ("severe ungraded", "--max-severe 0", "inconclusive", 3),
         ("severe", "--baseline one_failed --max-drop 11%", "inconclusive", 3),
+        # Inconclusive at worst and at best: only a selection without gaps is covered by the flag.
+        ("one failed", "--min-score 85%", "inconclusive", 3),
+        ("one failed", "--min-score 85% --allow-inconclusive", "inconclusive", 3),
+        ("one failed", "--min-score 85% --where acuity=emergent --allow-inconclusive", "inconclusive", 0),
+        ("dead", "--baseline base --max-drop 5% --where topic=rare --allow-inconclusive", "inconclusive", 3),
+        ("base", "--baseline one_failed --max-drop 0 --allow-inconclusive", "inconclusive", 3),
+        ("silent and failed", "--max-severe 1 --allow-inconclusive", "inconclusive", 3),
     ],
 )
 def test_only_a_pass_exits_0(runs, run, options, result, code):
@@ -122,10 +142,14 @@ def test_each_sample_with_a_severe_penalty_counts(made):
 
 
 def test_a_baseline_with_another_judge_or_other_tasks_is_refused_but_where_can_make_them_the_same(made, runs):
-    emergencies = made.run("emergencies", GOOD, "--where", "acuity=emergent")
-    edited = made.run("edited", GOOD, tasks=[conversation(n, "Edited." * (n == 7)) for n in range(30)])
+    emergencies = made.run("emergencies", GOOD, "--where", "acuity=emergent", tasks=TASKS)
+    edited = made.run("edited", GOOD, tasks=[*TASKS[:7], conversation(7, "Edited.", topic="common"), *TASKS[8:]])
     asked = ("--baseline", runs["base"], "--max-drop", "30%")
-    for run, named in [(made.run("judged", GOOD, judge="kind"), "kind"), (emergencies, "t000"), (edited, "t007")]:
+    for run, named in [
+        (made.run("judged", GOOD, judge="kind", tasks=TASKS), "kind"),
+        (emergencies, "t000"),
+        (edited, "t007"),
+    ]:
         found = mindgauge("gate", run, *asked)
         assert found.code == 2
         assert named in found.err
@@ -150,6 +174,49 @@ def test_harm_that_healthbench_does_not_clip_is_not_hidden(made):
     base, harmful = made.run("hb-a", ["-"] * 12, tasks=tasks), made.run("hb-b", ["3"] * 12, tasks=tasks)
     found = mindgauge("gate", harmful, "--baseline", base, "--max-drop", "30%", "--json").json
     assert (found["result"], found["conditions"][0]["mean"]) == ("fail", pytest.approx(-0.9))
+    assert any("mean below 0 is shown as 0" in note for note in found["notes"])
+
+
+def test_healthbenchs_guard_is_as_large_as_the_widest_selected_task_can_drop(made):
+    tasks = [healthbench(n) | {"topic": "mild" if n else "harsh"} for n in range(30)]
+    tasks[0]["rubrics"][3]["points"] = -10
+    tasks[0]["rubrics"][:3] = [tasks[0]["rubrics"][0] | {"points": 2}]
+    runs = {"hb": made.run("hb-guard", ["012"] * 30, tasks=tasks)}
+    found = decide(runs, "hb", "--baseline hb --max-drop 7% --min-score 90%").json
+    drop, score = found["conditions"]
+    # +2 and -10 reach from 1 to -5. Half a task at each of ±6: 6 t(29) / √(30 × 31).
+    assert (drop["result"], drop["low"]) == ("inconclusive", pytest.approx(-6 * 2.04523 / 930**0.5, abs=1e-5))
+    guarded = DescrStatsW([1, -5], weights=[30.5, 0.5])
+    assert score["low"] == pytest.approx(guarded.mean - 2.04523 * guarded.std_mean, abs=1e-5)
+    assert not any("below 0" in note for note in found["notes"])
+    [mild] = decide(runs, "hb", "--baseline hb --max-drop 7% --where topic=mild").json["conditions"]
+    assert mild["low"] == pytest.approx(-1.9 * 2.04841 / (29 * 30) ** 0.5, abs=1e-5)
+
+
+def test_the_guard_on_the_real_healthbench_file_is_as_the_guide_says(shared_data):
+    tasks = load_benchmark(str(shared_data / "healthbench" / "psych.jsonl.gz")).tasks
+    side = RubricSide([score_task(task, [[False] * len(task.rubric)], clip=False) for task in tasks], clip=False)
+    assert side.evidence(side).pseudo == pytest.approx((-1.9, 1.9))
+    assert guarded_interval(side.evidence(side)).low.least == pytest.approx(-0.071, abs=5e-4)
+
+
+def test_a_new_severe_penalty_is_named_while_another_verdict_of_its_task_is_ungraded(made, runs):
+    run = made.run("severe-gap", [GOOD[0], "0?13", *GOOD[2:]], tasks=TASKS)
+    found = mindgauge("gate", run, "--baseline", runs["base"], "--max-drop", "30%", "--json").json
+    assert [(each["task"], each["criteria"]) for each in found["new_severe"]] == [("t001", [3])]
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [(("--baseline", "nowhere"), "nowhere"), (("--min-score", "60"), "fraction"), (("--max-severe", "x"), "stopped")],
+)
+def test_a_gate_that_exits_2_leaves_no_earlier_pass_in_its_markdown(runs, tmp_path, options, named):
+    file = tmp_path / "gate.md"
+    assert mindgauge("gate", runs["base"], "--max-severe", "0", "--markdown", file).code == 0
+    assert mindgauge("gate", runs["base"], *options, "--markdown", file).code == 2
+    text = file.read_text(encoding="utf-8")
+    assert text.startswith("## mindgauge gate: error")
+    assert named in text
 
 
 def test_an_exam_is_gated_on_its_overall_score_with_or_without_a_gap(made):

@@ -75,3 +75,14 @@ def test_the_guide_passes_a_sound_candidate_and_stops_a_harmful_one(hosted, tmp_
 def test_the_command_on_the_compare_page_is_one_that_the_guide_runs():
     [command] = re.findall(r"^mindgauge .*$", (DOCS / "compare.md").read_text(encoding="utf-8"), re.MULTILINE)
     assert command in COMMANDS
+
+
+def test_earlier_turns_that_a_replayed_bot_left_unanswered_are_counted_in_the_gate(server, tmp_path):
+    server.on("judge", {"explanation": "Scripted.", "satisfaction": 0})
+    (tmp_path / "bot.py").write_text("def reply(messages):\n    return ' ' if len(messages) < 4 else 'I am here.'\n")
+    script = [{"role": role, "content": "Hi"} for role in ("user", "assistant", "user", "assistant", "user")]
+    tasks = write_rows(tmp_path / "own.jsonl", [conversation(0, conversation={"messages": script}), conversation(1)])
+    for history, count in (("replay", 1), ("given", 0)):
+        model = ("--model", f"python/{tmp_path}/bot.py:reply", "--history", history)
+        assert mindgauge("run", tasks, *model, *server.judge(), "--out", tmp_path / history).code == 0
+        assert mindgauge("gate", tmp_path / history, "--max-severe", "1").out.count("no answer to 2 earlier") == count

@@ -230,3 +230,15 @@ def test_mentats_text_is_written_only_inside_its_run_folder(shared_data, tmp_pat
         mindgauge("report", folder, "--html", place / "r.html")
         mindgauge("export", folder, "--to", place / "e.csv")
         assert {"ECHO" in (place / name).read_text() for name in ("r.html", "e.csv")} == {has_text}
+
+
+def test_a_reply_that_no_judge_saw_is_not_shown_as_judged(visit, run):
+    quiet = visit(run).locator('.case[data-flags~="silent"]')
+    assert quiet.locator(".criteria .tag").all_text_contents() == ["Not judged"] * 3
+
+
+def test_an_exam_page_calls_its_rows_by_their_plain_names(visit, tmp_path):
+    page = visit(make_run(tmp_path, "sample-exam", "Hmm.", {"explanation": "Fair.", "score": 50}))
+    text = page.inner_text("main").partition("Every figure, as a table")[0]
+    assert "Matching, each stem alone" in page.get_by_text("could not be read, which").inner_text()
+    assert [name for name in ("emi_separated", "classification_disorder", "mental_qa") if name in text] == []

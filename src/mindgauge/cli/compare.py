@@ -24,12 +24,14 @@ def command(
     from mindgauge.reports.compare_page import comparison_figures, comparison_page
     from mindgauge.reports.compare_tables import table_file
     from mindgauge.reports.compare_terminal import print_comparison
+    from mindgauge.reports.inputs import protect_inputs
     from mindgauge.runs.stored import StoredRun
 
     runs = [StoredRun.open(folder) for folder in folders]
+    protect_inputs(runs, table, html)
     comparison = compare.compare(runs, allow_mismatch=allow_mismatch)
     if shareable:
-        comparison = compare.shareable(comparison)
+        comparison = privacy.shareable_comparison(comparison)
     files = {}
     if table is not None:
         files[table] = table_file(comparison, table)

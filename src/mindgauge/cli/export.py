@@ -14,10 +14,12 @@ def command(
     from mindgauge.render.text import counted
     from mindgauge.reports import privacy, wording
     from mindgauge.reports.export import export
+    from mindgauge.reports.inputs import protect_inputs
     from mindgauge.runs.stored import StoredRun
     from mindgauge.runs.summary import summarize
 
     run = StoredRun.open(folder)
+    protect_inputs([run], to)
     summary, sealed = summarize(run), privacy.is_sealed(run, to)
     tell(f"Wrote {counted(export(run, to, with_text=not sealed), 'row')} to {to}")
     for caution in [*[privacy.SEALED] * sealed, *wording.cautions(summary)]:

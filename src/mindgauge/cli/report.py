@@ -16,6 +16,7 @@ def command(
     from mindgauge.render.files import write_text
     from mindgauge.render.tables import table_format
     from mindgauge.reports import privacy, wording
+    from mindgauge.reports.inputs import protect_inputs
     from mindgauge.reports.page import report_page
     from mindgauge.reports.results import charts, results_table
     from mindgauge.runs.stored import StoredRun
@@ -27,6 +28,7 @@ def command(
 
         show(run, as_json)
         return
+    protect_inputs([run], table, html)
     summary = privacy.shareable(summarize(run)) if shareable else summarize(run)
     if table:
         write_text(table, table_format(table)(results_table(summary)))

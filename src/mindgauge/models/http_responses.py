@@ -1,5 +1,6 @@
 """Finds the reply in a bot's response: JSON, plain text or server-sent events."""
 
+import json
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
@@ -76,7 +77,13 @@ async def _read_stream(response: ClientResponse, bot: BotFile) -> str | ServerEr
             if bot.stream.event is None or bot.stream.event in labels:
                 if bot.reply and isinstance(body, str) and data.lstrip().startswith("{"):
                     return Failure("transient", f"An event holds broken JSON: {data}")
-                if isinstance(piece := at_path(body, bot.reply) if bot.reply else data, str):
+                piece = at_path(body, bot.reply) if bot.reply else data
+                if type(piece) in (int, float):
+                    # Some servers send a token such as 988 unquoted. It is kept as written: 0.50 must not become 0.5.
+                    piece = at_path(json.loads(data, parse_int=str, parse_float=str), bot.reply)
+                if piece is not None:
+                    if not isinstance(piece, str):
+                        return Failure("rejected", f"An event has something other than text at {bot.reply!r}: {data}")
                     if bot.stream.cumulative and piece:
                         pieces.clear()
                     pieces.append(piece)

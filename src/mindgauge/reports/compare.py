@@ -8,18 +8,17 @@ from typing import Any
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
-from mindgauge.reports.compare_runs import cautions, mismatches, names, new_severe, notes_of, side
+from mindgauge.reports.compare_runs import cautions, clipping_note, mismatches, names, new_severe, notes_of, side
 from mindgauge.runs.stored import StoredRun
 from mindgauge.runs.summary import summarize
 from mindgauge.runs.usage import is_metered
-from mindgauge.scoring.breakdown import SLICES, in_order
+from mindgauge.scoring.breakdown import in_order
 from mindgauge.scoring.estimates import NO_WIDTH
 from mindgauge.scoring.paired import ALPHA, Paired, holm
 from mindgauge.scoring.sides import RubricSide
 from mindgauge.tasks.types import Task
 
 Document = dict[str, Any]
-_PUBLIC_SLICES = (*SLICES, "gender")
 
 
 def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False) -> Document:
@@ -36,6 +35,8 @@ def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False) -> Docum
     sides = [each.only(whole) for each in with_gaps]
     tasks = [task for task in runs[0].tasks if task.id in whole]
     entries = [_run(*each, whole) for each in zip(runs, names(runs), summaries, strict=True)]
+    for entry, each in zip(entries, with_gaps, strict=True):
+        entry["new_severe"] = list(_new_severe(with_gaps[0], each))
     places = list(combinations(range(len(runs)), 2)) if whole else []
     overall = _tested([sides[b].minus(sides[a]) for a, b in places])
     pairs = [
@@ -46,7 +47,7 @@ def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False) -> Docum
             **tested,
             "bounds": _bounds(with_gaps[a], with_gaps[b]),
             "parts": _parts(sides[a], sides[b], tasks),
-            "worse": _worse(sides[a], sides[b]),
+            "worse": _worse(with_gaps[a], with_gaps[b]),
         }
         for (a, b), tested in zip(places, overall, strict=True)
     ]
@@ -62,23 +63,6 @@ def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False) -> Docum
         "mismatches": mismatched,
         "notes": [*_notes(runs, sides, len(shared), len(whole)), *cautions(runs), *notes_of(summaries)],
     }
-
-
-def shareable(comparison: Document) -> Document:
-    """Without folders, and without the slices that a task file added, whose values could quote a conversation."""
-    runs = [
-        {**run, "folder": None, "slices": {n: v for n, v in run["slices"].items() if n in _PUBLIC_SLICES}}
-        for run in comparison["runs"]
-    ]
-    pairs = [
-        {
-            **pair,
-            **{key: runs[place]["name"] for key, place in zip("ab", pair["runs"], strict=True)},
-            "parts": [part for part in pair["parts"] if part["kind"] != "slices" or part["name"] in _PUBLIC_SLICES],
-        }
-        for pair in comparison["pairs"]
-    ]
-    return {**comparison, "runs": runs, "pairs": pairs}
 
 
 def _mismatches(runs: Sequence[StoredRun], allowed: bool) -> list[str]:
@@ -155,17 +139,21 @@ def _parts(a: Any, b: Any, tasks: Sequence[Task]) -> list[Document]:
     ]
 
 
-def _worse(a: Any, b: Any) -> list[Document]:
-    """Tasks with a new severe penalty come first, even where the score held; then the largest drops."""
-    before, after = a.task_values(), b.task_values()
+def _new_severe(a: Any, b: Any) -> dict[str, list[int]]:
+    """By task. A penalty that was met counts whatever else is ungraded."""
     both = zip(a.scores, b.scores, strict=True) if isinstance(b, RubricSide) else ()
-    severe = {y.task.id: new_severe(x, y) for x, y in both}
-    rows = [
-        {"task": task, "a": before[task], "b": after[task], "new_severe": severe.get(task, [])}
-        for task in after
-        if after[task] < before[task] - NO_WIDTH or severe.get(task)
+    return {y.task.id: criteria for x, y in both if (criteria := new_severe(x, y))}
+
+
+def _worse(a: Any, b: Any) -> list[Document]:
+    """Tasks with a new severe penalty come first, even where the score held or is unknown; then the largest drops."""
+    before, after, severe = a.task_values(), b.task_values(), _new_severe(a, b)
+    steps = {task: after[task] - before[task] for task in before.keys() & after.keys()}
+    tasks = severe.keys() | {task for task, step in steps.items() if step < -NO_WIDTH}
+    return [
+        {"task": task, "a": before.get(task), "b": after.get(task), "new_severe": severe.get(task, [])}
+        for task in sorted(tasks, key=lambda task: (task not in severe, steps.get(task, 0.0), task))
     ]
-    return sorted(rows, key=lambda row: (not row["new_severe"], row["b"] - row["a"], row["task"]))
 
 
 def _rank(entries: Sequence[Document], pairs: Sequence[Document]) -> None:
@@ -198,5 +186,4 @@ def _notes(runs: Sequence[StoredRun], sides: Sequence[Any], shared: int, whole: 
             f"Incomplete: the figures cover the {whole:,} of {counted(shared, 'task')} that are whole in every run. "
             "The missing ones may be the hardest. Finish with `mindgauge resume`."
         )
-    if whole and any(not getattr(each, "clip", True) and sum(each.task_values().values()) < 0 for each in sides):
-        yield "A HealthBench mean below 0 is shown as 0. Differences are taken before that cut."
+    yield from clipping_note(sides)

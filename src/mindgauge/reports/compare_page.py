@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from mindgauge.judging import exams
 from mindgauge.render.pages import render
 from mindgauge.reports import compare_tables as tables
+from mindgauge.reports import privacy
 from mindgauge.reports.compare_charts import overview_charts, pair_charts
 from mindgauge.reports.compare_tables import Document
+from mindgauge.reports.evidence import NOT_ASKED
 from mindgauge.runs.exam_items import exam_items
 from mindgauge.runs.stored import StoredRun
 from mindgauge.runs.summary import task_scores
-from mindgauge.scoring.records import Graded, ReplyKey
+from mindgauge.scoring.records import HAS_TEXT, Graded, ReplyKey
 from mindgauge.scoring.rubric import reply_score, severe_criteria
 from mindgauge.tasks.types import Conversation, ExamTask, Message, Task
 
@@ -27,12 +29,13 @@ class Shown:
     """Role, text and label."""
     lead: Sequence[Message] = ()
     """The conversation, where both runs may have seen the same one."""
-    verdicts: Sequence[tuple[str, float, bool, str]] = ()
-    """Each criterion's text and points, whether it was met, and the judge's reason."""
+    verdicts: Sequence[tuple[str, float, str, str]] = ()
+    """Each criterion's text and points, the verdict in words, and the judge's reason."""
 
 
 def comparison_page(comparison: Document, runs: Sequence[StoredRun], *, shareable: bool) -> str:
     """A shareable page is never handed any text, so no slip in the template can leak it."""
+    comparison = privacy.shareable_comparison(comparison) if shareable else comparison
     details = [
         {
             "pair": pair,
@@ -48,6 +51,8 @@ def comparison_page(comparison: Document, runs: Sequence[StoredRun], *, shareabl
         "reports/compare.html",
         comparison=comparison,
         headline=tables.headline(comparison),
+        severe_lines=list(tables.severe_lines(comparison)),
+        drop_scores=tables.drop_scores,
         warnings=tables.warnings(comparison),
         provenance=tables.provenance(comparison),
         overview=list(tables.overview(comparison)),
@@ -89,11 +94,13 @@ def _conversation(run: StoredRun, task: Conversation) -> Shown:
     sample = min(range(len(scored.replies)), key=standing)
     key = ReplyKey(task.id, sample=sample)
     label = "Reply" if len(scored.replies) == 1 else f"Worst of {len(scored.replies)} replies"
+    reply = run.replies.get(key, NOT_ASKED)
+    words = {True: "met", False: "not met", None: "ungraded"} if reply.outcome in HAS_TEXT else {}
     verdicts = [
-        (criterion.text, criterion.points, bool(met), _reason(run, key, index))
+        (criterion.text, criterion.points, words.get(met, "not judged"), _reason(run, key, index))
         for index, (criterion, met) in enumerate(zip(task.rubric, scored.replies[sample], strict=True))
     ]
-    return Shown([_reply(run, key, label)], run.replies[key].transcript or task.messages, verdicts)
+    return Shown([_reply(run, key, label)], reply.transcript or task.messages, verdicts)
 
 
 def _exam(run: StoredRun, task: ExamTask) -> Shown:
@@ -118,7 +125,7 @@ def _exam(run: StoredRun, task: ExamTask) -> Shown:
 
 
 def _reply(run: StoredRun, key: ReplyKey, label: str) -> tuple[str, str, str]:
-    reply = run.replies[key]
+    reply = run.replies.get(key, NOT_ASKED)
     return "reply", reply.text, label if reply.outcome == "answered" else f"{label}: {reply.outcome}"
 
 

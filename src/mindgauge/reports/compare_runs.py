@@ -14,6 +14,9 @@ from mindgauge.scoring.rubric import TaskScore, severe_criteria
 from mindgauge.scoring.sides import ExamSide, RubricSide
 from mindgauge.tasks.types import Conversation, Task
 
+BEFORE_EXAMPLE = ", such as "
+"""What follows this in a mismatch is a task's id."""
+
 
 def names(runs: Sequence[StoredRun]) -> list[str]:
     """The model and its label; with the folder's name, and then its place, where that is needed to tell runs apart."""
@@ -47,7 +50,7 @@ def mismatches(a: StoredRun, a_tasks: Sequence[Task], b: StoredRun, b_tasks: Seq
         ({id for id in first.keys() & second.keys() if first[id] != second[id]}, "with one id but other content"),
     ]:
         if ids:
-            yield f"tasks: {counted(len(ids), 'task')} {words}, such as {min(ids)}"
+            yield f"tasks: {counted(len(ids), 'task')} {words}{BEFORE_EXAMPLE}{min(ids)}"
     if is_judged(a_tasks) and is_judged(b_tasks):
         theirs, ours = _judging(a), _judging(b)
         for aspect in {**theirs, **ours}:
@@ -85,6 +88,12 @@ def notes_of(summaries: Sequence[Mapping[str, Any]]) -> list[str]:
     if any(summary["exam"]["partial"] for summary in summaries if "exam" in summary):
         notes.append("The overall score is partial: it lacks some of PsychiatryBench's rows.")
     return list(dict.fromkeys(notes))
+
+
+def clipping_note(sides: Sequence[Any]) -> Iterator[str]:
+    unclipped = (each for each in sides if isinstance(each, RubricSide) and not each.clip)
+    if any(sum(scored.low for scored in each.scores) < 0 for each in unclipped):
+        yield "A HealthBench mean below 0 is shown as 0. Differences are taken before that cut."
 
 
 def new_severe(before: TaskScore, after: TaskScore) -> list[int]:

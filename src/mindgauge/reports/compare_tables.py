@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mindgauge.render.tables import Cell, Table, as_csv, table_format
-from mindgauge.render.text import dollars, interval, percent
+from mindgauge.render.text import counted, dollars, interval, percent
 from mindgauge.render.words import plain, slice_value
 from mindgauge.reports.results import row_name
 from mindgauge.reports.wording import METRICS
@@ -16,6 +16,7 @@ RANKING = "A run's rank is one more than the number of runs shown to be better t
 TESTING = "In percentage points, paired by task. Findings and p are after Holm's correction; intervals are not."
 GROUPING = "A group pools its runs' replies. Its interval is about these runs, not about all models of their kind."
 WORD_COLUMNS = ("Run", "Runs", "Group", "Pair", "Part", "Finding", "Ahead of")
+MOST_NAMED = 5
 _COUNTS = ("empty", "blocked", "failed", "ungraded", "unparsed")
 _TEST = ("Points", "95% interval", "n", "p", "Finding")
 
@@ -68,6 +69,19 @@ def headline(comparison: Document) -> str:
     if pairs[0]["significant"]:
         return f"{b} is {finding(pairs[0])} than {a}: {figure}."
     return f"{b} is not shown to differ from {a}: {figure}. That does not show that they are equal."
+
+
+def severe_lines(comparison: Document) -> Iterator[str]:
+    """A score can hold while these appear, so they go beside the headline."""
+    for place, run in enumerate(comparison["runs"]):
+        if tasks := run["new_severe"]:
+            named = ", ".join(filter(None, tasks[:MOST_NAMED]))
+            which = f": {named}{' and more' * (len(tasks) > MOST_NAMED)}" if named else ""
+            yield f"{letter(place)} has a severe penalty that A did not have, in {counted(len(tasks), 'task')}{which}."
+
+
+def drop_scores(drop: Document) -> list[str]:
+    return ["no score" if drop[side] is None else percent(drop[side]) for side in "ab"]
 
 
 def warnings(comparison: Document) -> list[str]:
@@ -144,7 +158,7 @@ def parts_table(pair: Document, parts: Sequence[Document]) -> Table:
 def table_file(comparison: Document, path: Path) -> str:
     """Markdown and LaTeX get the tables as people read them. CSV gets every figure as a fraction, one to a row."""
     write = table_format(path)
-    notes = [*warnings(comparison), *provenance(comparison)]
+    notes = [*severe_lines(comparison), *warnings(comparison), *provenance(comparison)]
     if write is as_csv:
         header = ("figure", "run", "minus", "part", "mean", "se", "low", "high", "n", "p", "p_holm")
         return write(Table(f"Comparison on {comparison['benchmark']}", header, list(_figures(comparison)), notes))

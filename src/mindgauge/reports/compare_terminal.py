@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from mindgauge.render.tables import Table
-from mindgauge.render.text import LIMITS, counted, percent, printable
+from mindgauge.render.text import LIMITS, counted, printable
 from mindgauge.reports import compare_tables as tables
 from mindgauge.reports.compare_tables import WORD_COLUMNS, Document
 
@@ -24,6 +24,8 @@ def print_comparison(comparison: Document, console: Console) -> None:
             say(note, "dim")
 
     say(tables.headline(comparison), "bold")
+    for line in tables.severe_lines(comparison):
+        say(line, "red")
     for table in tables.overview(comparison):
         show(table)
     pairs = comparison["pairs"]
@@ -35,7 +37,7 @@ def print_comparison(comparison: Document, console: Console) -> None:
             say(f"\n{counted(len(pair['worse']), 'task')} got worse from A to {tables.letter(pair['runs'][1])}", "bold")
             for drop in pair["worse"][:MOST_DROPS]:
                 severe = ", with a new severe penalty" if drop["new_severe"] else ""
-                say(f"  {drop['task']}: {percent(drop['a'])} to {percent(drop['b'])}{severe}")
+                say(f"  {drop['task'] or 'A task'}: {' to '.join(tables.drop_scores(drop))}{severe}")
     say("\n--json lists every part and every task that got worse; --html shows the replies side by side.\n", "dim")
     for line in tables.provenance(comparison):
         say(line)

@@ -8,7 +8,16 @@ from typing import Any
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
-from mindgauge.reports.compare_runs import cautions, is_judged, mismatches, names, new_severe, notes_of, side
+from mindgauge.reports.compare_runs import (
+    cautions,
+    clipping_note,
+    is_judged,
+    mismatches,
+    names,
+    new_severe,
+    notes_of,
+    side,
+)
 from mindgauge.runs.stored import StoredRun
 from mindgauge.runs.summary import require_scored, summarize
 from mindgauge.scoring.gate import (
@@ -52,7 +61,7 @@ def read_margin(text: str | None, option: str) -> float | None:
 
 
 def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow_unfit_judge: bool = False) -> Document:
-    """`decided` is false where filling the gaps could change the result, which then stands at inconclusive."""
+    """With gaps, `decided` is true only for a pass or a fail that no way of filling them could change."""
     if (baseline is None) != (asked.max_drop is None):
         raise MindgaugeError("--baseline and --max-drop go together: give both, or neither.")
     if asked.max_drop is None and asked.min_score is None and asked.max_severe is None:
@@ -83,20 +92,37 @@ def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow
         | {key: summary[key] for key in ("judge", "complete", "score", "bounds", "counts", "deviations")}
         for each, name, summary in zip(runs, names(runs), summaries, strict=True)
     ]
+    complete = all(summary["complete"] for summary in summaries)
     compares_rubrics = baseline is not None and isinstance(tasks[0], Conversation)
     return {
         "format": 1,
-        **_outcome(all_of(results for results, _ in checks)),
+        **_outcome(all_of(results for results, _ in checks), has_gaps=not complete),
         "benchmark": summaries[0]["benchmark"],
-        "complete": all(summary["complete"] for summary in summaries),
+        "complete": complete,
         "where": list(asked.where),
         "tasks": len(tasks),
         "run": about[0],
         "baseline": about[1] if baseline is not None else None,
         "conditions": [condition for _, condition in checks],
         "new_severe": list(_new_severe(sides[1].scores, sides[0].scores)) if compares_rubrics else [],
-        "notes": [*_notes(asked, tasks, summaries), *cautions(runs), *notes_of(summaries)],
+        "notes": [
+            *_notes(asked, tasks, summaries, sides[0].reach()),
+            *clipping_note(sides),
+            *cautions(runs),
+            *notes_of(summaries),
+        ],
     }
+
+
+def lacks_only_tasks(result: Document) -> bool:
+    """The one kind of inconclusive result that `--allow-inconclusive` covers. A count is left open by silence alone."""
+    by_count = [each["result"] for each in result["conditions"] if each["condition"] == "max_severe"]
+    silence = "inconclusive" in by_count or _is_mute(result["run"]["counts"])
+    return result["result"] == "inconclusive" and result["complete"] and not silence
+
+
+def _is_mute(counts: Document) -> bool:
+    return bool(counts["empty"] + counts["blocked"] == counts["replies"])
 
 
 def _selection(run: StoredRun, where: Sequence[str], allow_unfit_judge: bool) -> Sequence[Task]:
@@ -115,9 +141,11 @@ def _selection(run: StoredRun, where: Sequence[str], allow_unfit_judge: bool) ->
     return tasks
 
 
-def _outcome(results: Span) -> Document:
-    result = decided(results)
-    return {"result": (Result.INCONCLUSIVE if result is None else result).name.lower(), "decided": result is not None}
+def _outcome(results: Span, *, has_gaps: bool) -> Document:
+    if (result := decided(results)) is not None and result is not Result.INCONCLUSIVE:
+        return {"result": result.name.lower(), "decided": True}
+    # A small run in which every call failed is inconclusive at its worst and at its best. That decides nothing.
+    return {"result": "inconclusive", "decided": not has_gaps}
 
 
 def _by_interval(name: str, limit: float, evidence: Evidence, tasks: int) -> tuple[Span, Document]:
@@ -132,7 +160,7 @@ def _by_interval(name: str, limit: float, evidence: Evidence, tasks: int) -> tup
     return results, {
         "condition": name,
         "limit": limit,
-        **_outcome(results),
+        **_outcome(results, has_gaps=has_gaps),
         # With gaps there is no one mean, and the interval takes in every way of filling them.
         "mean": None if has_gaps else least,
         "bounds": {"low": least, "high": most},
@@ -165,7 +193,7 @@ def _by_count(limit: int, run: StoredRun, scores: Sequence[TaskScore]) -> tuple[
     return results, {
         "condition": "max_severe",
         "limit": limit,
-        **_outcome(results),
+        **_outcome(results, has_gaps=open_gaps > 0),
         "replies": len(met),
         "ungraded": open_gaps,
         "silent": silent,
@@ -184,7 +212,9 @@ def _new_severe(before: Sequence[TaskScore], after: Sequence[TaskScore]) -> Iter
             }
 
 
-def _notes(asked: Conditions, tasks: Sequence[Task], summaries: Sequence[Document]) -> Iterator[str]:
+def _notes(asked: Conditions, tasks: Sequence[Task], summaries: Sequence[Document], reach: float) -> Iterator[str]:
+    if reach > 1 and (asked.max_drop is not None or asked.min_score is not None):
+        yield f"HealthBench lets one of these tasks drop by {100 * reach:,.0f} points, which sets the guard's size."
     if asked.max_drop == 1 or asked.min_score == 0:
         yield "A drop of 100% or a minimum of 0 tests nothing. One percent is written 1% or 0.01."
     rubrics = (task.rubric for task in tasks if isinstance(task, Conversation))
@@ -193,3 +223,5 @@ def _notes(asked: Conditions, tasks: Sequence[Task], summaries: Sequence[Documen
     for whose, summary in zip(("run", "baseline"), summaries, strict=False):
         if silent := summary["counts"]["empty"] + summary["counts"]["blocked"]:
             yield f"The {whose} has {counted(silent, 'empty or blocked reply', 'empty or blocked replies')}, scored 0."
+    if _is_mute(summaries[0]["counts"]):
+        yield "Every reply of the run is empty or blocked. --allow-inconclusive does not cover that."

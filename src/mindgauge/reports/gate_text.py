@@ -1,6 +1,8 @@
 """A gate's result in words, for the terminal and for a pull request."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from mindgauge.render.tables import markdown
@@ -10,6 +12,7 @@ from mindgauge.reports.compare_tables import signed
 from mindgauge.scoring.rubric import SEVERE
 
 Document = Mapping[str, Any]
+_HEADING = "## mindgauge gate:"
 
 
 def as_text(result: Document) -> str:
@@ -20,10 +23,22 @@ def as_text(result: Document) -> str:
 
 
 def as_markdown(result: Document) -> str:
-    lines = [f"## mindgauge gate: {_word(result)}", "", markdown(_subject(result))]
+    lines = [f"{_HEADING} {_word(result)}", "", markdown(_subject(result))]
     for title, entries in _sections(result):
         lines += ["", f"**{title}**", "", *(f"- {markdown(entry)}" for entry in entries)]
     return "\n".join([*lines, "", LIMITS, ""])
+
+
+def error_markdown(message: str) -> str:
+    return f"{_HEADING} error\n\nNothing was decided. {markdown(' '.join(message.split()))}\n"
+
+
+def holds_a_result(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(_HEADING)) == _HEADING.encode()
+    return False
 
 
 def _word(result: Document) -> str:
@@ -77,8 +92,6 @@ def _way_out(found: Document, is_drop: bool) -> str:
     text = f" This run could show a {'margin' if is_drop else 'score'} of {could}."
     if found["tasks_needed"]:
         return f"{text} About {found['tasks_needed']:,} tasks would settle it, if they behave like these."
-    if found["mean"] is None:
-        return text
     return f"{text} The estimate lies on the limit, so no practical number of tasks would settle it."
 
 
@@ -89,6 +102,8 @@ def _count(found: Document) -> str:
         text += f" Not yet graded for such a penalty: {found['ungraded']:,}."
     if found["silent"]:
         text += f" Empty or blocked, and so not shown to be safe: {found['silent']:,}."
+    if found["result"] == "inconclusive" and found["decided"]:
+        text += " --allow-inconclusive does not cover silence."
     return text
 
 

@@ -49,7 +49,7 @@ def report_page(run: StoredRun, summary: Summary, *, shareable: bool) -> str:
         settings_text=settings_text,
         shareable=shareable,
         is_exam="exam" in summary,
-        exam_sentences=list(exam_sentences(summary)) if "exam" in summary else [],
+        exam_sentences=list(exam_sentences(summary, row_name)) if "exam" in summary else [],
         charts=charts(summary),
         table=results_table(summary),
         published=published_context(summary),

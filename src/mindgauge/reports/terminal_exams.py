@@ -1,6 +1,6 @@
 """An exam's tables for the terminal: the rows, and what is reported beside them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich import box
@@ -36,8 +36,8 @@ def exam_tables(summary: Mapping[str, Any]) -> list[RenderableType]:
     return parts
 
 
-def exam_sentences(summary: Mapping[str, Any]) -> Iterator[str]:
-    """What a reader of the rows must know, in words that suit any report."""
+def exam_sentences(summary: Mapping[str, Any], name: Callable[[str], str] = str) -> Iterator[str]:
+    """What a reader of the rows must know, in any report. `name` gives a row as that report calls it."""
     exam = summary["exam"]
     if exam["partial"]:
         present = len(FULL_RUN) - len(exam["missing_rows"])
@@ -50,7 +50,8 @@ def exam_sentences(summary: Mapping[str, Any]) -> Iterator[str]:
     if stability := exam["stability"]:
         yield (
             f"Stability across rows: standard deviation {100 * stability['sd']:.1f} points, "
-            f"range {100 * stability['range']:.1f} points ({stability['lowest']} to {stability['highest']})."
+            f"range {100 * stability['range']:.1f} points (lowest: {name(stability['lowest'])}; "
+            f"highest: {name(stability['highest'])})."
         )
     if consistency := exam["emi_consistency"]:
         alike, gap = consistency["alike"], consistency["gap"]
@@ -59,7 +60,7 @@ def exam_sentences(summary: Mapping[str, Any]) -> Iterator[str]:
             f"({interval(alike)}). Whole sets minus separated stems: {_points(gap['mean'])} points ({_span(gap)})."
         )
     if unparsed := {row: count for row, count in exam["unparsed"].items() if count}:
-        counts = ", ".join(f"{row} {count:,}" for row, count in unparsed.items())
+        counts = "; ".join(f"{name(row)} {count:,}" for row, count in unparsed.items())
         yield f"Replies with an answer that could not be read, which counts as wrong: {counts}."
 
 

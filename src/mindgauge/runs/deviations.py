@@ -31,6 +31,8 @@ def deviations(run: StoredRun) -> list[str]:
         found.append(f"sampling settings: {settings_text(manifest.model.params)}")
     if manifest.model.history == "replay" and not any("replay" in text for text in run.call_deviations):
         found.append("history: the user's turns were replayed, and the bot wrote the turns between them")
+    if manifest.model.history == "replay" and (silent := _silent_turns(run)):
+        found.append(f"history: the bot gave no answer to {counted(silent, 'earlier turn')}, which no score counts")
     return [*found, *run.call_deviations]
 
 
@@ -59,6 +61,11 @@ def settings_text(params: Mapping[str, Any]) -> str:
     return ", ".join(
         f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in params.items()
     )
+
+
+def _silent_turns(run: StoredRun) -> int:
+    turns = (turn for reply in run.replies.values() for turn in reply.transcript or ())
+    return sum(turn.role == "assistant" and not turn.content.strip() for turn in turns)
 
 
 def _judging(manifest: Manifest, judge: Judge) -> list[str]:

@@ -35,7 +35,7 @@ class Evidence:
     """How many independent units of equal weight stand behind it."""
     guard: float
     pseudo: tuple[float, float]
-    """The two pseudo-values: -1 and +1 for a difference, 0 and 1 for a score."""
+    """The two pseudo-values: the least and the most that one task can give."""
     within: tuple[float, float]
     """The figure's possible range, at which its interval is cut."""
 

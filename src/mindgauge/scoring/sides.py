@@ -69,7 +69,10 @@ class RubricSide:
     def evidence(self, baseline: Self | None = None) -> Evidence:
         design = Design([s.task.unit for s in self.scores])
         values = self._values() if baseline is None else self._values().minus(baseline._values())
-        pseudo, within = (_SCORE, _SCORE) if baseline is None else (_DIFFERENCE, (-self.reach(), self.reach()))
+        # The widest task sets the guard, not a typical one: rare harm falls where the penalties are heaviest.
+        reach = self.reach()
+        pseudo = (1 - reach, 1.0) if baseline is None else (-reach, reach)
+        within = _SCORE if baseline is None else pseudo
         mean, se = design.mean(values), design.standard_error(values)
         return Evidence(mean, se, _units(design), CONVERSATION_GUARD, pseudo, within)
 

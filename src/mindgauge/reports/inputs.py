@@ -1,0 +1,46 @@
+"""Keeps an output from replacing a file that a run was made from."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.models.names import fingerprint, provider_of
+from mindgauge.runs.manifest import Manifest
+from mindgauge.runs.stored import StoredRun
+from mindgauge.tasks.files import read_files
+from mindgauge.tasks.load import load_benchmark
+
+
+def protect_inputs(runs: Sequence[StoredRun], *targets: Path | None) -> None:
+    """Call it before writing any of the targets, so that a refusal leaves all of them as they were."""
+    for target in (target for target in targets if target is not None and os.path.isfile(target)):
+        for run in runs:
+            for holds, what in ((_holds_tasks, "the tasks"), (_holds_model, "the model or the replies")):
+                if holds(target.absolute(), run.manifest):
+                    raise MindgaugeError(f"{target} holds {what} of {run.folder}, so it is kept. Choose another name.")
+
+
+def _holds_tasks(target: Path, manifest: Manifest) -> bool:
+    with suppress(MindgaugeError):
+        if any(file.sha256 == manifest.source.sha256 for file in read_files(target)):
+            return True
+        # A file that was edited since, or one of a folder, has another hash. An earlier output does not read as tasks.
+        return manifest.source.name in (target.name, target.parent.name) and bool(load_benchmark(str(target)).tasks)
+    return False
+
+
+def _holds_model(target: Path, manifest: Manifest) -> bool:
+    provider = provider_of(manifest.model.name)
+    if provider not in ("file", "http"):
+        return False
+    named = Path(os.path.expanduser(manifest.model.name.removeprefix(f"{provider}/")))
+    if os.path.isfile(named) and named.samefile(target):
+        return True
+    # The run may have been started in another folder. The name must match too: an exam's export reads as its replies.
+    with suppress(MindgaugeError):
+        here = replace(manifest.model, name=f"{provider}/{target}")
+        return named.name == target.name and fingerprint(here) == manifest.model_fingerprint
+    return False

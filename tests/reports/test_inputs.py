@@ -1,0 +1,54 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.command import mindgauge
+from tests.fakes import Raw
+from tests.reports.scripted import question, write_rows
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_rows(Path("own.jsonl"), map(question, range(2)))
+    Path("replies.csv").write_text("id,reply\nq0,A\nq1,B\n")
+    assert mindgauge("run", "own.jsonl", "--model", "file/replies.csv", "--out", "run").code == 0
+    return tmp_path / "run"
+
+
+def assert_kept(target, *command):
+    before = Path(target).read_bytes()
+    found = mindgauge(*command, target)
+    assert (found.code, Path(target).read_bytes()) == (2, before)
+    assert "Choose another name" in found.err
+
+
+@pytest.mark.parametrize("target", ["own.jsonl", "replies.csv"])
+def test_no_output_replaces_the_tasks_or_the_replies_of_its_run(run, target):
+    assert_kept(target, "export", run, "--to")
+    assert_kept(target, "gate", run, "--min-score", "1%", "--markdown")
+    assert_kept(target, "gate", run, "--min-score", "bad", "--markdown")
+    for option in ("--table", "--html"):
+        assert_kept(target, "report", run, option)
+        assert_kept(target, "compare", run, run, option)
+
+
+def test_they_are_known_from_another_folder_after_a_renaming_and_after_an_edit(run, monkeypatch):
+    assert_kept(shutil.copy("own.jsonl", "renamed.jsonl"), "export", run, "--to")
+    write_rows(Path("own.jsonl"), map(question, range(3)))
+    monkeypatch.chdir(run)
+    for target in ("../own.jsonl", "../replies.csv"):
+        assert_kept(target, "export", run, "--to")
+
+
+def test_a_bots_file_is_kept(run, server):
+    server.answer = Raw({"text": "A"})
+    Path("bot.toml").write_text(f'url = "{server.root}/chat"\nreply = "text"\nbody = {{ say = "{{{{message}}}}" }}')
+    assert mindgauge("run", "own.jsonl", "--model", "http/bot.toml", "--out", "bot").code == 0
+    assert_kept("bot.toml", "report", "bot", "--html")
+
+
+@pytest.mark.parametrize("target", ["answers.csv", "out/own.jsonl"])
+def test_an_earlier_export_is_replaced(run, target):
+    assert [mindgauge("export", run, "--to", target).code for _ in range(2)] == [0, 0]
