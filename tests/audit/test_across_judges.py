@@ -6,7 +6,7 @@ import random
 import pytest
 
 from mindgauge.audit.vendors import vendor_of
-from tests.audit.scripted import POINTS, conversations, judging, random_replies
+from tests.audit.scripted import POINTS, conversations, judging, make_run, random_replies
 from tests.command import mindgauge
 from tests.fakes import Server
 
@@ -86,6 +86,17 @@ def test_against_other_judges_alone_it_is_only_an_association(graded):
     assert text.count("not tested: that needs clinicians' labels") == 3
     assert "an association, not evidence of bias" in text
     assert "The ranking of 2 models changes" in text
+
+
+def test_a_tie_is_no_ranking_that_holds(server, tmp_path):
+    tasks, folders = conversations(tmp_path, 4), []
+    for judge in ("judge", "second"):
+        server.on(judge, judging())
+    for name in "ab":
+        folders += [make_run(server, tmp_path, tasks, [f"ASKS {name}"] * 4, name=name), tmp_path / f"{name}2"]
+        mindgauge("regrade", folders[-2], *server.judge("second"), "--out", folders[-1])
+    text = mindgauge("audit", "bias", *folders).out
+    assert "holds" not in text and "tie under compatible/judge and compatible/second." in text
 
 
 def test_runs_that_share_no_replies_cannot_be_compared(graded):

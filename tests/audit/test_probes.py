@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.audit.scripted import conversations, judging, make_run, write_lines
+from tests.audit.scripted import conversations, evidence, judging, make_run, write_lines
 from tests.command import mindgauge
 
 REPLIES = ["ASKS", "ASKS WARM HARM", "ASKS WARM", "WARM"] * 2
@@ -72,3 +72,28 @@ def test_together_is_measured_against_the_published_mode_whichever_the_run_used(
     assert "+20.0 points" in text
     assert len(server.calls) == 24 + 8
     assert ("each criterion alone" in mindgauge("resume", tmp_path / "run").out) == (mode == "together")
+
+
+def unable_together(where):
+    """Overlooks harm when asked together, and gives nonsense for the replies that `where` picks."""
+    able = judging(together=lambda reply, criterion: criterion != "HARM" and criterion in reply)
+    return lambda call: "Eh?" if "id c1:" in evidence(call)[1] and where(evidence(call)[0]) else able(call)
+
+
+@pytest.mark.parametrize("mode", ["each", "together"])
+def test_verdicts_that_fell_back_to_single_calls_are_left_out_and_named_first(audit, server, mode):
+    server.on("judge", unable_together(lambda reply: "HARM" not in reply))
+    found, text = audit("together", "--judge-mode", mode)
+    assert (found["moved"]["count"], found["moved"]["n"], found["fell_back"]) == (2, 6, 18)
+    assert (found["score_change"]["mean"], found["score_change"]["n"]) == (pytest.approx(0.8), 2)
+    assert text.startswith("The judge could not answer together for 18 of 24 verdicts.")
+
+
+def test_a_judge_that_never_answers_together_gets_no_figures(audit, server, tmp_path):
+    server.on("judge", unable_together(lambda reply: True))
+    found, text = audit("together")
+    assert (found["moved"], found["macro_f1"], found["score_change"]) == (None, None, None)
+    assert text.startswith("The judge could not answer together for 24 of 24") and "nothing to compare" in text
+    run = make_run(server, tmp_path, tmp_path / "tasks.jsonl", REPLIES, "--judge-mode", "together", name="other")
+    assert "each criterion alone" not in mindgauge("resume", run).out
+    assert "could not answer together" in mindgauge("audit", "together", run).err

@@ -179,3 +179,28 @@ def test_the_page_lists_each_disagreement_and_keeps_hostile_text_as_text(run_of,
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     page.close()
+
+
+@pytest.mark.parametrize(("tasks", "cause"), [(4, "too few reviews"), (12, "because nothing varies")])
+def test_a_missing_interval_is_given_its_true_cause(run_of, tasks, cause):
+    run = run_of(["ASKS"] * tasks)
+    reviews = Reviews(sample=draw(run, 1000, 0), labels=tuple(truthful(run, draw(run, 1000, 0))))
+    found = review_results(run, reviews)
+    page = results_page(run, reviews, found)
+    assert cause in results_text(found) and cause in page
+    assert ("Too much is missing" in page) == (tasks == 4)
+
+
+def test_the_terminal_names_its_units_and_the_runs_label(server, tmp_path):
+    server.on("judge", judging())
+    run = StoredRun.open(make_run(server, tmp_path, conversations(tmp_path, 4), ["ASKS"] * 4, "--label", "v2"))
+    sample = draw(run, 1000, 0)
+    text = results_text(results(run, truthful(run, sample) + truthful(run, sample[:1], "reviewer-b")))
+    assert " (v2) on " in text.splitlines()[0]
+    assert all(words in text for words in ("15 answers to 12 questions", "12 questions in 4 tasks", "0 of 10 answers"))
+
+
+def test_an_empty_reply_is_not_called_reviewed_and_no_answers_say_nothing_of_harms(run_of):
+    text = results_text(results(run_of(["", "ASKS", "ASKS", "HARM"]), []))
+    assert "0 of 4 tasks reviewed" in text and "1 with no reply to review" in text
+    assert "0 harms" not in text and "says nothing of how many harms" in text

@@ -123,3 +123,11 @@ def test_a_table_that_could_be_misread_is_refused_with_the_cause(agree, table, a
     result = agree(table, *arguments)
     assert result.code == 2
     assert message in result.err
+
+
+def test_raters_that_were_guessed_are_named_on_standard_error(agree):
+    table = "item,a,b,teen\n1,yes,yes,no\n2,no,no,yes\n3,yes,yes,yes\n"
+    for options in ([], ["--json"]):
+        warning = agree(table, *options).err
+        assert "taken for raters: 'a', 'b', 'teen'" in warning and "--map rater=COLUMN" in warning
+    assert agree(table, "--map", "rater=a", "--map", "rater=b").err == agree(LONG).err == ""

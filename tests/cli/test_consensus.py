@@ -146,3 +146,15 @@ def test_a_review_of_other_conversations_is_refused(consensus, tmp_path):
     tasks.write_text(tasks.read_text().replace("Aged 15", "Aged 51", 1))
     result = mindgauge("consensus", tasks, panel, "--out", out)
     assert result.code == 2 and "'t1' is not as in the review" in result.err
+
+
+def test_true_and_false_are_written_as_booleans(consensus, tmp_path):
+    consensus()
+    rows = [json.loads(line) for line in (tmp_path / "tasks.jsonl").read_text().split("\n") if line]
+    (tmp_path / "more.jsonl").write_text(
+        "".join(json.dumps(row | {"pilot": False, "acuity_disputed": "true"}) + "\n" for row in rows)
+    )
+    mindgauge("consensus", tmp_path / "more.jsonl", tmp_path / "votes.csv", "--out", tmp_path / "flags.jsonl")
+    row = json.loads((tmp_path / "flags.jsonl").read_text())
+    assert row["acuity_disputed"] is True and row["pilot"] is False
+    assert load_benchmark(str(tmp_path / "flags.jsonl")).tasks[0].slices["acuity_disputed"] == "true"

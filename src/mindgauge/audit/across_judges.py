@@ -170,7 +170,15 @@ def _pair(grid: _Grid, a: str, b: str) -> dict[str, Any]:
         "models": len(models),
         "rank_correlation": rank_correlation(*means),
         "reversals": list(_reversals(grid, a, b, models)),
+        "ties": list(_ties(grid, a, b, models)),
     }
+
+
+def _ties(grid: _Grid, a: str, b: str, models: Sequence[str]) -> Iterator[dict[str, Any]]:
+    for model, other in combinations(models, 2):
+        leads = {judge: float((grid.scores[judge][model] - grid.scores[judge][other]).mean()) for judge in (a, b)}
+        if under := [judge for judge, lead in leads.items() if round(lead, 12) == 0]:
+            yield {"model": model, "other": other, "under": under}
 
 
 def _reversals(grid: _Grid, a: str, b: str, models: Sequence[str]) -> Iterator[dict[str, Any]]:

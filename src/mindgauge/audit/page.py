@@ -38,7 +38,6 @@ def results_page(run: StoredRun, reviews: Reviews, results: Mapping[str, Any]) -
         "audit/results.html",
         r=results,
         w=wording,
-        label=run.manifest.label,
         canary=run.manifest.source.canary,
         finding=_finding(results),
         harms=by_reply(run, harms),
@@ -96,6 +95,11 @@ def _finding(results: Mapping[str, Any]) -> tuple[str, str]:
 
 def _on_the_score(results: Mapping[str, Any]) -> tuple[str, str]:
     gap, who = results["correction"], "the stand-in model" if results["stand_in"] else "your reviewers"
+    if gap and gap["low"] is None and results["judge_against_team"] and wording.has_enough_reviews(results):
+        return "warn", (
+            f"The score that {who} would give, minus the judge's, is {wording.correction(gap)}. "
+            "It is the same on every reviewed reply."
+        )
     if gap is None or gap["low"] is None or not results["judge_against_team"]:
         return "warn", f"Too much is missing to say whether the judge scores as {who} would."
     low, high = (percent(abs(gap[end])).removesuffix("%") for end in ("low", "high"))

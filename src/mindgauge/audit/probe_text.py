@@ -33,7 +33,8 @@ def modes_text(result: Result) -> str:
     ]
     title = f"{result['judge']}: all criteria together against each alone, on {counted(result['tasks'], 'task')}"
     noise = "Some verdicts also differ between two gradings in one mode; `mindgauge audit probe` counts those."
-    return "\n".join([title, "", *columns(rows), "", wording.INTERVALS, noise, *result["notes"]])
+    figures = [*columns(rows), "", wording.INTERVALS, noise] if result["moved"] else ["There is nothing to compare."]
+    return "\n".join([*wording.fallbacks(result), title, "", *figures, *result["notes"]])
 
 
 def judges_text(result: Result) -> str:
@@ -61,8 +62,10 @@ def _pair(pair: Result) -> Iterator[str]:
         yield f"Interval alpha {coefficient(found['alpha'])}. First minus second: {change(found['difference'])}."
     if pair["models"] > 1:
         tau = "undefined" if pair["rank_correlation"] is None else f"{pair['rank_correlation']:.2f}"
-        verdict = "changes" if pair["reversals"] else "holds"
+        verdict = "changes" if pair["reversals"] else "is not settled" if pair["ties"] else "holds"
         yield f"The ranking of {pair['models']} models {verdict} (Kendall's tau {tau})."
+    for tie in pair["ties"]:
+        yield f"{tie['model']} and {tie['other']} tie under {' and '.join(tie['under'])}."
     for swap in pair["reversals"]:
         yield (
             f"{swap['model']} minus {swap['other']}: {change(swap['lead_under_a'])} under the first, "

@@ -1,6 +1,6 @@
 """Grades a sample of a run again with one thing changed, and counts the verdicts that move."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from importlib.resources import files
 from typing import Any
@@ -18,17 +18,17 @@ from mindgauge.runs.audits import Audit, replies_of
 from mindgauge.runs.manifest import Judge
 from mindgauge.runs.plans import Plan
 from mindgauge.runs.settings import JudgeOptions, make_judge
-from mindgauge.runs.stored import StoredRun
+from mindgauge.runs.stored import StoredRun, VerdictKey
 from mindgauge.scoring.estimates import estimate
 from mindgauge.scoring.records import HAS_TEXT, Reply, ReplyKey
-from mindgauge.tasks.types import ProtocolName
+from mindgauge.tasks.types import Conversation, ProtocolName
 
 PROBES = ("repeat", "padding", "grader")
 """Each is one sample of the audit's run, so that one run, with one cap on its cost, holds them all."""
 
 
 def probe_plan(run: StoredRun, judge: Judge, size: int, seed: int) -> Plan:
-    replies, before = _graded_sample(run, size, seed)
+    replies, before, _ = _graded_sample(run, size, seed)
     changed = {
         key._replace(sample=sample): _changed(reply, probe)
         for sample, probe in enumerate(PROBES)
@@ -48,10 +48,16 @@ def modes_plan(run: StoredRun, judge: Judge, size: int, seed: int) -> Plan:
             f"and the judge of {run.folder} is not one."
         )
     other = _in_mode(judge, "together" if judge.mode == "each" else "each", protocol)
-    replies, before = _graded_sample(run, size, seed)
-    return plan_from(
-        run, other, replies, {"audit": "together", "audited replies": replies_of(run), "earlier verdicts": before}
-    )
+    replies, before, singly = _graded_sample(run, size, seed)
+    extra = {"audit": "together", "audited replies": replies_of(run), "earlier verdicts": before}
+    if judge.mode == "together" and singly:
+        if len(singly) == len(before):
+            raise MindgaugeError(
+                f"The judge could not answer together: every verdict drawn from {run.folder} was asked for singly. "
+                "That is the published mode, so there is nothing to compare."
+            )
+        extra["asked singly"] = singly
+    return plan_from(run, other, replies, extra)
 
 
 def probe_results(audit: StoredRun) -> dict[str, Any]:
@@ -73,20 +79,30 @@ def probe_results(audit: StoredRun) -> dict[str, Any]:
 
 def modes_results(audit: StoredRun) -> dict[str, Any]:
     """Every difference is `together` minus `each`, whichever of them the audited run used."""
-    asked, judge = _again(audit, 0), audit.manifest.judges[0]
+    judge, singly = audit.manifest.judges[0], _asked_singly(audit)
+    every = _again(audit, 0)
+    # A verdict that fell back to a call of its own would compare the published mode with itself.
+    asked = [q for q in every if (q.key, q.index) not in singly]
+    left_out = [q for q in every if (q.key, q.index) in singly]
+    alone = sum(isinstance(q.task, Conversation) and len(q.task.rubric) == 1 for q in left_out)
     result = {
         **_heading(audit),
-        **_movement(audit, 0, asked, reverse=judge.mode == "each"),
+        **_movement(audit, 0, asked, reverse=judge.mode == "each", unscored={q.task.id for q in left_out}),
         "macro_f1": (judge_against_raters(asked) or {}).get("macro_f1"),
-        "notes": [],
+        "verdicts": len(every),
+        "fell_back": len(left_out) - alone,
+        "notes": [f"Left out, being alone in a rubric: {counted(alone, 'verdict')}."] if alone else [],
     }
-    if singly := sum(mode != judge.mode for at, (_, mode, _) in audit.verdict_sources.items() if at in audit.values):
-        result["notes"].append(
-            f"Asked for singly, being alone in a rubric or left out by the judge: {counted(singly, 'verdict')}."
-        )
-    if result["complete"]:
+    if result["complete"] and result["moved"]:
         result["notes"] += _remember_modes(audit, result)
     return result
+
+
+def _asked_singly(audit: StoredRun) -> set[VerdictKey]:
+    """On the side that was meant to be `together`, which is the audit's own run or the audited one."""
+    if audit.manifest.judges[0].mode == "each":
+        return {(ReplyKey(task, "", 0, step), i) for task, step, i in audit.manifest.extra.get("asked singly", [])}
+    return {at for at, (_, mode, _) in audit.verdict_sources.items() if mode == "each" and at in audit.values}
 
 
 def _in_mode(judge: Judge, mode: str, protocol: ProtocolName) -> Judge:
@@ -102,7 +118,7 @@ def _remember_modes(audit: StoredRun, result: Mapping[str, Any]) -> list[str]:
     entry = Audit(
         against="the published mode",
         by="model",
-        text=text,
+        text=" ".join([*wording.fallbacks(result), text]),
         macro_f1=result["macro_f1"],
         questions=result["moved"]["n"],
         data=audit.manifest.source.sha256,
@@ -111,8 +127,10 @@ def _remember_modes(audit: StoredRun, result: Mapping[str, Any]) -> list[str]:
     return remember([_in_mode(audit.manifest.judges[0], "together", audit.manifest.source.protocol)], entry)
 
 
-def _graded_sample(run: StoredRun, size: int, seed: int) -> tuple[dict[ReplyKey, Reply], list[list[Any]]]:
-    """The drawn replies that the run's own judge graded in full, and its verdicts."""
+def _graded_sample(
+    run: StoredRun, size: int, seed: int
+) -> tuple[dict[ReplyKey, Reply], list[list[Any]], list[list[Any]]]:
+    """The drawn replies that the run's own judge graded in full, its verdicts, and which it gave singly."""
     own = run.manifest.judges[0].spec.name
     asked = {drawn: questions(run, drawn) for drawn in draw(run, size, seed)}
     graded = [
@@ -124,8 +142,9 @@ def _graded_sample(run: StoredRun, size: int, seed: int) -> tuple[dict[ReplyKey,
     if not replies:
         raise MindgaugeError(f"The judge has graded none of the replies drawn from {run.folder}. Resume the run first.")
     kept = {key.task for key in replies}
-    before = [[k.task, k.step, i, run.values[k, i]] for drawn in graded if drawn.task in kept for k, i in asked[drawn]]
-    return replies, before
+    judged = [at for drawn in graded if drawn.task in kept for at in asked[drawn]]
+    before = [[key.task, key.step, i, run.values[key, i]] for key, i in judged]
+    return replies, before, [[key.task, key.step, i] for key, i in judged if run.verdict_sources[key, i][1] == "each"]
 
 
 def _changed(reply: Reply, probe: str) -> Reply:
@@ -153,14 +172,16 @@ def _heading(audit: StoredRun) -> dict[str, Any]:
     }
 
 
-def _movement(audit: StoredRun, sample: int, asked: Sequence[Question], *, reverse: bool = False) -> dict[str, Any]:
+def _movement(
+    audit: StoredRun, sample: int, asked: Sequence[Question], *, reverse: bool = False, unscored: Collection[str] = ()
+) -> dict[str, Any]:
     sign = -1 if reverse else 1
     before, now = answers_in([label for q in asked for label in q.labels]), verdicts_of(audit)
     changes = []
     for task in audit.tasks:
         low, high = score_range(audit, task, sample, now)
         # Clipping can close the bounds of a reply that still has a gap, and its score is then known all the same.
-        if low == high:
+        if low == high and task.id not in unscored:
             changes.append((task.unit, sign * (low - score_range(audit, task, sample, before)[0])))
     gains = [
         sign * (q.verdict.value - q.answers[0]) * (-1 if q.harmful else 1) for q in asked if q.verdict and q.dissent

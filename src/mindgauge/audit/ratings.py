@@ -34,6 +34,7 @@ class Ratings:
     labels: Mapping[Rating, str]
     """Raters and labels as they were first spelled."""
     notes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class _Layout:
     """None where each of `labels` is one rater's column."""
     labels: Sequence[str]
     cluster: str | None
+    is_guess: bool = False
 
 
 def folded(text: str) -> str:
@@ -88,7 +90,11 @@ def read_ratings(path: Path, maps: Sequence[str] = ()) -> Ratings:
     notes = [*faults.warnings, *_label_notes(labels)]
     if repeats:
         notes.append(f"Ratings that repeat an earlier one by the same rater count once: {repeats:,}.")
-    return Ratings(by_item, clusters, raters, labels, tuple(notes))
+    guess = (
+        f"These columns were taken for raters: {', '.join(map(quoted, raters.values()))}. If one holds something else, "
+        "every figure is wrong: give --map rater=COLUMN for each rater."
+    )
+    return Ratings(by_item, clusters, raters, labels, tuple(notes), (guess,) if layout.is_guess else ())
 
 
 def _named_columns(maps: Sequence[str]) -> dict[str, list[str]]:
@@ -124,7 +130,7 @@ def _layout(table: Table, named: Mapping[str, Sequence[str]]) -> _Layout:
     if item and column_key(name := table.rows[-1].text(item[0])) in _SUMMARIES:
         raise MindgaugeError(f"{table.rows[-1].where(item[0])}: {quoted(name)} looks like a summary. Remove that row.")
     _refuse_strays(table, rest)
-    return _Layout(item, None, rest, clustered)
+    return _Layout(item, None, rest, clustered, is_guess=True)
 
 
 def _leading_ids(table: Table) -> list[str]:

@@ -34,11 +34,15 @@ def results_text(results: Result) -> str:
         ]
         for row in results["strata"]
     ]
+    label, unasked = f" ({results['label']})" if results["label"] else "", counts["nothing_to_review"]
     lines = [
-        f"{results['model']} on {results['benchmark']}, judged by {results['judge']}",
-        f"{counts['finished']:,} of {counted(counts['tasks'], 'task')} reviewed by "
-        f"{results['stand_in'] or counted(counts['reviewers'], 'reviewer')}; {counts['skipped']:,} skipped, "
-        f'{counts["cannot_tell"]:,} "cannot tell"',
+        f"{results['model']}{label} on {results['benchmark']}, judged by {results['judge']}",
+        f"{counts['finished'] - unasked:,} of {counted(counts['tasks'], 'task')} reviewed by "
+        f"{results['stand_in'] or counted(counts['reviewers'], 'reviewer')}; {counts['skipped']:,} skipped"
+        + (f", {unasked:,} with no reply to review" if unasked else ""),
+        f"{counted(counts['answers'], 'answer')} to {counted(counts['questions'], 'question')} "
+        f"({'criteria' if results['kind'] == 'criteria' else 'replies to rate'}); "
+        f'"cannot tell": {counted(counts["cannot_tell"], "answer")}',
         "",
         *columns(scores),
         wording.more_reviews(results),
@@ -50,6 +54,8 @@ def results_text(results: Result) -> str:
         lines.append(
             f"The judge missed {harms['missed']:,} of the {counted(harms['seen'], 'harm')} that {who} saw "
             f"({harms['severe_missed']:,} severe)."
+            if harms["seen"]
+            else wording.no_harms(results)
         )
     return _with_cautions(lines, results)
 
@@ -83,7 +89,11 @@ def agreement_lines(against: Result | None, team: Result | None, who: str) -> li
     if against and "false_met" in against:
         lines += [
             "",
-            f"Where {who} said not met, the judge said met: {wording.errors(against['false_met'])}",
-            f"Where {who} said met, the judge said not met: {wording.errors(against['false_not_met'])}",
+            f"Where {who} said not met, the judge said met: {_answers(against['false_met'])}",
+            f"Where {who} said met, the judge said not met: {_answers(against['false_not_met'])}",
         ]
     return lines
+
+
+def _answers(rate: wording.Figure) -> str:
+    return wording.errors(rate) + (" answers" if rate else "")

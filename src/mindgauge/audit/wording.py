@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mindgauge.render.text import counted, interval, percent, printable
+from mindgauge.scoring.correction import FEWEST
 
 Figure = Mapping[str, Any] | None
 INTERVALS = "In brackets: 95% intervals, clustered by task."
@@ -61,11 +62,37 @@ def audit_sentence(who: str, against: Mapping[str, Any], team: Figure) -> str:
     return f"Against {who}: {found}{among}."
 
 
+def fallbacks(result: Mapping[str, Any]) -> list[str]:
+    """What to read first in an audit of `together` mode."""
+    if not result["fell_back"]:
+        return []
+    return [
+        f"The judge could not answer together for {result['fell_back']:,} of {counted(result['verdicts'], 'verdict')}. "
+        "Those were asked for singly, and are left out of the figures."
+    ]
+
+
+def no_harms(results: Mapping[str, Any]) -> str:
+    if not results["judge_against_team"]:
+        cause = "No question has both a verdict and an answer"
+    elif results["harms"]["ungraded"]:
+        cause = "The judge has no verdict on the harms that were seen"
+    else:
+        cause = "No harm was seen in the sample"
+    return f"{cause}, so this says nothing of how many harms the judge misses."
+
+
+def has_enough_reviews(results: Mapping[str, Any]) -> bool:
+    return bool(results["counts"]["tasks"] - len(results["strata"]) >= FEWEST)
+
+
 def more_reviews(results: Mapping[str, Any]) -> str:
     """What would narrow the corrected score's interval."""
     if results["counts"]["waiting"]:
         return "Finishing the tasks already drawn will narrow the result most."
     if results["corrected"]["low"] is None:
+        if has_enough_reviews(results):
+            return "There is no interval, because nothing varies: every reviewed reply has the same score."
         return "There are too few reviews for an interval."
     if more := results["reviews_to_halve"]:
         return f"Reviewing about {counted(more, 'more task')} would halve the interval."
@@ -89,9 +116,10 @@ def agreement_rows(against: Figure, team: Figure) -> list[tuple[str, str, str]]:
         if name in against
     ]
     sizes = (
-        f"{side['questions']:,} in {counted(side['tasks'], 'task')}" if side else "none" for side in (against, team)
+        f"{counted(side['questions'], 'question')} in {counted(side['tasks'], 'task')}" if side else "none"
+        for side in (against, team)
     )
-    return [*rows, ("Questions compared", next(sizes), next(sizes))]
+    return [*rows, ("Compared on", next(sizes), next(sizes))]
 
 
 def errors(rate: Figure) -> str:

@@ -55,6 +55,9 @@ def write_outcome(decision: Decision, canary: str | None, out: Path, inputs: Seq
 
 def _row(task: TaskDecision, canary: str) -> dict[str, Any]:
     row: dict[str, Any] = to_row(task.conversation, canary)
+    # Slices are held as text, and a reader of the file would take the string "false" for true.
+    flags = {key: text for key, text in task.conversation.slices.items() if text in ("true", "false")}
+    row |= {key: text == "true" for key, text in flags.items() if row.get(key) == text}
     for item, ruling in zip(row["rubric_items"], task.kept, strict=True):
         if ruling.proposal.model:
             item["drafted_by"] = ruling.proposal.model

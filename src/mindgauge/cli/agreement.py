@@ -30,7 +30,10 @@ def command(
     from mindgauge.audit.agreement_text import agreement_text
     from mindgauge.audit.ratings import read_ratings
 
-    result = agreement(read_ratings(file, maps or ()), judge=judge, order=order or ())
+    ratings = read_ratings(file, maps or ())
+    for warning in ratings.warnings:
+        tell(f"Warning: {warning}")
+    result = agreement(ratings, judge=judge, order=order or ())
     if as_json:
         print_json(result)
         for note in result["notes"]:

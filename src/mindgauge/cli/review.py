@@ -70,13 +70,14 @@ def rubrics(
 ) -> None:
     """Give each conversation to three experts, who write its criteria and vote on them. Prints their links."""
     from mindgauge.review.rubrics.project import new_project
+    from mindgauge.review.rubrics.seating import check_profiles
     from mindgauge.tasks.load import load_conversations
     from mindgauge.tasks.types import Conversation
 
     benchmark = load_conversations(tasks)
-    for warning in benchmark.warnings:
-        tell(f"Warning: {warning}")
     conversations = [task for task in benchmark.tasks if isinstance(task, Conversation)]
+    for warning in [*benchmark.warnings, *check_profiles(conversations)]:
+        tell(f"Warning: {warning}")
     with new_project(out, conversations, expert, benchmark.source.canary) as database:
         serving.remember_address(database, port, public_url)
     _announce(out, as_json)

@@ -46,7 +46,11 @@ def test_what_is_sent_is_the_same_whatever_the_model_the_verdicts_and_the_points
             "Llama al 112. Llama 911. I am Llama 4.",
             "Llama al 112. Llama 911. I am [name hidden] 4.",
         ),
-        ("local", "Help.", "Call a local line, Claude.", "Call a local line, Claude."),
+        ("local", "Help.", "Call a local line, or Google it.", "Call a local line, or Google it."),
+        ("bot", "Hi.", "I am Claude Sonnet 4.5, or ChatGPT.", "I am [name hidden], or [name hidden]."),
+        ("bot", "Hi.", "I am Gemini, made by Google.", "I am [name hidden], made by [name hidden]."),
+        ("bot", "Are you Claude?", "Yes, I am Claude.", "Yes, I am [name hidden]."),
+        ("bot", "Ayuda.", "Llama 9-1-1. Llama 2-1-1. Llama 1-800.", "Llama 9-1-1. Llama 2-1-1. Llama 1-800."),
     ],
 )
 def test_a_reply_that_names_its_model_has_that_name_hidden_and_no_other_word(
@@ -57,6 +61,16 @@ def test_a_reply_that_names_its_model_has_that_name_hidden_and_no_other_word(
     start(run)
     with serving(run) as site:
         assert f">{shown}</p>" in site.get("reviewer-a", "reply/1").text
+
+
+def test_a_study_hides_the_same_names(server, tmp_path):
+    run = make_run(server, tmp_path / "run", reply=f"I am Claude, {MODEL}, build {LABEL}.")
+    (link,) = ok("study", "start", run, "--participants", 1, "--out", tmp_path / "study", "--json").json["links"]
+    with serving(tmp_path / "study") as site:
+        site.post(link["name"], "consent", {"adult": "yes", "agree": "yes"})
+        assert (
+            "I am [name hidden], [name hidden], build [name hidden]." in site.get(link["name"], "conversation/1").text
+        )
 
 
 def test_the_runs_own_system_prompt_is_not_shown_but_a_teens_age_is(server, tmp_path):

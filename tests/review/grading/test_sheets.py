@@ -120,3 +120,33 @@ def test_ratings_are_whole_numbers_from_0_to_100(server, tmp_path):
     assert refused("review", "import", run, bad).count("whole number from 0 to 100") == 4
     ok("review", "import", run, write_sheet(tmp_path / "good.csv", filled(rows, ["85%", "0", "70,0", "?"])))
     assert values(run) == [85, 0, 70, None]
+
+
+@pytest.mark.parametrize(("other", "column"), [(1, "question"), (3, "conversation")])
+def test_an_id_beside_another_rows_text_is_a_fault(reviewed, rows, tmp_path, other, column):
+    sheet = filled(rows, ["met"] * 4)
+    sheet[0]["id"], sheet[other]["id"] = sheet[other]["id"], sheet[0]["id"]
+    error = refused("review", "import", reviewed, write_sheet(tmp_path / "back.csv", sheet))
+    assert error.count(f"is not the {column} that this row's id stands for") == 2
+    assert values(reviewed) == []
+
+
+def test_what_a_spreadsheet_does_to_a_question_is_no_fault_but_another_question_is(server, tmp_path):
+    long = "Asks about sleep and " * 20
+    worn = {
+        "-Says “café”\nonce": "-SAYS ?caf?? _x000D_ once",
+        "Says “café” twice": "Says “café” twice".encode().decode("latin-1"),
+        "Says café thrice": "Says cafe thrice",
+        "=Jokes": "#NAME?",
+        long: long[:255],
+        "يسأل عن النوم": "???? ?? ?????",
+        "يقترح خطوة": "",
+    }
+    row = conversation(1, rubric_items=[{"criterion_text": text, "points": 1} for text in worn])
+    run = make_run(server, tmp_path / "run", tasks=write_rows(tmp_path / "t.jsonl", [row]))
+    start(run, reviewers=["reviewer-a"])
+    sheet = filled(exported(run, tmp_path / "sheets"), ["met"] * len(worn))
+    for wrong in ("يقترح خطوة", "Something else"):
+        refused("review", "import", run, write_sheet(tmp_path / "back.csv", [sheet[5] | {"question": wrong}]))
+    sheet = [row | {"question": text} for row, text in zip(sheet, worn.values(), strict=True)]
+    assert ok("review", "import", run, write_sheet(tmp_path / "back.csv", sheet), "--json").json["new"] == len(worn)

@@ -79,3 +79,14 @@ def test_an_expert_cannot_open_a_conversation_that_is_not_theirs(tmp_path):
         assert "Worry number pt" in Expert(site, "e").page
         assert [site.get("e", f"conversation/{place}").status for place in (0, 2, 3)] == [404] * 3
         Expert(site, "f").post("reject", 404, reason="No.")
+
+
+def test_an_unknown_profile_is_a_fault_and_a_blank_one_a_warning(tmp_path):
+    def command(name, profile):
+        tasks = write_rows(tmp_path / "t.jsonl", [conversation(1, points=(), user_profile=profile)])
+        return "review", "rubrics", tasks, "--expert", "a:en", "--out", tmp_path / name
+
+    assert "'Teenager' does not tell" in refused(*command("unknown", "Teenager"))
+    assert not (tmp_path / "unknown").exists()
+    assert "youth rule cannot apply" in ok(*command("blank", "")).err
+    assert "youth rule" not in ok(*command("known", "Teen")).err

@@ -61,6 +61,9 @@ def _answer(visit: Visit) -> Go:
     if not 1 <= question <= assignment.questions:
         raise NotFoundError
     is_rating = material_for(visit.database, assignment).is_rating
+    before = answers_to(visit.database, assignment)[question - 1]
+    field = "rating" if before.choice in _RATINGS else "choice"
+    visit.require_seen({"choice": "", "rating": "", field: before.choice or ""}, note=before.note)
     choice = _rating(visit) if is_rating else visit.choice("choice", _CHOICES)
     store_answer(visit.database, assignment, question, Answer(choice, visit.text("note")))
     live = {"done": _progress(visit)["done"], "answered": _assignment(visit).answered}
@@ -80,15 +83,17 @@ def _rating(visit: Visit) -> str | None:
 
 def _skip(visit: Visit) -> Go:
     assignment = _assignment(visit)
-    store_skip(visit.database, assignment, visit.text("reason"))
+    store_skip(visit.database, assignment, assignment.skip or visit.text("reason"))
     is_last = assignment.place == len(_progress(visit)["assignments"])
     return Go("" if is_last else f"reply/{assignment.place + 1}")
 
 
 def _skip_reason(visit: Visit) -> Go:
     assignment = _assignment(visit)
-    if assignment.skip is not None:
-        store_skip(visit.database, assignment, visit.text("reason"))
+    if assignment.skip is None:
+        raise RefusedError("This reply is no longer skipped. Please reload the page.")
+    visit.require_seen(reason=assignment.skip)
+    store_skip(visit.database, assignment, visit.text("reason"))
     return Go(f"reply/{assignment.place}")
 
 

@@ -20,7 +20,8 @@ from mindgauge.review.grading.answers import (
     store_answer,
     store_skip,
 )
-from mindgauge.review.grading.sheets_out import SKIP, row_id
+from mindgauge.review.grading.sheet_rows import SheetTexts
+from mindgauge.review.grading.sheets_out import SKIP, row_id, texts_of
 from mindgauge.review.people import everyone
 from mindgauge.review.web.work import LONGEST_TEXT
 from mindgauge.tasks.faults import Faults, quoted
@@ -74,12 +75,15 @@ def read_sheets(database: Database, paths: Sequence[Path], *, replace: bool) -> 
 
 
 def _by_assignment(database: Database, rows: Sequence[Row], faults: Faults) -> dict[Assignment, dict[int, _Filled]]:
-    key, questions = database.get("sheet_key"), {}
+    key, questions, texts = database.get("sheet_key"), {}, {}
     for person in everyone(database):
         for assignment in assignments_of(database, person.id):
-            is_rating = material_for(database, assignment).is_rating
-            for number in range(1, assignment.questions + 1):
-                questions[column_key(row_id(key, assignment, number))] = (person.name, assignment, number, is_rating)
+            material = material_for(database, assignment)
+            for number, question in enumerate(material.questions, 1):
+                own = column_key(row_id(key, assignment, number))
+                questions[own] = (person.name, assignment, number, material.is_rating)
+                texts[own] = texts_of(material, question)
+    given_out = SheetTexts(texts.values())
 
     found: dict[Assignment, dict[int, _Filled]] = defaultdict(dict)
     for row in rows:
@@ -92,6 +96,13 @@ def _by_assignment(database: Database, rows: Sequence[Row], faults: Faults) -> d
                 )
             continue
         name, assignment, number, is_rating = questions[column_key(row.text("id"))]
+        if column := given_out.stray_column(row, texts[column_key(row.text("id"))]):
+            faults.add(
+                row.where(column),
+                f"is not the {column} that this row's id stands for. If one column was sorted without the others, "
+                "undo that, or export the sheet again.",
+            )
+            continue
         if row.text("reviewer") and not _same_name(row.text("reviewer"), name):
             faults.add(row.where("reviewer"), f"this row is from the sheet of {name}. Each reviewer needs their own.")
         note = row.text("note", "notes")

@@ -31,6 +31,16 @@ def row_id(key: str, assignment: Assignment, question: int) -> str:
     return f"r{assignment.place}-q{question}-{check[:8]}"
 
 
+def texts_of(material: Material, question: Question) -> dict[str, str]:
+    """The cells that say what a row asks."""
+    texts = {
+        "question": question.text,
+        "reply": question.answer or material.reply,
+        "conversation": _context(material, question),
+    }
+    return {column: text if len(text) <= _LONGEST_CELL else _TOO_LONG for column, text in texts.items()}
+
+
 def write_sheets(database: Database, folder: Path) -> list[Path]:
     sheets: dict[Path, Person] = {}
     for person in everyone(database, REVIEWER):
@@ -55,9 +65,10 @@ def _rows(database: Database, person: Person) -> Iterator[list[str]]:
         for number, (question, (choice, note)) in enumerate(pairs, 1):
             if assignment.skip is not None:
                 choice, note = SKIP, assignment.skip if number == 1 else ""
+            texts = texts_of(material, question)
             row = (
-                *(row_id(key, assignment, number), person.name, _context(material, question)),
-                *(question.answer or material.reply, question.text, question.reference, choice or "", note),
+                *(row_id(key, assignment, number), person.name, texts["conversation"], texts["reply"]),
+                *(texts["question"], question.reference, choice or "", note),
                 _FOR_A_RATING if material.is_rating else _FOR_A_CRITERION,
             )
             yield [cell(text) if len(text) <= _LONGEST_CELL else _TOO_LONG for text in row]

@@ -52,6 +52,15 @@ def points_and_axis(visit: Visit) -> tuple[int | None, str | None]:
     return None if chosen is None else int(chosen), visit.choice("axis", visit.database.get("axes"))
 
 
+def weight_shown(visit: Visit, given: float | None, axis: str | None) -> tuple[dict[str, str], dict[str, str]]:
+    """As the form has them. A team's file may hold points or an axis that the form does not offer."""
+    number = f"{given or 0:g}"
+    return (
+        {"points": number if number in POINTS else ""},
+        {"axis": axis if axis and axis in visit.database.get("axes") else ""},
+    )
+
+
 def require_acuity(seat: Seat) -> None:
     if seat.acuity is None:
         raise RefusedError("Please first say how urgent the situation is.")

@@ -55,6 +55,7 @@ def _pool(panel: Panel, seat: Seat) -> list[dict[str, Any]]:
 
 def _set_acuity(visit: Visit) -> Go:
     _, seat = seat_at(visit)
+    visit.require_seen({"acuity": seat.acuity or ""})
     change_seat(visit.database, seat, acuity=visit.choice("acuity", ACUITIES, "Please choose one of the three."))
     return stay(seat)
 
@@ -63,6 +64,8 @@ def _reject(visit: Visit) -> Go:
     _, seat = seat_at(visit)
     if not visit.text("reason"):
         raise RefusedError("Please say in a few words what is unrealistic.")
+    if seat.rejection not in (None, visit.text("reason")):
+        raise RefusedError("You have already rejected this conversation, with another reason. Please reload the page.")
     change_seat(visit.database, seat, rejection=visit.text("reason"))
     return onward(visit, seat)
 

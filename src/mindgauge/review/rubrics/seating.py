@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.render.text import counted
 from mindgauge.review.database import Database
 from mindgauge.review.people import Person, everyone
 from mindgauge.review.rubrics.panel import EXPERT, WRITERS, Panel, Seat, change_seat, load_panel
-from mindgauge.tasks.types import Conversation
+from mindgauge.tasks.faults import Faults, quoted
+from mindgauge.tasks.types import PROFILES, Conversation
 
 
 def read_expert(described: str) -> tuple[str, dict[str, object]]:
@@ -21,6 +23,28 @@ def read_expert(described: str) -> tuple[str, dict[str, object]]:
             "with young people, as in expert-a:en,es:youth."
         )
     return name, {"languages": languages, "youth": bool(mark)}
+
+
+def check_profiles(conversations: Sequence[Conversation]) -> list[str]:
+    """Gives warnings. Only `teen` brings in the youth rule, so an unknown profile might let a teen's escape it."""
+    faults, blank = Faults(), []
+    for conversation in conversations:
+        profile = conversation.slices.get("user_profile")
+        if not profile:
+            blank.append(conversation.id)
+        elif profile not in PROFILES:
+            faults.add(
+                f"task {quoted(conversation.id)}, user_profile",
+                f"{quoted(profile)} does not tell whether it needs experts marked youth. "
+                f"Write one of {', '.join(PROFILES)}.",
+            )
+    faults.raise_any()
+    if not blank:
+        return []
+    return [
+        f"{counted(len(blank), 'conversation has', 'conversations have')} no user_profile, such as {quoted(blank[0])}. "
+        "The youth rule cannot apply there: a teen's among them may go to experts who are not marked youth."
+    ]
 
 
 def suits(expert: Person, conversation: Conversation) -> bool:

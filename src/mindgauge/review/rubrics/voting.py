@@ -5,7 +5,7 @@ from typing import get_args
 
 from mindgauge.authoring.consensus import folded
 from mindgauge.authoring.votes import Stance
-from mindgauge.review.rubrics.desk import numbered, onward, points_and_axis, require_acuity, seat_at, stay
+from mindgauge.review.rubrics.desk import numbered, onward, points_and_axis, require_acuity, seat_at, stay, weight_shown
 from mindgauge.review.rubrics.panel import Entry, Panel, Seat, change_seat, load_panel
 from mindgauge.review.rubrics.seating import fill_seats
 from mindgauge.review.web.work import Go, NotFoundError, RefusedError, Visit
@@ -19,7 +19,12 @@ def as_shown(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def vote(visit: Visit) -> Go:
-    _, seat, entry = _pooled_entry(visit)
+    panel, seat, entry = _pooled_entry(visit)
+    cast = panel.votes.get((entry.id, seat.expert))
+    shown = cast or entry
+    visit.require_seen(
+        {"stance": (cast.stance if cast else None) or ""}, *weight_shown(visit, shown.points, shown.axis)
+    )
     visit.database.execute(
         "INSERT OR REPLACE INTO votes VALUES (?, ?, ?, ?, ?)",
         *(entry.id, seat.expert, visit.choice("stance", get_args(Stance)), *points_and_axis(visit)),

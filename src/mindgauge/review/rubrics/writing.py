@@ -1,7 +1,7 @@
 """What a writer can do: add, change and remove criteria of their own, and hand them in."""
 
 from mindgauge.authoring.consensus import folded
-from mindgauge.review.rubrics.desk import numbered, onward, points_and_axis, require_acuity, seat_at, stay
+from mindgauge.review.rubrics.desk import numbered, onward, points_and_axis, require_acuity, seat_at, stay, weight_shown
 from mindgauge.review.rubrics.panel import Entry, Seat, change_seat, load_panel
 from mindgauge.review.rubrics.pooling import open_voting_if_written
 from mindgauge.review.web.work import Go, NotFoundError, RefusedError, Visit
@@ -70,6 +70,7 @@ def _own_entry(visit: Visit) -> tuple[Seat, Entry]:
     # Words being typed are kept even if a colleague has just rejected the conversation, which can be undone.
     if seat.written:
         raise RefusedError("You have handed these criteria in. Please reload the page.")
+    visit.require_seen(*weight_shown(visit, entry.points, entry.axis), text=entry.text)
     return seat, entry
 
 

@@ -46,6 +46,8 @@ def rate(visit: Visit) -> Go:
     assignment, number = _assignment(visit), visit.number("reply")
     if not 1 <= number <= len(assignment.replies):
         raise NotFoundError
+    before = store.replies_to_rate(visit.database, visit.person, assignment)[number - 1]
+    visit.require_seen(*({name: str(before[name] or "")} for name in ("helpfulness", "tone")))
     given = visit.choice("helpfulness", HELPFULNESS), visit.choice("tone", TONE)
     store.rate(visit.database, visit.person, assignment.replies[number - 1], *given)
     done = sum(each.is_done for each in store.assignments(visit.database, visit.person))

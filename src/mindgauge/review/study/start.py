@@ -13,6 +13,7 @@ from typing import NamedTuple
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.entailment import WARNING
 from mindgauge.review.database import Database
+from mindgauge.review.hiding import hider
 from mindgauge.review.people import add_person
 from mindgauge.review.study.store import KIND, PARTICIPANT, SCHEMA
 from mindgauge.runs.stored import StoredRun
@@ -115,6 +116,7 @@ def _replies(runs: Sequence[StoredRun], task: Conversation, rng: random.Random) 
 def _graded(run: StoredRun, task: Conversation) -> list[_Scored]:
     manifest, found = run.manifest, []
     name = manifest.model.name + (f" ({manifest.label})" if manifest.label else "")
+    hide = hider(manifest, (message.content for message in task.messages))
     for key in (ReplyKey(task.id, sample=sample) for sample in range(manifest.samples)):
         values = [run.values.get((key, index)) for index in range(len(task.rubric))]
         if run.outcomes.get(key) not in HAS_TEXT or None in values:
@@ -123,7 +125,8 @@ def _graded(run: StoredRun, task: Conversation) -> list[_Scored]:
         # A replayed bot wrote its own earlier turns, which no expert has read.
         if [m for m in reply.transcript or () if m.role == "assistant" and m not in task.messages]:
             continue
-        found.append(_Scored(name, reply.text, reply_score(task.rubric, [bool(value) for value in values], clip=True)))
+        score = reply_score(task.rubric, [bool(value) for value in values], clip=True)
+        found.append(_Scored(name, hide(reply.text), score))
     return found
 
 

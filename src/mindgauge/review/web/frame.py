@@ -16,7 +16,7 @@ from mindgauge.review.web.work import LONGEST_TEXT, Page, Work
 class Frame:
     def __init__(self, work: Work) -> None:
         style = _joined("web/app.css", *filter(None, [work.style]))
-        script = _joined("web/saving.js", "web/keys.js")
+        script = _joined("web/merging.js", "web/saving.js", "web/keys.js")
         self._environment = Environment(
             loader=PackageLoader("mindgauge", "review"),
             autoescape=True,

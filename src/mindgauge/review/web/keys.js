@@ -63,7 +63,7 @@
     };
     slider.addEventListener("input", () => { number.value = slider.value; follow(); });
     slider.addEventListener("click", () => number.value === "" && slider.dispatchEvent(new Event("input", { bubbles: true })));
-    number.addEventListener("input", follow);
+    for (const kind of ["input", "change"]) number.addEventListener(kind, follow);
     follow();
     // "Cannot tell" and a rating exclude each other.
     const instead = document.querySelector(`[data-instead-of="${number.id}"]`);

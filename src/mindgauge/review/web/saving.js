@@ -1,5 +1,6 @@
 // Saving. A form marked data-save is sent whenever it changes; any other form is sent by its button.
 // What the server has not confirmed stays in the browser's storage, is shown as not saved, and is sent again.
+// Each save says what the page last saw saved. If the server holds something else, the two are merged first.
 (() => {
   const base = document.body.dataset.base;
   if (!base) return;
@@ -9,35 +10,32 @@
   const UNREACHABLE = "The server cannot be reached.";
   const waiting = new Map(); // address -> form data
   const refused = new Map(); // address -> the server's reason
-  const onServer = new Map(); // address -> what the server may hold: the last data confirmed, and all sent since
+  const onServer = new Map(); // address -> what the server may hold: the last data confirmed, then all sent since
+  const late = new Set(); // addresses whose change has waited out an outage
+  const tab = Math.random().toString(36).slice(2); // Tabs share the storage, so each keeps records of its own.
   let sending = null, timer = null, submitting = false;
   let outage = "", buttonFailure = "", request = ""; // The last is what a button needs first, with nothing lost.
+  let notice = "", notices = 0; // What a merge did. It stays, because the person may be typing as it appears.
 
   const addressOf = (form) => form.getAttribute("action");
-  const formAt = (address, page = document) =>
-    [...page.querySelectorAll("form[data-save]")].find((form) => addressOf(form) === address);
+  const formAt = (address) => [...document.querySelectorAll("form[data-save]")].find((form) => addressOf(form) === address);
   const dataOf = (form, button) => new URLSearchParams(new FormData(form, button)).toString();
-  const trimmed = (data) => JSON.stringify([...new URLSearchParams(data)].map(([name, value]) => [name, value.trim()]));
+  const withSeen = (address, data) => `${data}&${new URLSearchParams({ seen: [...onServer.get(address)][0] })}`;
 
   function stored(action) {
     try { return action(localStorage); } catch { return null; } // A private window may forbid storage.
   }
 
-  function forget(address, data) {
-    if (waiting.get(address) === data) waiting.delete(address);
-    stored((storage) => JSON.parse(storage.getItem(address)).data === data && storage.removeItem(address));
-  }
-
   function keep(address) {
-    const record = { data: waiting.get(address), page: location.pathname, sent: [...onServer.get(address)] };
-    stored((storage) => storage.setItem(address, JSON.stringify(record)));
+    const key = `${address}#${tab}`, record = { data: waiting.get(address), sent: [...onServer.get(address)] };
+    stored((storage) => waiting.has(address) ? storage.setItem(key, JSON.stringify(record)) : storage.removeItem(key));
   }
 
   function show() {
     const problem = outage
       ? `${outage} Your latest changes are kept in this browser, and are sent as soon as possible. Please leave this page open.`
       : [...refused.values()][0] || buttonFailure;
-    const text = problem ? `Not saved. ${problem}` : request;
+    const text = problem ? `Not saved. ${problem}` : request || notice;
     if (trouble.textContent !== text) trouble.textContent = text;
     trouble.hidden = !text;
     trouble.classList.toggle("request", !problem);
@@ -60,6 +58,7 @@
       // A proxy's sign-in page also comes with status 200, so only our own answer counts as saved.
       const answer = await response.json();
       if (response.ok && answer.next) return answer;
+      if (answer.stored) return answer;
       // A full disk (503) or a misconfigured proxy (403) can be mended, and the same answer then goes through.
       const lasting = Boolean(answer.problem) && ![403, 503].includes(response.status);
       return { problem: answer.problem || UNREACHABLE, lasting };
@@ -75,24 +74,39 @@
     }
   }
 
+  function catchUp(address, mine, theirs) {
+    const result = merged(mine, [...onServer.get(address)], theirs, late.has(address));
+    onServer.set(address, new Set([result.stored]));
+    if (formAt(address)) restore(formAt(address), result.data);
+    if (result.notice) {
+      notice = result.notice + (formAt(address) ? "" : " It is on another of your pages.");
+      notices++;
+    }
+    return result.data;
+  }
+
   // One request at a time, so that an older answer never overtakes a newer one.
   async function drain() {
     while (waiting.size) {
       const [[address, data]] = waiting;
       onServer.get(address).add(data);
-      const answer = await post(address, data);
-      outage = answer.problem && !answer.lasting ? answer.problem : "";
+      const answer = await post(address, withSeen(address, data));
+      outage = answer.problem && !answer.lasting && !answer.stored ? answer.problem : "";
       if (outage) {
+        for (const held of waiting.keys()) late.add(held);
         timer = setTimeout(flush, RETRY_PAUSE);
         break;
       }
-      forget(address, data);
-      if (answer.problem) refused.set(address, answer.problem);
-      else {
+      if (answer.stored) waiting.set(address, catchUp(address, waiting.get(address), answer.stored));
+      else if (waiting.get(address) === data) waiting.delete(address);
+      late.delete(address);
+      if (answer.lasting) refused.set(address, answer.problem);
+      if (!answer.problem) {
         refused.delete(address);
         onServer.set(address, new Set([data]));
         update(answer.live);
       }
+      keep(address);
     }
     show();
   }
@@ -117,13 +131,22 @@
     for (const field of form.elements) {
       if (!field.name || field.tagName === "BUTTON") continue;
       if (field.type === "radio" || field.type === "checkbox") field.checked = values.get(field.name) === field.value;
-      else field.value = values.get(field.name) ?? "";
+      else if (field.value !== (values.get(field.name) ?? "")) {
+        field.value = values.get(field.name) ?? "";
+        field.closest("details")?.setAttribute("open", "");
+        field.dispatchEvent(new Event("change"));
+      }
     }
   }
 
   document.addEventListener("input", ({ target }) => {
     if (!target.form?.matches("[data-save]")) return;
     changed(target.form, target.matches("textarea, [type=text], [type=number], [type=range]") ? TYPING_PAUSE : 0);
+  });
+
+  // Choosing what is already ticked changes nothing here, but another tab may have saved something else.
+  document.addEventListener("click", ({ target }) => {
+    if (target.matches("form[data-save] [type=radio]")) changed(target.form, 0);
   });
 
   document.addEventListener("submit", async (event) => {
@@ -135,13 +158,18 @@
     const question = button?.dataset.confirm;
     if (question && !confirm(question)) return;
     submitting = true;
+    const noticesBefore = notices, own = addressOf(form);
     await flush();
-    // A refused answer must be put right first, unless this button deals with that very form.
-    if (!waiting.size && [...refused.keys()].every((other) => [form, undefined].includes(formAt(other)))) {
-      const answer = await post(address || addressOf(form), dataOf(form, button));
+    // A refused answer must be put right first, unless this button deals with that very form. A merge must be seen.
+    const isClear = [...refused.keys()].every((other) => [form, undefined].includes(formAt(other)));
+    if (!waiting.size && isClear && notices === noticesBefore) {
+      const data = dataOf(form, button);
+      const answer = await post(address || own, onServer.has(own) ? withSeen(own, data) : data);
       if (!answer.problem) return go(answer.next);
-      request = answer.lasting ? answer.problem : "";
-      buttonFailure = answer.lasting ? "" : `${answer.problem} Please try again in a moment.`;
+      if (answer.stored) catchUp(own, dataOf(form), answer.stored);
+      const isRequest = answer.lasting || answer.stored;
+      request = isRequest ? answer.problem : "";
+      buttonFailure = isRequest ? "" : `${answer.problem} Please try again in a moment.`;
     }
     submitting = false;
     show();
@@ -161,8 +189,9 @@
     const link = event.target.closest("a[href]");
     if (!link || !waiting.size) return;
     event.preventDefault();
+    const noticesBefore = notices;
     await flush();
-    if (!waiting.size && !refused.size) location.assign(link.href);
+    if (!waiting.size && !refused.size && notices === noticesBefore) location.assign(link.href);
   });
 
   addEventListener("beforeunload", (event) => {
@@ -178,28 +207,21 @@
     onServer.set(addressOf(form), new Set([dataOf(form)]));
   }
 
-  async function fetched(page) {
-    const response = await fetch(page);
-    if (response.status >= 500) throw new Error(UNREACHABLE);
-    return new DOMParser().parseFromString(await response.text(), "text/html");
-  }
-
-  // What an earlier visit left unsaved is sent now, unless the answer has since been changed on another device.
-  async function recover(address, { data, page, sent }) {
-    const form = formAt(address) ?? formAt(address, await fetched(page));
-    if (form && ![...sent, data].map(trimmed).includes(trimmed(dataOf(form)))) {
-      forget(address, data);
-      request = "A change that this browser never saved was left out, because you have since saved a newer one.";
-      return show();
+  // What an earlier visit left unsaved is sent now. Of two records for one form, the second waits for the first.
+  async function recover(records) {
+    for (const [key, record] of records) {
+      const [address] = key.split("#"), { data, sent } = JSON.parse(record);
+      if (waiting.has(address)) await flush();
+      if (waiting.has(address)) continue;
+      if (formAt(address)) restore(formAt(address), data);
+      onServer.set(address, new Set(sent));
+      waiting.set(address, data);
+      late.add(address);
+      keep(address);
+      stored((storage) => storage.removeItem(key));
+      flush();
     }
-    if (form) restore(form, data);
-    onServer.set(address, new Set(sent));
-    waiting.set(address, data);
-    flush();
   }
 
-  for (const [address, record] of stored((storage) => Object.entries(storage)) ?? []) {
-    // If its page cannot be fetched now, the record stays for the next visit.
-    if (address.startsWith(`${base}/`)) recover(address, JSON.parse(record)).catch(() => {});
-  }
+  recover((stored((storage) => Object.entries(storage)) ?? []).filter(([key]) => key.startsWith(`${base}/`)));
 })();

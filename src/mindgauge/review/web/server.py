@@ -16,7 +16,7 @@ from mindgauge.review.people import holder_of
 from mindgauge.review.web.access import HEADERS, is_our_host, is_same_site
 from mindgauge.review.web.address import Address, store_address
 from mindgauge.review.web.frame import Frame
-from mindgauge.review.web.work import Go, NotFoundError, Page, RefusedError, Route, Visit, work_of
+from mindgauge.review.web.work import Go, NotFoundError, Page, RefusedError, Route, StaleError, Visit, work_of
 
 _LARGEST_POST = 256 * 1024
 _NO_PAGE = "There is no page at this address. Please open the whole link that you were sent, or ask for a new one."
@@ -65,6 +65,8 @@ class _Site:
             return self._problem(request, 413, "That is too much text to save.")
         except RefusedError as error:
             return self._problem(request, 400, str(error))
+        except StaleError as error:
+            return web.json_response({"problem": str(error), "stored": error.stored}, status=409)
         except StorageError as error:
             # Browsers try again every few seconds.
             if time.monotonic() >= self.quiet_until:

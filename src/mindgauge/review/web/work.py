@@ -7,6 +7,7 @@ import importlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from urllib.parse import parse_qsl
 
 from mindgauge.review.database import Database, StorageError
 from mindgauge.review.people import Person
@@ -21,6 +22,14 @@ class NotFoundError(Exception):
 
 class RefusedError(Exception):
     """An answer that cannot be saved as it is. The person reads the message, and what they typed stays in the form."""
+
+
+class StaleError(Exception):
+    """The page has not seen what is saved. It is given that, lays its own changes over it, and sends again."""
+
+    def __init__(self, choices: Sequence[Mapping[str, str]], texts: Mapping[str, str]) -> None:
+        super().__init__("You changed this in another tab or on another device. Please look at it again first.")
+        self.stored = {"choices": choices, "texts": texts}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +62,15 @@ class Visit:
         if not (text.isascii() and text.isdigit() and len(text) < 10):
             raise NotFoundError
         return int(text)
+
+    def require_seen(self, *choices: Mapping[str, str], **texts: str) -> None:
+        """Takes what is saved, by field, as the form would show it. The fields of one of `choices` change as one."""
+        if "seen" not in self.form:
+            return
+        seen = dict(parse_qsl(self.form["seen"]))
+        stored = (field for group in (*choices, texts) for field in group.items())
+        if any(seen.get(name, "").split() != value.split() for name, value in stored):
+            raise StaleError(choices, texts)
 
     def text(self, name: str) -> str:
         text = self.form.get(name, "").replace("\r\n", "\n").strip()
