@@ -41,12 +41,12 @@ class Sampling:
         found = []
         if "max_tokens" not in self._params:
             found.append(
-                f"The embedded responder stopped {'closed answers' if brief else 'replies'} at "
-                f"{self.limit(brief=brief)} tokens; --param max_tokens=N changes that."
+                f"sampling settings: the embedded responder stopped {'closed answers' if brief else 'replies'} at "
+                f"{self.limit(brief=brief)} tokens (--param max_tokens=N)"
             )
         chosen = [f"{name} {value}" for name, value in _DRAW.items() if name not in self._params]
         if chosen and not self._greedy:
-            found.append(f"The embedded responder sampled with its own default of {' and '.join(chosen)}.")
+            found.append(f"sampling settings: the embedded responder's own {' and '.join(chosen)}")
         return tuple(found)
 
     def options(self, vocabulary: int) -> dict[str, Any]:
