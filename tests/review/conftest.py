@@ -1,6 +1,8 @@
 import shutil
+from contextlib import suppress
 
 import pytest
+from playwright.sync_api import Error as PlaywrightError
 
 from tests.fakes import Server
 from tests.review.making import make_run, start
@@ -43,6 +45,8 @@ def new_page(browser):
         return page
 
     yield open_link
-    for context in contexts:
-        context.close()
+    # Closing a context has no time limit, and has hung. The pages are emptied here, and close with the browser.
+    for page in (page for context in contexts for page in context.pages):
+        with suppress(PlaywrightError):
+            page.goto("about:blank", timeout=5000)
     assert not faults
