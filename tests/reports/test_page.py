@@ -12,7 +12,7 @@ from tests.command import mindgauge
 from tests.conversations import conversation, criteria_in, judging, meeting, write_rows
 from tests.fakes import Say, Server, error
 
-HOSTILE = '=1+1 </script></div><img src=x onerror="window.hacked=1"> [a](b) \\input{x} 50% | [red]\x1b[31m'
+HOSTILE = '=1+1 </script></noscript><img src=x onerror="window.hacked=1"> [a](b) \\input{x} 50% | [red]\x1b[31m'
 
 
 def make_run(folder, rows, bot, judge, *options):
@@ -152,6 +152,8 @@ def test_an_exam_shows_every_type_its_consistency_and_its_confusions(visit, tmp_
 
 def test_hostile_text_stays_text_in_the_page(visit, hostile):
     page = visit(hostile)
+    page.get_by_label("Search").fill('onerror="window.hacked=1">')
+    page.locator(".case > summary").first.click()
     assert (page.locator("img, i").count(), page.locator("script").count(), page.evaluate("window.hacked")) == (
         0,
         1,
