@@ -91,7 +91,7 @@ def main(tasks: int, scratch: Path) -> None:
     print("\n| Measure | mindgauge | Against | Ratio | Target | |\n|---|---|---|---|---|---|")
     for name, mine, other, unit, target in rows:
         verdict = "met" if mine / other <= target else "**missed**"
-        print(f"| {name} | {mine:.3g} {unit} | {other:.3g} {unit} | {mine / other:.3g} | {target:.3g} | {verdict} |")
+        print(f"| {name} | {mine:.3g} {unit} | {other:.3g} {unit} | {mine / other:#.3g} | {target:.3g} | {verdict} |")
 
 
 if __name__ == "__main__":

@@ -169,3 +169,8 @@ def test_each_departure_is_listed(run, tmp_path):
     summary = run("--system", tmp_path / "system.txt", "--param", "temperature=0.2", "--limit", 2).json
     names = {deviation.partition(":")[0] for deviation in summary["deviations"]}
     assert names == {"data file", "subset", "judge", "judge prompt", "samples", "system prompt", "sampling settings"}
+
+
+def test_a_chat_server_is_told_nothing_about_the_users_machine(run, server):
+    run()
+    assert not [name for call in server.calls for name in call.headers if name.startswith("x-stainless")]

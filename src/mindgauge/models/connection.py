@@ -17,6 +17,21 @@ from mindgauge.models.services import Access
 from mindgauge.models.types import Failure
 
 CONNECT_SECONDS = 30
+# These describe the user's machine to the server, and handling them takes a tenth of the OpenAI SDK's CPU for a call.
+_DIAGNOSTICS = tuple(
+    f"X-Stainless-{name}"
+    for name in (
+        "Lang",
+        "Package-Version",
+        "OS",
+        "Arch",
+        "Runtime",
+        "Runtime-Version",
+        "Async",
+        "Retry-Count",
+        "Read-Timeout",
+    )
+)
 
 
 class _ErrorResponse(Exception):
@@ -52,8 +67,9 @@ class Connection:
             import openai
 
             self._client = openai.AsyncOpenAI(**settings, http_client=openai.DefaultAioHttpClient(**transport))
+            self._headers = dict.fromkeys(_DIAGNOSTICS, openai.omit)
             if provider != "openai":
-                self._headers = dict.fromkeys(_headers_meant_for_openai(), openai.omit)
+                self._headers |= dict.fromkeys(_headers_meant_for_openai(), openai.omit)
                 self._headers["Authorization"] = f"Bearer {access.key}" if access.key else openai.omit
 
     async def post(self, path: str, content: bytes) -> dict[str, Any] | ServerError | Failure:
