@@ -236,6 +236,7 @@ def test_mentats_text_is_written_only_inside_its_run_folder(shared_data, tmp_pat
 
 def test_a_reply_that_no_judge_saw_is_not_shown_as_judged(visit, run):
     quiet = visit(run).locator('.case[data-flags~="silent"]')
+    quiet.evaluate("each => each.querySelector('summary').click()")
     assert quiet.locator(".criteria .tag").all_text_contents() == ["Not judged"] * 3
 
 
