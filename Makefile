@@ -6,9 +6,10 @@ BIN := .venv/bin
 demo: .venv/.base
 	$(BIN)/mindgauge run sample --model local --limit 4
 
+# The tests start many processes, and without cached bytecode each would compile the package again.
 test: .venv/.dev
 	scripts/ensure-browser
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

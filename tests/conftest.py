@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -17,6 +18,17 @@ settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PROVIDERS = ("OPENAI", "ANTHROPIC", "GEMINI", "GOOGLE", "OPENROUTER", "AZURE_OPENAI", "OLLAMA")
+LONGEST = ("test_full_size.py", "test_faults.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, or one core would finish them alone."""
+    items.sort(key=lambda item: item.path.name not in LONGEST)
+
+
+def pytest_collection_finish():
+    """Keeps the garbage collector from walking every imported library again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
