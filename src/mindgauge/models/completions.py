@@ -28,8 +28,8 @@ def complete(
     if ending == "length" or (ending == "unknown" and still_thinking):
         return Failure(
             "budget",
-            "Reasoning used up the token limit before any answer. Raise the limit (the setting max_tokens), "
-            "or lower the reasoning effort.",
+            "The token limit was used up before any answer. Raise it (the setting max_tokens) or, if the model "
+            "reasons, lower its effort.",
             usage=usage,
         )
     if ending == "refusal":
