@@ -6,6 +6,7 @@ import pytest
 from tests.command import mindgauge
 from tests.fakes import Raw
 from tests.reports.scripted import question, write_rows
+from tests.review.making import make_run, start
 
 
 @pytest.fixture
@@ -40,6 +41,20 @@ def test_they_are_known_from_another_folder_after_a_renaming_and_after_an_edit(r
     monkeypatch.chdir(run)
     for target in ("../own.jsonl", "../replies.csv"):
         assert_kept(target, "export", run, "--to")
+
+
+def test_no_audit_or_review_page_replaces_an_input_and_nothing_is_bought(server, tmp_path):
+    run = make_run(server, tmp_path / "run")
+    start(run)
+    calls, tasks = len(server.calls), run.with_suffix(".jsonl")
+    labels, prompt = write_rows(tmp_path / "labels.jsonl", [{"completion": "Rest."}]), tmp_path / "prompt.txt"
+    prompt.write_text("A template.")
+    assert_kept(tasks, "review", "results", run, "--html")
+    for target in (tasks, prompt):
+        assert_kept(target, "audit", "correct", run, *server.judge(), "--judge-prompt", prompt, "--html")
+    for target in (tasks, labels):
+        assert_kept(target, "audit", "judge", "healthbench", "--like", run, "--data", labels, "--html")
+    assert len(server.calls) == calls
 
 
 def test_a_bots_file_is_kept(run, server):

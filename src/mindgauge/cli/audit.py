@@ -50,9 +50,12 @@ def against_physicians(
     judging, pace = judge_of(locals()), pace_of(locals())
     from mindgauge.audit.public import judge_to_audit, public_plan
     from mindgauge.cli.downloading import download_progress
+    from mindgauge.reports.inputs import protect_inputs
     from mindgauge.runs.stored import StoredRun
 
-    chosen, protocol = judge_to_audit(judging, StoredRun.open(like) if like else None)
+    run = StoredRun.open(like) if like else None
+    protect_inputs([run] if run else [], html, also=[data, judge_prompt])
+    chosen, protocol = judge_to_audit(judging, run)
     with download_progress() as progress:
         plan = public_plan(labels, chosen, protocol, data=data, limit=limit, seed=seed, progress=progress)
     if audit := carry_out(plan, out, pace, dry_run=dry_run, as_json=as_json):
@@ -84,10 +87,12 @@ def correct(
     """Correct a run's score, with a stronger judge on a sample."""
     judging, pace = judge_of(locals()), pace_of(locals())
     from mindgauge.audit.stand_in import stand_in_plan
+    from mindgauge.reports.inputs import protect_inputs
     from mindgauge.runs.settings import make_judge
     from mindgauge.runs.stored import StoredRun
 
     run = StoredRun.open(folder)
+    protect_inputs([run], html, also=[judge_prompt])
     plan, out = stand_in_plan(run, make_judge(judging, run.manifest.source.protocol), limit, seed, out)
     if audit := carry_out(plan, out, pace, dry_run=dry_run, as_json=as_json):
         show(audit, as_json, html, run)

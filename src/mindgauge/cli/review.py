@@ -177,6 +177,7 @@ def results(
     from mindgauge.audit.results import review_results
     from mindgauge.audit.terminal import results_text
     from mindgauge.render.files import write_text
+    from mindgauge.reports.inputs import protect_inputs
     from mindgauge.review.database import Database
     from mindgauge.review.grading.answers import KIND
     from mindgauge.review.grading.labels import reviewed_run, reviews_of
@@ -185,6 +186,7 @@ def results(
     with Database.open(review, KIND) as database:
         stored = StoredRun.open(run) if run else reviewed_run(database)
         reviews = reviews_of(database, stored)
+    protect_inputs([stored], html)
     if not reviews.labels:
         raise MindgaugeError(f"Nobody has answered yet. `mindgauge review people {review}` shows each one's progress.")
     found = review_results(stored, reviews)

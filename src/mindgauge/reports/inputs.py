@@ -14,9 +14,14 @@ from mindgauge.tasks.files import read_files
 from mindgauge.tasks.load import load_benchmark
 
 
-def protect_inputs(runs: Sequence[StoredRun], *targets: Path | None) -> None:
-    """Call it before writing any of the targets, so that a refusal leaves all of them as they were."""
+def protect_inputs(runs: Sequence[StoredRun], *targets: Path | None, also: Sequence[Path | None] = ()) -> None:
+    """Call it before writing any of the targets, so that a refusal leaves all of them as they were.
+
+    `also` names the command's own input files.
+    """
     for target in (target for target in targets if target is not None and os.path.isfile(target)):
+        if any(path and os.path.isfile(path) and target.samefile(path) for path in also):
+            raise MindgaugeError(f"{target} is an input of this command, so it is kept. Choose another name.")
         for run in runs:
             for holds, what in ((_holds_tasks, "the tasks"), (_holds_model, "the model or the replies")):
                 if holds(target.absolute(), run.manifest):
