@@ -39,27 +39,30 @@ def supply_labels(drafts: Sequence[Draft]) -> None:
 
 def _names(drafts: Sequence[Draft]) -> list[str]:
     """Every label in the keys. A key that joins known labels becomes the list of them."""
-    keys = [structure(value) for draft in drafts for part in draft.parts for value, _ in part.answers[:1]]
-    delimited = [value for value in keys if _is_delimited(value)]
-    known = {folded(name) for value in keys for name in _parts(value) if not _JOIN.search(name)}
-    known |= {folded(name) for value in delimited for name in _parts(value)}
-    whole = known | {folded(name) for value in keys for name in _parts(value)}
-    names, kept = [], set()
-    for draft in drafts:
-        for index, part in enumerate(draft.parts):
-            for value, where in part.answers[:1]:
-                found = _parts(structure(value))
-                if found and not _is_delimited(structure(value)):
-                    pieces = _pieces(found[0], whole)
-                    if len(pieces) > 1 and all(folded(piece) in whole for piece in pieces):
-                        found = pieces
-                        draft.parts[index] = replace(part, answers=((pieces, where), *part.answers[1:]))
-                    elif _is_doubtful(found[0], known, whole, commas_join=not delimited):
-                        what = "could be one label or several. End each label with a semicolon, or list `labels`."
-                        draft.record.sheet.faults.add(where, f"{quoted(found[0])} {what}")
-                names += found
-                kept |= {name for name in found if _JOIN.search(name)}
-    if kept:
+    keys = [
+        (draft, index, structure(value), where)
+        for draft in drafts
+        for index, part in enumerate(draft.parts)
+        for value, where in part.answers[:1]
+    ]
+    written = [name for _, _, key, _ in keys for name in _parts(key)]
+    delimited = [key for _, _, key, _ in keys if _is_delimited(key)]
+    whole = {folded(name) for name in written}
+    known = {folded(name) for name in written if not _JOIN.search(name)}
+    known |= {folded(name) for key in delimited for name in _parts(key)}
+    names = []
+    for draft, index, key, where in keys:
+        found = _parts(key)
+        if found and not _is_delimited(key):
+            pieces = _pieces(found[0], whole)
+            if len(pieces) > 1 and all(folded(piece) in whole for piece in pieces):
+                found, part = pieces, draft.parts[index]
+                draft.parts[index] = replace(part, answers=((pieces, where), *part.answers[1:]))
+            elif _is_doubtful(found[0], known, whole, commas_join=not delimited):
+                what = "could be one label or several. End each label with a semicolon, or list `labels`."
+                draft.record.sheet.faults.add(where, f"{quoted(found[0])} {what}")
+        names += found
+    if kept := {name for name in names if _JOIN.search(name)}:
         listed = ", ".join(map(quoted, sorted(kept)[:_NAMED])) + ", ..." * (len(kept) > _NAMED)
         what = f"each of these is read as one label: {listed}. If one is several, put semicolons between them."
         drafts[0].record.sheet.faults.warn(str(drafts[0].record.row.origin), what)
