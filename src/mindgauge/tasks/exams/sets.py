@@ -148,12 +148,13 @@ def _from_rows(name: str, group: list[Record], kind: Kind) -> Draft:
             if record is not first and not _continues(first, record, kind):
                 record.fault("options", f"the theme or options differ from those in {first.row.where()}, the same set.")
             own = joined(record.case(), own)
-        elif (case := record.text("case")) not in ("", seen):
+        else:
             # What a later row adds to the case is told at that step, and not before.
-            own, seen = joined(case.removeprefix(seen).strip(), own), case
-        if kind.type != "emi":
-            own = joined(*(finding for finding in record.findings() if finding not in told), own)
-            told.update(record.findings())
+            if (case := record.text("case")) not in ("", seen):
+                own, seen = joined(case.removeprefix(seen).strip(), own), case
+            added = [finding for finding in record.findings() if finding not in told]
+            own = joined(*added, own)
+            told.update(added)
         parts.append(part_of(record, own))
     return _draft(first, kind, name, shared if kind.type == "emi" else first.case(), parts)
 
