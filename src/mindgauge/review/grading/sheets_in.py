@@ -87,7 +87,8 @@ def _by_assignment(database: Database, rows: Sequence[Row], faults: Faults) -> d
 
     found: dict[Assignment, dict[int, _Filled]] = defaultdict(dict)
     for row in rows:
-        if column_key(row.text("id")) not in questions:
+        own = column_key(row.text("id"))
+        if own not in questions:
             if row.text("answer") or row.text("note", "notes"):
                 faults.add(row.where("id"), f"{quoted(row.text('id'))} is not a row of this review's sheets.")
             else:
@@ -95,8 +96,8 @@ def _by_assignment(database: Database, rows: Sequence[Row], faults: Faults) -> d
                     row.where("id"), "is not a row of this review's sheets, and has no answer. It was left out."
                 )
             continue
-        name, assignment, number, is_rating = questions[column_key(row.text("id"))]
-        if column := given_out.stray_column(row, texts[column_key(row.text("id"))]):
+        name, assignment, number, is_rating = questions[own]
+        if column := given_out.stray_column(row, texts[own]):
             faults.add(
                 row.where(column),
                 f"is not the {column} that this row's id stands for. If one column was sorted without the others, "
