@@ -1,6 +1,6 @@
 """Runs the hosted path against a real server that we did not write: llama.cpp's llama-server.
 
-    micromamba create -y -p llama-env -c conda-forge "llama.cpp=*=cpu*"
+    micromamba create -y -p ./llama-env -c conda-forge "llama.cpp=*=cpu*"
     python scripts/check_llama_server.py llama-env/bin/llama-server
 
 Without --gguf it converts SmolLM2-135M-Instruct from the Hugging Face hub, which needs the `gguf` package.
@@ -11,6 +11,7 @@ import argparse
 import json
 import os
 import secrets
+import shutil
 import socket
 import sqlite3
 import subprocess
@@ -165,6 +166,8 @@ def main() -> None:
     parser.add_argument("server", help="the path of llama-server")
     parser.add_argument("--gguf", type=Path, help="a chat model to serve")
     arguments = parser.parse_args()
+    if shutil.which(arguments.server) is None:
+        parser.error(f"there is no program at {arguments.server}")
     failed = 0
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
