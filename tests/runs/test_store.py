@@ -81,7 +81,8 @@ def test_runs_without_out_each_get_a_folder(server, tmp_path, monkeypatch):
 def test_a_second_process_is_refused_and_ctrl_c_says_how_to_go_on(run, server, tmp_path):
     rows = [conversation(name, [5]) for name in "abc"]
     server.on("judge", lambda call: Fault.STALL if "I am c" in call.last else meeting(0)(call))
-    process = start(server, tmp_path, rows)
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    process = start(server, tmp_path, rows, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     while len(server.calls) < 6 and process.poll() is None:
         time.sleep(0.05)
     second = run(rows=rows)
