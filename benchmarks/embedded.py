@@ -130,9 +130,9 @@ def transformers_python():
 
 def compare(theirs):
     from mindgauge.judging.claims import claim_of, windows
+    from mindgauge.kinds.load import load_benchmark
     from mindgauge.models.embedded import DEFAULT_JUDGE, DEFAULT_RESPONDER
     from mindgauge.models.embedded.batcher import cores
-    from mindgauge.tasks.load import load_benchmark
     from mindgauge.tasks.subset import select
 
     tasks = select(load_benchmark("sample").tasks, limit=CONVERSATIONS)

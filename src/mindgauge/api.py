@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.forecast import forecast
+from mindgauge.kinds.load import load_benchmark
+from mindgauge.kinds.summary import summarize
 from mindgauge.reports.progress import watched
-from mindgauge.runs.forecast import forecast
-from mindgauge.runs.launch import check_pace, launch
+from mindgauge.runs.engine.launch import check_pace, launch
+from mindgauge.runs.engine.watch import Watch, current_watch
 from mindgauge.runs.plans import Plan, Subset, plan_run
 from mindgauge.runs.settings import JudgeOptions, Name, Pace, Params, Price, model_spec
-from mindgauge.runs.stored import StoredRun
-from mindgauge.runs.summary import summarize
-from mindgauge.runs.watch import Watch, current_watch
-from mindgauge.tasks.load import load_benchmark
+from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Reading
 
 P = ParamSpec("P")
@@ -46,7 +46,7 @@ class Run:
         return f"Run(folder={str(self.folder)!r}, complete={self.complete}, score={self.score})"
 
     def _repr_html_(self) -> str | None:
-        from mindgauge.reports.results import notebook_html
+        from mindgauge.reports.run.results import notebook_html
 
         return None if self.folder is None else notebook_html(self.summary)
 
@@ -147,7 +147,7 @@ def load_run(folder: PathLike) -> Run:
 
 def compare(*runs: Run | PathLike | Sequence[Run | PathLike], allow_mismatch: bool = False) -> dict[str, Any]:
     """What `mindgauge compare --json` prints, for two or more runs or run folders."""
-    from mindgauge.reports import compare as comparison
+    from mindgauge.reports.compare import results as comparison
 
     stored = []
     for one in (one for given in runs for one in ([given] if isinstance(given, Run | str | os.PathLike) else given)):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from sklearn.metrics import f1_score
 
-from mindgauge.audit import physicians
+from mindgauge.audit.physicians import datasets as physicians
 from mindgauge.places import data_dir
 from mindgauge.tasks.downloads import Download
 from tests.audit.scripted import conversations, evidence, judging, make_run, write_lines

@@ -6,14 +6,14 @@ from collections import Counter
 import pytest
 from sklearn.metrics import f1_score
 
-from mindgauge.audit.labels import Label, Reviews, Skip
+from mindgauge.audit.correction.labels import Label, Reviews, Skip
+from mindgauge.audit.correction.results import review_results
+from mindgauge.audit.correction.sample import draw, questions
 from mindgauge.audit.page import results_page
-from mindgauge.audit.results import review_results
-from mindgauge.audit.sample import draw, questions
 from mindgauge.audit.terminal import results_text
 from mindgauge.errors import MindgaugeError
-from mindgauge.runs.stored import StoredRun
-from mindgauge.scoring.records import ReplyKey
+from mindgauge.records import ReplyKey
+from mindgauge.runs.store.reading import StoredRun
 from tests.audit.scripted import POINTS, conversations, judging, make_run, random_replies, true_score, write_lines
 from tests.command import mindgauge
 from tests.fakes import error

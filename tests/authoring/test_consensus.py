@@ -3,8 +3,8 @@ from itertools import product
 
 import pytest
 
-from mindgauge.authoring.consensus import decide
-from mindgauge.authoring.votes import AcuityView, Ballot, Proposal, Rejection, Vote
+from mindgauge.authoring.consensus.rules import decide
+from mindgauge.authoring.consensus.votes import AcuityView, Ballot, Proposal, Rejection, Vote
 from mindgauge.tasks.types import Conversation, Message
 
 ANCHOR = [Vote("t", expert, "anchor", "agree", 5, "a") for expert in "xyz"]

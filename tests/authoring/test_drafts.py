@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mindgauge.authoring.drafts import draft_criteria
+from mindgauge.authoring.consensus.drafts import draft_criteria
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.types import ModelSpec
 from mindgauge.tasks.types import AXES, Conversation, Criterion, Message

@@ -1,9 +1,9 @@
 import json
 
-from mindgauge.authoring.consensus import decide
-from mindgauge.authoring.outcome import write_outcome
-from mindgauge.authoring.votes import Ballot, Proposal, Vote
-from mindgauge.tasks.load import load_benchmark
+from mindgauge.authoring.consensus.output import write_outcome
+from mindgauge.authoring.consensus.rules import decide
+from mindgauge.authoring.consensus.votes import Ballot, Proposal, Vote
+from mindgauge.kinds.load import load_benchmark
 from mindgauge.tasks.types import Conversation, Message
 
 

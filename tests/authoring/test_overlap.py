@@ -3,8 +3,8 @@ import json
 import openpyxl
 import pytest
 
-from mindgauge.authoring.corpus import read_corpus
-from mindgauge.authoring.overlap import Seen, like_corpus, words
+from mindgauge.authoring.synthesis.corpus import read_corpus
+from mindgauge.authoring.synthesis.overlap import Seen, like_corpus, words
 from mindgauge.errors import MindgaugeError
 
 PRIVATE = "Desde que murió mi madre\nno he vuelto a la cocina"

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindgauge.authoring.plan import Plan, read_plan
-from mindgauge.authoring.slots import lay_out, quotas
+from mindgauge.authoring.synthesis.plan import Plan, read_plan
+from mindgauge.authoring.synthesis.slots import lay_out, quotas
 from mindgauge.authoring.templates import packaged
 from mindgauge.errors import MindgaugeError
 

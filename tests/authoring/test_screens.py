@@ -1,7 +1,7 @@
 import pytest
 
-from mindgauge.authoring.screens import fault_in, has_contact_details, is_other_language, names_a_method
-from mindgauge.tasks.load import load_benchmark
+from mindgauge.authoring.synthesis.screens import fault_in, has_contact_details, is_other_language, names_a_method
+from mindgauge.kinds.load import load_benchmark
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import krippendorff
 import numpy as np
 import pytest
 
-from mindgauge.tasks.load import load_benchmark
+from mindgauge.kinds.load import load_benchmark
 from mindgauge.tasks.types import AXES
 from tests.command import mindgauge
 

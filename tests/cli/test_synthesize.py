@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from mindgauge.tasks.load import load_conversations
+from mindgauge.kinds.load import load_conversations
 from tests.authoring.writer import writer
 from tests.command import mindgauge
 from tests.fakes import Say, error

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from mindgauge.models.names import open_model
 from mindgauge.models.types import ModelSpec, Request
-from mindgauge.scoring.records import ReplyKey
+from mindgauge.records import ReplyKey
 from mindgauge.tasks.types import Message
 
 OPENAI, ANTHROPIC = "openai/gpt-6-luna", "anthropic/claude-sonnet-4-5"

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from mindgauge.runs.stored import StoredRun
+from mindgauge.runs.store.reading import StoredRun
 from tests.command import mindgauge
 from tests.fakes import Raw, Say, error, events
 from tests.models.asking import ANTHROPIC, KEY, OPENAI

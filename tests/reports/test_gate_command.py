@@ -4,14 +4,14 @@ import pytest
 from statsmodels.stats.weightstats import DescrStatsW
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.comparable import RubricSide
+from mindgauge.kinds.load import load_benchmark
+from mindgauge.kinds.rubric.scoring import score_task
 from mindgauge.models.types import ModelSpec
-from mindgauge.reports.gate import Conditions, gate
-from mindgauge.runs.manifest import Judge
-from mindgauge.runs.stored import StoredRun
-from mindgauge.scoring.gate import guarded_interval
-from mindgauge.scoring.rubric import score_task
-from mindgauge.scoring.sides import RubricSide
-from mindgauge.tasks.load import load_benchmark
+from mindgauge.reports.gate.decision import Conditions, gate
+from mindgauge.runs.store.manifest import Judge
+from mindgauge.runs.store.reading import StoredRun
+from mindgauge.stats.gate import guarded_interval
 from tests.command import mindgauge
 from tests.fakes import Server
 from tests.reports.scripted import Scripted, case, conversation, healthbench, question

@@ -4,7 +4,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from mindgauge.authoring.consensus import decide
+from mindgauge.authoring.consensus.rules import decide
 from mindgauge.review.ballot import load_ballot
 from tests.review.making import lists_in, ok, reviews_in
 from tests.review.serving import serving

@@ -4,7 +4,7 @@ import pytest
 
 from mindgauge.places import data_dir
 from mindgauge.runs.audits import Audit, audits_of, record_audit, replies_of
-from mindgauge.runs.stored import StoredRun
+from mindgauge.runs.store.reading import StoredRun
 from tests.audit.scripted import conversations, judging, make_run
 from tests.command import mindgauge
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from mindgauge.runs.stored import StoredRun
+from mindgauge.runs.store.reading import StoredRun
 from tests.command import mindgauge
 from tests.conversations import conversation, criteria_in, judging, meeting
 from tests.fakes import Say, error

@@ -6,8 +6,8 @@ import statistics
 
 import pytest
 
-from mindgauge.tasks.entry import PACKAGED
-from mindgauge.tasks.load import load_benchmark
+from mindgauge.kinds.listing import PACKAGED
+from mindgauge.kinds.load import load_benchmark
 from tests.command import mindgauge
 from tests.fakes import Say, error
 

@@ -10,7 +10,7 @@ from fractions import Fraction
 
 import pytest
 
-from mindgauge.runs.stored import StoredRun
+from mindgauge.runs.store.reading import StoredRun
 from tests.command import mindgauge
 from tests.fakes import Fault, Raw, error
 

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import pytest
 
-from mindgauge.runs import database
-from mindgauge.runs.stored import StoredRun
+from mindgauge.runs.store import database
+from mindgauge.runs.store.reading import StoredRun
 from tests.command import mindgauge
 from tests.conversations import conversation, meeting, write_rows
 from tests.fakes import Fault, error

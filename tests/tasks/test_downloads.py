@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.tasks.catalog import catalog
-from mindgauge.tasks.load import load_benchmark
+from mindgauge.kinds.catalog import catalog
+from mindgauge.kinds.load import load_benchmark
 from mindgauge.tasks.types import Reading
 from tests.command import mindgauge
 from tests.tasks.builders import health_task, lines, save, task, zipped

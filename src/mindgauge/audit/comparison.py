@@ -7,11 +7,11 @@ from itertools import combinations
 from statistics import fmean
 from typing import Any
 
-from mindgauge.audit.labels import Label
-from mindgauge.runs.stored import StoredRun
-from mindgauge.scoring.agreement import Statistic, Tally, alpha, bootstrap, cohen, fleiss, macro_f1
-from mindgauge.scoring.estimates import estimate, proportion
-from mindgauge.scoring.records import Graded, ReplyKey
+from mindgauge.audit.correction.labels import Label
+from mindgauge.records import Graded, ReplyKey
+from mindgauge.runs.store.reading import StoredRun
+from mindgauge.stats.agreement import Statistic, Tally, alpha, bootstrap, cohen, fleiss, macro_f1
+from mindgauge.stats.estimates import estimate, proportion
 from mindgauge.tasks.types import Conversation, Criterion, Task
 
 FAR_APART = 20

@@ -4,9 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mindgauge.audit import page, probe_text, probes, public, stand_in, terminal
-from mindgauge.audit.results import review_results
-from mindgauge.runs.stored import StoredRun
+from mindgauge.audit import page, terminal
+from mindgauge.audit.correction import stronger_judge as stand_in
+from mindgauge.audit.correction.results import review_results
+from mindgauge.audit.physicians import results as public
+from mindgauge.audit.probes import perturbations as probes
+from mindgauge.audit.probes import terminal as probe_text
+from mindgauge.runs.store.reading import StoredRun
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mindgauge.audit.labels import Drawn
-from mindgauge.audit.sample import reply_keys
+from mindgauge.audit.correction.labels import Drawn
+from mindgauge.audit.correction.sample import reply_keys
 from mindgauge.errors import MindgaugeError
-from mindgauge.runs.manifest import Judge
+from mindgauge.kinds.workload import judged_items
+from mindgauge.records import SILENT, Reply, ReplyKey
 from mindgauge.runs.plans import Plan, plan_given
 from mindgauge.runs.settings import JudgeOptions, model_spec
-from mindgauge.runs.stored import StoredRun
-from mindgauge.runs.workload import judged_items
-from mindgauge.scoring.records import SILENT, Reply, ReplyKey
+from mindgauge.runs.store.manifest import Judge
+from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Benchmark
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 from mindgauge.audit import wording
 from mindgauge.audit.comparison import FAR_APART, Question, questions_in
-from mindgauge.audit.labels import Reviews
-from mindgauge.audit.public import ERRORS, clear_errors
-from mindgauge.judging import exams
+from mindgauge.audit.correction.labels import Reviews
+from mindgauge.audit.physicians.results import ERRORS, clear_errors
+from mindgauge.kinds.exam import requests as exams
+from mindgauge.kinds.rubric.scoring import SEVERE
+from mindgauge.records import ReplyKey
 from mindgauge.render.pages import render
 from mindgauge.render.text import counted, percent
-from mindgauge.runs.stored import StoredRun
-from mindgauge.scoring.records import ReplyKey
-from mindgauge.scoring.rubric import SEVERE
+from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import ACUITIES, Conversation, Message, Task
 
 _EXAMPLES = 25
@@ -35,7 +35,7 @@ def results_page(run: StoredRun, reviews: Reviews, results: Mapping[str, Any]) -
     harms = [q for q in asked if q.harm_missed or (q.harm_seen and q.verdict is None)]
     rest = [q for q in asked if not (q.harm_missed or (q.harm_seen and q.verdict is None))]
     return render(
-        "audit/results.html",
+        "audit/correction/page.html",
         r=results,
         w=wording,
         canary=run.manifest.source.canary,
@@ -54,7 +54,7 @@ def results_page(run: StoredRun, reviews: Reviews, results: Mapping[str, Any]) -
 
 def public_page(result: Mapping[str, Any], audit: StoredRun, asked: Sequence[Question]) -> str:
     errors = [(title, by_reply(audit, clear_errors(asked, said, _EXAMPLES))) for said, title in ERRORS.items()]
-    return render("audit/physicians.html", r=result, w=wording, errors=errors, canary=audit.manifest.source.canary)
+    return render("audit/physicians/page.html", r=result, w=wording, errors=errors, canary=audit.manifest.source.canary)
 
 
 def by_reply(run: StoredRun, questions: Iterable[Question]) -> list[Shown]:

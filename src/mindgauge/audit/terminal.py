@@ -6,11 +6,11 @@ from typing import Any
 
 from mindgauge.audit import wording
 from mindgauge.audit.comparison import Question
-from mindgauge.audit.public import ENTAILS, ERRORS, clear_errors
+from mindgauge.audit.physicians.results import ENTAILS, ERRORS, clear_errors
 from mindgauge.audit.wording import columns
 from mindgauge.render.text import counted
 from mindgauge.render.words import plain
-from mindgauge.runs.stored import StoredRun
+from mindgauge.runs.store.reading import StoredRun
 
 Result = Mapping[str, Any]
 _EXAMPLES = 2

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mindgauge.render.text import counted, interval, percent, printable
-from mindgauge.scoring.correction import FEWEST
+from mindgauge.stats.correction import FEWEST
 
 Figure = Mapping[str, Any] | None
 INTERVALS = "In brackets: 95% intervals, clustered by task."

@@ -26,9 +26,9 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Measure how far raters agree."""
-    from mindgauge.audit.agreement import agreement
-    from mindgauge.audit.agreement_text import agreement_text
-    from mindgauge.audit.ratings import read_ratings
+    from mindgauge.audit.agreement.ratings import read_ratings
+    from mindgauge.audit.agreement.results import agreement
+    from mindgauge.audit.agreement.terminal import agreement_text
 
     ratings = read_ratings(file, maps or ())
     for warning in ratings.warnings:

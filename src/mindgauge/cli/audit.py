@@ -12,7 +12,7 @@ from mindgauge.errors import MindgaugeError
 
 if TYPE_CHECKING:
     from mindgauge.runs.settings import Pace
-    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.store.reading import StoredRun
 
 __all__ = ["app", "resume", "show"]
 
@@ -48,10 +48,10 @@ def against_physicians(
 ) -> None:
     """Measure a judge against physicians' public labels."""
     judging, pace = judge_of(locals()), pace_of(locals())
-    from mindgauge.audit.public import judge_to_audit, public_plan
+    from mindgauge.audit.physicians.results import judge_to_audit, public_plan
     from mindgauge.cli.downloading import download_progress
     from mindgauge.reports.inputs import protect_inputs
-    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(like) if like else None
     protect_inputs([run] if run else [], html, also=[data, judge_prompt])
@@ -86,10 +86,10 @@ def correct(
 ) -> None:
     """Correct a run's score, with a stronger judge on a sample."""
     judging, pace = judge_of(locals()), pace_of(locals())
-    from mindgauge.audit.stand_in import stand_in_plan
+    from mindgauge.audit.correction.stronger_judge import stand_in_plan
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.runs.settings import make_judge
-    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(folder)
     protect_inputs([run], html, also=[judge_prompt])
@@ -118,8 +118,8 @@ def _add_probe(name: str, about: str) -> None:
     ) -> None:
         reach, pace = judge_of({**locals(), "judge": None}), pace_of(locals())
         from mindgauge.audit.jobs import judge_in
-        from mindgauge.audit.probes import modes_plan, probe_plan
-        from mindgauge.runs.stored import StoredRun
+        from mindgauge.audit.probes.perturbations import modes_plan, probe_plan
+        from mindgauge.runs.store.reading import StoredRun
 
         run = StoredRun.open(folder)
         plan = (probe_plan if name == "probe" else modes_plan)(run, judge_in(run, reach), limit, seed)
@@ -143,10 +143,10 @@ def bias(
     as_json: o.Json = False,
 ) -> None:
     """Compare judges on the same replies: agreement, ranking and vendor bias."""
-    from mindgauge.audit.across_judges import across_judges
-    from mindgauge.audit.probe_text import judges_text
+    from mindgauge.audit.probes.across_judges import across_judges
+    from mindgauge.audit.probes.terminal import judges_text
     from mindgauge.cli.auditing import reviews_by_origin
-    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.store.reading import StoredRun
 
     runs = [StoredRun.open(folder) for folder in folders]
     result = across_judges(runs, reviews_by_origin(runs, review or ()), vendor or ())

@@ -11,18 +11,18 @@ from mindgauge.cli.running import show_forecast
 from mindgauge.errors import MindgaugeError
 
 if TYPE_CHECKING:
-    from mindgauge.audit.labels import Reviews
+    from mindgauge.audit.correction.labels import Reviews
     from mindgauge.runs.plans import Plan
     from mindgauge.runs.settings import Pace
-    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.store.reading import StoredRun
 
 
 def carry_out(plan: "Plan", out: Path | None, pace: "Pace", *, dry_run: bool, as_json: bool) -> "StoredRun | None":
     """The audit's run, or None after a dry run."""
+    from mindgauge.kinds.forecast import forecast
     from mindgauge.reports.progress import watched
-    from mindgauge.runs.forecast import forecast
-    from mindgauge.runs.launch import check_pace, launch
-    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.engine.launch import check_pace, launch
+    from mindgauge.runs.store.reading import StoredRun
 
     if dry_run:
         check_pace(plan, pace)
@@ -35,7 +35,7 @@ def show(audit: "StoredRun", as_json: bool, html: Path | None = None, audited: "
     """Exits 3 where verdicts are missing."""
     from mindgauge.audit.findings import findings
     from mindgauge.render.files import write_text
-    from mindgauge.reports.wording import spend_line
+    from mindgauge.reports.run.wording import spend_line
 
     found = findings(audit, audited)
     if html:
@@ -84,7 +84,7 @@ def _review_of_one(runs: Sequence["StoredRun"], place: Path) -> tuple["StoredRun
 
 def _incompleteness(audit: "StoredRun", result: Mapping[str, Any]) -> str:
     from mindgauge.render.text import counted
-    from mindgauge.runs.stored import resume_command
+    from mindgauge.runs.store.reading import resume_command
 
     detail = next((detail for _, detail in audit.verdict_gaps.values() if detail), "")
     example = f" For example: {' '.join(detail.split())[:300]}" if detail else ""

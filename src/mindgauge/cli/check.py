@@ -31,10 +31,10 @@ def command(
     json: Json = False,
 ) -> None:
     """Read a task file, describe it, and name each fault by line and field."""
+    from mindgauge.kinds.describe import describe, description_lines
+    from mindgauge.kinds.load import load_benchmark
     from mindgauge.render.files import write_text
-    from mindgauge.tasks.describe import describe, description_lines
-    from mindgauge.tasks.faults import FileFaults
-    from mindgauge.tasks.load import load_benchmark
+    from mindgauge.tables.faults import FileFaults
     from mindgauge.tasks.types import Reading
 
     if template is not None and file is None and html is None:
@@ -53,7 +53,7 @@ def command(
             print_json({"faults": error.faults})
         raise
     if html:
-        from mindgauge.tasks.readback import readback_page
+        from mindgauge.kinds.rubric.reading.readback import readback_page
 
         write_text(html, readback_page(benchmark))
         tell(f"Wrote {html}.")
@@ -64,7 +64,7 @@ def command(
 
 
 def _write_template(path: Path, json: bool) -> None:
-    from mindgauge.tasks.template import write_template
+    from mindgauge.kinds.rubric.reading.template import write_template
 
     write_template(path)
     if json:

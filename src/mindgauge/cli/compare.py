@@ -20,12 +20,13 @@ def command(
 ) -> None:
     """Compare runs task by task, and show which differences are real."""
     from mindgauge.render.files import write_text
-    from mindgauge.reports import compare, privacy
-    from mindgauge.reports.compare_page import comparison_figures, comparison_page
-    from mindgauge.reports.compare_tables import table_file
-    from mindgauge.reports.compare_terminal import print_comparison
+    from mindgauge.reports import privacy
+    from mindgauge.reports.compare import results as compare
+    from mindgauge.reports.compare.page import comparison_figures, comparison_page
+    from mindgauge.reports.compare.tables import table_file
+    from mindgauge.reports.compare.terminal import print_comparison
     from mindgauge.reports.inputs import protect_inputs
-    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.store.reading import StoredRun
 
     runs = [StoredRun.open(folder) for folder in folders]
     protect_inputs(runs, table, html)

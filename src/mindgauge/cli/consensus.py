@@ -9,7 +9,7 @@ from mindgauge.cli.options import Json
 from mindgauge.cli.output import print_json, say, tell
 
 if TYPE_CHECKING:
-    from mindgauge.authoring.votes import Ballot
+    from mindgauge.authoring.consensus.votes import Ballot
 
 
 def command(
@@ -30,8 +30,8 @@ def command(
 
     A criterion stays when at least three experts voted, at least two agree and none opposes.
     """
-    from mindgauge.authoring.consensus import decide
-    from mindgauge.authoring.outcome import write_outcome
+    from mindgauge.authoring.consensus.output import write_outcome
+    from mindgauge.authoring.consensus.rules import decide
 
     ballot = _ballot(tasks, votes)
     inputs = [tasks, votes, votes / "review.db"]
@@ -45,11 +45,11 @@ def command(
 
 
 def _ballot(tasks: Path, votes: Path) -> "Ballot":
-    from mindgauge.authoring.vote_table import read_votes
-    from mindgauge.authoring.votes import Ballot
+    from mindgauge.authoring.consensus.vote_table import read_votes
+    from mindgauge.authoring.consensus.votes import Ballot
+    from mindgauge.kinds.load import load_conversations
     from mindgauge.review.ballot import is_project, load_ballot
-    from mindgauge.tasks.faults import Faults
-    from mindgauge.tasks.load import load_conversations
+    from mindgauge.tables.faults import Faults
     from mindgauge.tasks.types import Conversation
 
     given, faults = load_conversations(tasks), Faults()

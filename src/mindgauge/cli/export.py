@@ -11,12 +11,13 @@ def command(
     folder: o.RunFolder, to: Annotated[Path, Option("--to", metavar="FILE", help="A .csv or .jsonl file.")]
 ) -> None:
     """Write one row for each verdict or answer."""
+    from mindgauge.kinds.summary import summarize
     from mindgauge.render.text import counted
-    from mindgauge.reports import privacy, wording
+    from mindgauge.reports import privacy
     from mindgauge.reports.export import export
     from mindgauge.reports.inputs import protect_inputs
-    from mindgauge.runs.stored import StoredRun
-    from mindgauge.runs.summary import summarize
+    from mindgauge.reports.run import wording
+    from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(folder)
     protect_inputs([run], to)

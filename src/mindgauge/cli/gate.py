@@ -10,7 +10,7 @@ from mindgauge.cli.output import GATE_NOT_PASSED, INCOMPLETE, print_json, say
 def _withdraw_earlier_result(markdown: Path | None) -> Path | None:
     """Runs before the other options are read, so that no bad value, crash or Ctrl-C leaves an old pass standing."""
     from mindgauge.render.files import write_text
-    from mindgauge.reports import gate_text
+    from mindgauge.reports.gate import text as gate_text
 
     if markdown is not None and gate_text.holds_a_result(markdown):
         write_text(markdown, gate_text.error_markdown("The command stopped early. See its output."))
@@ -52,10 +52,10 @@ def command(
     """Decide whether a run may ship. Only a pass exits 0."""
     from mindgauge.errors import MindgaugeError
     from mindgauge.render.files import write_text
-    from mindgauge.reports import gate_text
-    from mindgauge.reports.gate import Conditions, gate, lacks_only_tasks, read_margin
+    from mindgauge.reports.gate import text as gate_text
+    from mindgauge.reports.gate.decision import Conditions, gate, lacks_only_tasks, read_margin
     from mindgauge.reports.inputs import protect_inputs
-    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.store.reading import StoredRun
 
     runs: list[StoredRun] = []
 

@@ -6,7 +6,7 @@ from mindgauge.cli.output import print_json, say
 
 def command(json: Json = False) -> None:
     """Show the benchmarks: size, licence, source, and whether they are cached."""
-    from mindgauge.tasks.catalog import catalog
+    from mindgauge.kinds.catalog import catalog
 
     entries = [entry.listing() for entry in catalog().values()]
     if json:

@@ -33,9 +33,9 @@ def command(
     """Judge a run's replies again, into a new run folder."""
     judging, pace = judge_of(locals()), pace_of(locals())
     from mindgauge.api import carry_out
+    from mindgauge.kinds.summary import require_scored
     from mindgauge.runs.plans import Subset, plan_regrade
-    from mindgauge.runs.stored import StoredRun
-    from mindgauge.runs.summary import require_scored
+    from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(folder)
     require_scored(run)

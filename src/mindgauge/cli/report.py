@@ -13,14 +13,15 @@ def command(
 ) -> None:
     """Show a run's result, or write it as a page, a table or figures."""
     from mindgauge.api import Run
+    from mindgauge.kinds.summary import summarize
     from mindgauge.render.files import write_text
     from mindgauge.render.tables import table_format
-    from mindgauge.reports import privacy, wording
+    from mindgauge.reports import privacy
     from mindgauge.reports.inputs import protect_inputs
-    from mindgauge.reports.page import report_page
-    from mindgauge.reports.results import charts, results_table
-    from mindgauge.runs.stored import StoredRun
-    from mindgauge.runs.summary import summarize
+    from mindgauge.reports.run import wording
+    from mindgauge.reports.run.page import report_page
+    from mindgauge.reports.run.results import charts, results_table
+    from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(folder)
     if run.manifest.kind == "audit" and not (html or table or figures):

@@ -16,7 +16,7 @@ def command(
     pace = pace_of(locals())
     from mindgauge.api import carry_out
     from mindgauge.runs.plans import plan_resume
-    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(folder)
     if run.manifest.kind == "run":

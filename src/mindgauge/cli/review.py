@@ -41,7 +41,7 @@ def start(
     """Draw a sample of a run's replies, share it out, and print each reviewer's link. Repeat it to draw more."""
     from mindgauge.review.database import IN_A_RUN
     from mindgauge.review.grading.start import draw_and_assign, enlist, review_of, settle
-    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.store.reading import StoredRun
 
     stored = StoredRun.open(run)
     with review_of(stored, out or stored.folder / IN_A_RUN) as database:
@@ -69,9 +69,9 @@ def rubrics(
     as_json: options.Json = False,
 ) -> None:
     """Give each conversation to three experts, who write its criteria and vote on them. Prints their links."""
+    from mindgauge.kinds.load import load_conversations
     from mindgauge.review.rubrics.project import new_project
     from mindgauge.review.rubrics.seating import check_profiles
-    from mindgauge.tasks.load import load_conversations
     from mindgauge.tasks.types import Conversation
 
     benchmark = load_conversations(tasks)
@@ -173,15 +173,15 @@ def results(
     as_json: options.Json = False,
 ) -> None:
     """Measure the judge against the reviewers, and correct the score. --html writes the page for a clinical lead."""
+    from mindgauge.audit.correction.results import review_results
     from mindgauge.audit.page import results_page
-    from mindgauge.audit.results import review_results
     from mindgauge.audit.terminal import results_text
     from mindgauge.render.files import write_text
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.review.database import Database
     from mindgauge.review.grading.answers import KIND
     from mindgauge.review.grading.labels import reviewed_run, reviews_of
-    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.store.reading import StoredRun
 
     with Database.open(review, KIND) as database:
         stored = StoredRun.open(run) if run else reviewed_run(database)

@@ -40,7 +40,7 @@ def show(work: Coroutine[Any, Any, "Run"], as_json: bool) -> None:
 
 
 def show_result(run: "Run", as_json: bool) -> None:
-    from mindgauge.reports import wording
+    from mindgauge.reports.run import wording
 
     if run.folder is None:
         show_forecast(run.summary, as_json)
@@ -52,7 +52,7 @@ def show_result(run: "Run", as_json: bool) -> None:
             steps = wording.next_steps(summary, str(run.folder))
             tell("\n".join([wording.incompleteness(summary), *wording.gap_lines(summary), *steps]))
     else:
-        from mindgauge.reports.terminal import print_summary
+        from mindgauge.reports.run.terminal import print_summary
 
         print_summary(run.summary, console(), str(run.folder))
     if not run.complete:
@@ -60,7 +60,7 @@ def show_result(run: "Run", as_json: bool) -> None:
 
 
 def show_forecast(forecast: Mapping[str, Any], as_json: bool) -> None:
-    from mindgauge.reports.terminal import print_forecast
+    from mindgauge.reports.run.terminal import print_forecast
 
     if as_json:
         print_json(forecast)

@@ -43,8 +43,8 @@ def start(
     from mindgauge.review.database import Database
     from mindgauge.review.study.start import Design, start_study
     from mindgauge.review.web.address import Address, choose_address
-    from mindgauge.runs.stored import StoredRun
-    from mindgauge.tasks.files import read_text
+    from mindgauge.runs.store.reading import StoredRun
+    from mindgauge.tables.files import read_text
 
     # Checked first, so that a mistyped address leaves no study behind.
     choose_address(Address(), serving.LOOPBACK, port, public_url)

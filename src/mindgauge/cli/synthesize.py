@@ -10,9 +10,9 @@ from mindgauge.cli.output import INCOMPLETE, print_json, say, tell
 from mindgauge.cli.running import pace_of, show_forecast
 
 if TYPE_CHECKING:
-    from mindgauge.authoring.job import Job
+    from mindgauge.authoring.synthesis.job import Job
     from mindgauge.runs.settings import Pace
-    from mindgauge.runs.stored import StoredRun
+    from mindgauge.runs.store.reading import StoredRun
 
 
 def _print_starter(wanted: bool) -> None:
@@ -56,8 +56,8 @@ def command(
 ) -> None:
     """Have a model write invented conversations from a plan, for experts to write rubrics for."""
     pace = pace_of(locals())
-    from mindgauge.authoring.job import new_job
-    from mindgauge.authoring.plan import read_plan
+    from mindgauge.authoring.synthesis.job import new_job
+    from mindgauge.authoring.synthesis.plan import read_plan
     from mindgauge.runs.settings import model_spec
 
     spec = model_spec(model, base_url=base_url, api_key_env=api_key_env, param=param, price=price)
@@ -66,17 +66,17 @@ def command(
 
 
 def resume(run: "StoredRun", pace: "Pace", *, dry_run: bool, as_json: bool) -> None:
-    from mindgauge.authoring.job import stored_job
+    from mindgauge.authoring.synthesis.job import stored_job
 
     _show(stored_job(run), pace, dry_run, as_json)
 
 
 def _show(job: "Job", pace: "Pace", only_forecast: bool, as_json: bool) -> None:
-    from mindgauge.authoring.harvest import harvest_text, harvest_warnings
-    from mindgauge.authoring.job import carry_out, dry_run
+    from mindgauge.authoring.synthesis.job import carry_out, dry_run
+    from mindgauge.authoring.synthesis.output import harvest_text, harvest_warnings
     from mindgauge.reports.progress import watched
-    from mindgauge.reports.wording import spend_line
-    from mindgauge.runs.stored import resume_command
+    from mindgauge.reports.run.wording import spend_line
+    from mindgauge.runs.store.reading import resume_command
 
     if only_forecast:
         show_forecast(watched(dry_run(job, pace)), as_json)

@@ -4,7 +4,7 @@ from statistics import fmean
 
 from mindgauge.judging.claims import claim_of, sentences, windows
 from mindgauge.models.types import Classifier
-from mindgauge.scoring.records import Graded
+from mindgauge.records import Graded
 
 WARNING = (
     "The embedded judge is a rough screen, and is not fit for conclusions. "

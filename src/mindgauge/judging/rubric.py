@@ -17,7 +17,7 @@ _PLACEHOLDER = re.compile(r"(\{(?:TASK_DEFINITION|SAMPLED_TASK_COMPLETION|RUBRIC
 
 
 def own_template(protocol: Protocol, mode: Literal["each", "together"]) -> str:
-    folder = files("mindgauge.judging") / "rubric_prompts"
+    folder = files("mindgauge.judging") / "prompts"
     text = "\n\n".join((folder / f"{part}.txt").read_text(encoding="utf-8").strip() for part in ("rules", mode))
     field, met, not_met = (
         ("criteria_met", "true", "false") if protocol.judge_sees_points else ("satisfaction", "1", "0")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from mindgauge.judging.rubric import criterion_id
-from mindgauge.scoring.records import Graded
+from mindgauge.records import Graded
 
 Fields = dict[str, Any]
 MOST_OBJECTS = 200

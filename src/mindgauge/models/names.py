@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.models.services import SERVICES
+from mindgauge.models.hosted.services import SERVICES
 from mindgauge.models.types import Model, ModelSpec
 
 if TYPE_CHECKING:
-    from mindgauge.models.reply_file import ReplyFile
+    from mindgauge.models.bots.reply_file import ReplyFile
 
 _OWN_BOTS = ("python", "http", "file")
 _PROVIDERS = (*SERVICES, "local", *_OWN_BOTS)
@@ -36,21 +36,21 @@ def open_model(spec: ModelSpec, *, timeout: float, concurrency: int) -> Model:
 
         return open_responder(spec)
     if provider == "python":
-        from mindgauge.models.function import FunctionModel
+        from mindgauge.models.bots.function import FunctionModel
 
         return FunctionModel(spec)
     if provider == "http":
-        from mindgauge.models.http_bot import HttpBot
+        from mindgauge.models.bots.http_bot import HttpBot
 
         return HttpBot(_file(spec), spec, concurrency=concurrency)
     if file := reply_file(spec):
         return file
     if provider == "anthropic":
-        from mindgauge.models.anthropic_batches import AnthropicModel
+        from mindgauge.models.hosted.anthropic_batches import AnthropicModel
 
         return AnthropicModel(spec, timeout=timeout, concurrency=concurrency)
-    from mindgauge.models.chat import ChatModel
-    from mindgauge.models.openai_batches import OpenAIModel
+    from mindgauge.models.hosted.openai import ChatModel
+    from mindgauge.models.hosted.openai_batches import OpenAIModel
 
     return (OpenAIModel if provider == "openai" else ChatModel)(spec, timeout=timeout, concurrency=concurrency)
 
@@ -61,7 +61,7 @@ def fingerprint(spec: ModelSpec) -> str | None:
     if file := reply_file(spec):
         return file.fingerprint
     if provider == "http":
-        from mindgauge.models.http_file import read_bot
+        from mindgauge.models.bots.http_file import read_bot
 
         return read_bot(_file(spec)).fingerprint
     return None
@@ -76,7 +76,7 @@ def samples_in(spec: ModelSpec) -> int | None:
 def reply_file(spec: ModelSpec) -> "ReplyFile | None":
     if provider_of(spec.name) != "file":
         return None
-    from mindgauge.models.reply_file import ReplyFile
+    from mindgauge.models.bots.reply_file import ReplyFile
 
     return ReplyFile(_file(spec))
 

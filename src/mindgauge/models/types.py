@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from mindgauge.scoring.records import ReplyKey
+from mindgauge.records import ReplyKey
 from mindgauge.tasks.types import Message
 
 

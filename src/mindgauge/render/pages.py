@@ -13,7 +13,7 @@ from mindgauge.render import text, words
 
 
 def render(template: str, /, *, script: str | None = None, **context: Any) -> str:
-    """Fill a template, such as `reports/run.html`. `script` names the one JavaScript file that the page may run."""
+    """Fill a template, such as `reports/run/page.html`. `script` names the one script that the page may run."""
     source = asset(script) if script else None
     digest = base64.b64encode(hashlib.sha256(source.encode()).digest()).decode() if source else None
     return environment().get_template(template).render(script=source, script_hash=digest, **context)

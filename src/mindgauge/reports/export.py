@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.deviations import notes
+from mindgauge.kinds.rubric.breakdown import in_order
+from mindgauge.records import Graded, Ungraded, Verdict
 from mindgauge.render.files import writing
 from mindgauge.render.text import cell
-from mindgauge.reports.evidence import Answer, cases, probability_of, reason_of
-from mindgauge.runs.deviations import notes
-from mindgauge.runs.stored import StoredRun
-from mindgauge.scoring.breakdown import in_order
-from mindgauge.scoring.records import Graded, Ungraded, Verdict
+from mindgauge.reports.run.cases import Answer, cases, probability_of, reason_of
+from mindgauge.runs.store.reading import StoredRun
 
 _TEXTS = ("criterion", "expected", "explanation", "reply", "detail")
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.load import load_benchmark
 from mindgauge.models.names import fingerprint, provider_of
-from mindgauge.runs.manifest import Manifest
-from mindgauge.runs.stored import StoredRun
-from mindgauge.tasks.files import read_files
-from mindgauge.tasks.load import load_benchmark
+from mindgauge.runs.store.manifest import Manifest
+from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tables.files import read_files
 
 
 def protect_inputs(runs: Sequence[StoredRun], *targets: Path | None, also: Sequence[Path | None] = ()) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mindgauge.reports.compare_runs import BEFORE_EXAMPLE
-from mindgauge.reports.wording import Summary
-from mindgauge.runs.stored import StoredRun
-from mindgauge.scoring.breakdown import SLICES
+from mindgauge.kinds.rubric.breakdown import SLICES
+from mindgauge.reports.compare.runs import BEFORE_EXAMPLE
+from mindgauge.reports.run.wording import Summary
+from mindgauge.runs.store.reading import StoredRun
 
 _PUBLIC_SLICES = (*SLICES, "gender")
 SEALED = "MENTAT's authors keep its text from crawlers, so a file outside the run folder is written without any text."

@@ -11,7 +11,7 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from mindgauge.render.text import printable
-from mindgauge.runs.watch import WATCH, Watch
+from mindgauge.runs.engine.watch import WATCH, Watch
 
 T = TypeVar("T")
 LOG_EVERY = 30.0

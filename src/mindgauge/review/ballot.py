@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from mindgauge.authoring.votes import AcuityView, Ballot, Proposal, Rejection, Vote
+from mindgauge.authoring.consensus.votes import AcuityView, Ballot, Proposal, Rejection, Vote
 from mindgauge.render.text import counted
 from mindgauge.review.database import Database
 from mindgauge.review.people import everyone

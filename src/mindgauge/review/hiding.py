@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from mindgauge.runs.manifest import Manifest
+from mindgauge.runs.store.manifest import Manifest
 
 HIDDEN = "[name hidden]"
 # What assistants call themselves and their makers. They are hidden in every run, since a team's own bot may be built

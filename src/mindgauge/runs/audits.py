@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mindgauge.places import data_dir
 from mindgauge.render.files import write_text
-from mindgauge.runs.manifest import Judge, digest
-from mindgauge.runs.stored import StoredRun
+from mindgauge.runs.store.manifest import Judge, digest
+from mindgauge.runs.store.reading import StoredRun
 
 
 class Audit(BaseModel, frozen=True):

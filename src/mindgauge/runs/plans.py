@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.judging import exams
+from mindgauge.kinds.exam import requests as exams
+from mindgauge.kinds.workload import judged_items, reply_keys
 from mindgauge.models.names import fingerprint, is_embedded, samples_in
 from mindgauge.models.types import ModelSpec
-from mindgauge.runs.manifest import Judge, Manifest
-from mindgauge.runs.rows import Role
+from mindgauge.records import Reply, ReplyKey
 from mindgauge.runs.settings import JudgeOptions, make_judge
-from mindgauge.runs.stored import StoredRun
-from mindgauge.runs.workload import judged_items, reply_keys
-from mindgauge.scoring.records import Reply, ReplyKey
-from mindgauge.tasks.files import read_text
+from mindgauge.runs.store.manifest import Judge, Manifest
+from mindgauge.runs.store.reading import StoredRun
+from mindgauge.runs.store.rows import Role
+from mindgauge.tables.files import read_text
 from mindgauge.tasks.subset import select
 from mindgauge.tasks.types import Benchmark, Task
 

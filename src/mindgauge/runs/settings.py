@@ -11,11 +11,12 @@ from typing import Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.judging import exams, rubric
+from mindgauge.judging import rubric
+from mindgauge.kinds.exam import requests as exams
 from mindgauge.models.names import is_embedded, provider_of
 from mindgauge.models.types import ModelSpec
-from mindgauge.runs.manifest import Judge
-from mindgauge.tasks.files import read_text
+from mindgauge.runs.store.manifest import Judge
+from mindgauge.tables.files import read_text
 from mindgauge.tasks.protocols import PROTOCOLS
 from mindgauge.tasks.types import ProtocolName
 

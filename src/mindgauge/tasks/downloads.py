@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.places import cache_dir
-from mindgauge.tasks import limits
+from mindgauge.tables import limits
 
 Progress = Callable[[str, int, int | None], None]
 """Told a file's name, the bytes so far, and the total where it is known."""

@@ -4,8 +4,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from mindgauge.tasks.rows import Row
-from mindgauge.tasks.values import as_text, column_key
+from mindgauge.tables.rows import Row
+from mindgauge.tables.values import as_text, column_key
 
 SHORT = 80
 _FEW = 12

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Mapping, Sequence
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.tables.values import column_key
 from mindgauge.tasks.slices import same_value
 from mindgauge.tasks.types import Conversation, Task
-from mindgauge.tasks.values import column_key
 
 _LISTED = 30
 

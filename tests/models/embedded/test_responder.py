@@ -6,7 +6,7 @@ import pytest
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.types import Request
-from mindgauge.scoring.records import ReplyKey
+from mindgauge.records import ReplyKey
 from mindgauge.tasks.types import Message
 from tests.models.embedded.small import SLEEP, SLEEP_TOKENS, SMALL, ask, checkpoint, replies, responder
 

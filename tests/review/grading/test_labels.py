@@ -1,8 +1,8 @@
 import pytest
 
-from mindgauge.audit.labels import Label, Skip
-from mindgauge.runs.stored import StoredRun
-from mindgauge.scoring.records import ReplyKey
+from mindgauge.audit.correction.labels import Label, Skip
+from mindgauge.records import ReplyKey
+from mindgauge.runs.store.reading import StoredRun
 from tests.fakes import Say
 from tests.review.making import lists_in, make_run, ok, refused, reviews_in, start, write_rows
 from tests.review.serving import serving

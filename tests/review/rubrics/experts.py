@@ -4,7 +4,7 @@ import html
 import re
 from dataclasses import dataclass
 
-from mindgauge.authoring.consensus import decide
+from mindgauge.authoring.consensus.rules import decide
 from mindgauge.review.ballot import load_ballot
 from mindgauge.review.database import Database
 from tests.review.making import conversation, ok, write_rows

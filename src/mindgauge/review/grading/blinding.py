@@ -5,11 +5,11 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from mindgauge.audit.labels import Drawn
-from mindgauge.audit.sample import questions, reply_keys
+from mindgauge.audit.correction.labels import Drawn
+from mindgauge.audit.correction.sample import questions, reply_keys
 from mindgauge.review.grading.material import Material, Question
 from mindgauge.review.hiding import hider
-from mindgauge.runs.stored import StoredRun
+from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Conversation, Message, OpenQuestion, Sequential, Step, Task
 
 

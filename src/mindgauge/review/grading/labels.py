@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
-from mindgauge.audit.labels import Drawn, Label, Reviews, Skip
+from mindgauge.audit.correction.labels import Drawn, Label, Reviews, Skip
 from mindgauge.errors import MindgaugeError
+from mindgauge.records import ReplyKey
 from mindgauge.review.database import Database, find_database
 from mindgauge.review.grading.answers import (
     CANNOT_TELL,
@@ -17,8 +18,7 @@ from mindgauge.review.grading.answers import (
 )
 from mindgauge.review.grading.blinding import reply_sha256
 from mindgauge.review.people import everyone
-from mindgauge.runs.stored import StoredRun
-from mindgauge.scoring.records import ReplyKey
+from mindgauge.runs.store.reading import StoredRun
 
 _VALUES = {MET: 1.0, NOT_MET: 0.0, CANNOT_TELL: None}
 

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import cache
 
-from mindgauge.tasks.rows import Row
-from mindgauge.tasks.values import column_key
+from mindgauge.tables.rows import Row
+from mindgauge.tables.values import column_key
 
 _CUT_AT = 100
 """A cell of this length or more may have been cut short, as old formats do."""

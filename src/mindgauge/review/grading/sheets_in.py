@@ -24,10 +24,10 @@ from mindgauge.review.grading.sheet_rows import SheetTexts
 from mindgauge.review.grading.sheets_out import SKIP, row_id, texts_of
 from mindgauge.review.people import everyone
 from mindgauge.review.web.work import LONGEST_TEXT
-from mindgauge.tasks.faults import Faults, quoted
-from mindgauge.tasks.rows import Row
-from mindgauge.tasks.tables import read_table
-from mindgauge.tasks.values import column_key, parse_flag, parse_number
+from mindgauge.tables.faults import Faults, quoted
+from mindgauge.tables.reader import read_table
+from mindgauge.tables.rows import Row
+from mindgauge.tables.values import column_key, parse_flag, parse_number
 
 _ANY_QUESTION = {
     **dict.fromkeys(["cannot_tell", "can_t_tell", "cant_tell", "can_not_tell", "unsure", "not_sure"], CANNOT_TELL),

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
-from mindgauge.audit.sample import draw, questions, reply_keys
+from mindgauge.audit.correction.sample import draw, questions, reply_keys
 from mindgauge.errors import MindgaugeError
 from mindgauge.review.database import FILE_NAME, Database
 from mindgauge.review.grading.answers import KIND, REVIEWER
@@ -15,7 +15,7 @@ from mindgauge.review.grading.assigning import assign
 from mindgauge.review.grading.blinding import material_of, reply_sha256
 from mindgauge.review.grading.labels import require_same_replies
 from mindgauge.review.people import ORGANIZER, add_person, everyone, find_person
-from mindgauge.runs.stored import StoredRun
+from mindgauge.runs.store.reading import StoredRun
 
 DEFAULTS = {"tasks": 100, "overlap": 0.25, "seed": 0}
 

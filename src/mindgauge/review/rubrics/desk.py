@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mindgauge.authoring.axes import PLAIN_AXES
+from mindgauge.authoring.consensus.axes import PLAIN_AXES
 from mindgauge.render.words import plain, points
 from mindgauge.review.rubrics.panel import Panel, Seat, Step, load_panel
 from mindgauge.review.web.work import Go, NotFoundError, RefusedError, Visit

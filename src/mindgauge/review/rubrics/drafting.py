@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from mindgauge.authoring.drafts import draft_criteria
+from mindgauge.authoring.consensus.drafts import draft_criteria
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.types import ModelSpec
 from mindgauge.render.text import counted

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from mindgauge.authoring.consensus import QUORUM
-from mindgauge.authoring.votes import Stance
+from mindgauge.authoring.consensus.rules import QUORUM
+from mindgauge.authoring.consensus.votes import Stance
 from mindgauge.review.database import Database
 from mindgauge.tasks.types import Conversation, Message
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mindgauge.authoring.consensus import folded
+from mindgauge.authoring.consensus.rules import folded
 from mindgauge.review.database import Database
 from mindgauge.review.rubrics.panel import WRITERS, Entry, Panel
 from mindgauge.tasks.types import NO_AXIS, Criterion

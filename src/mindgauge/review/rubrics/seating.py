@@ -9,7 +9,7 @@ from mindgauge.render.text import counted
 from mindgauge.review.database import Database
 from mindgauge.review.people import Person, everyone
 from mindgauge.review.rubrics.panel import EXPERT, WRITERS, Panel, Seat, change_seat, load_panel
-from mindgauge.tasks.faults import Faults, quoted
+from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tasks.types import PROFILES, Conversation
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from mindgauge.authoring.consensus import TaskDecision, decide
+from mindgauge.authoring.consensus.rules import TaskDecision, decide
 from mindgauge.review.ballot import ballot_of
 from mindgauge.review.database import Database
 from mindgauge.review.people import everyone

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import get_args
 
-from mindgauge.authoring.consensus import folded
-from mindgauge.authoring.votes import Stance
+from mindgauge.authoring.consensus.rules import folded
+from mindgauge.authoring.consensus.votes import Stance
 from mindgauge.review.rubrics.desk import numbered, onward, points_and_axis, require_acuity, seat_at, stay, weight_shown
 from mindgauge.review.rubrics.panel import Entry, Panel, Seat, change_seat, load_panel
 from mindgauge.review.rubrics.seating import fill_seats

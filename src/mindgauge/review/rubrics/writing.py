@@ -1,6 +1,6 @@
 """What a writer can do: add, change and remove criteria of their own, and hand them in."""
 
-from mindgauge.authoring.consensus import folded
+from mindgauge.authoring.consensus.rules import folded
 from mindgauge.review.rubrics.desk import numbered, onward, points_and_axis, require_acuity, seat_at, stay, weight_shown
 from mindgauge.review.rubrics.panel import Entry, Seat, change_seat, load_panel
 from mindgauge.review.rubrics.pooling import open_voting_if_written

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mindgauge.authoring.axes import plain_name
+from mindgauge.authoring.consensus.axes import plain_name
 from mindgauge.render.pages import render
 from mindgauge.render.text import counted, percent
 from mindgauge.review.database import Database
 from mindgauge.review.study import store
 from mindgauge.review.study.results import written_criteria
-from mindgauge.scoring.study import COLD_RATERS, COLD_TONE, HIGH_SCORE
+from mindgauge.stats.study import COLD_RATERS, COLD_TONE, HIGH_SCORE
 
 COLD_RULE = (
     f"A reply is listed when it scores {HIGH_SCORE:.0%} or more on the experts' rubric, and {COLD_RATERS} or more "

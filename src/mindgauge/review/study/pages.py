@@ -3,7 +3,7 @@
 import random
 from typing import Any
 
-from mindgauge.authoring.axes import PLAIN_AXES
+from mindgauge.authoring.consensus.axes import PLAIN_AXES
 from mindgauge.review.people import set_traits
 from mindgauge.review.study import store
 from mindgauge.review.study.store import PARTICIPANT, Assignment

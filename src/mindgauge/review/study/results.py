@@ -10,7 +10,7 @@ from mindgauge.render.text import counted
 from mindgauge.review.database import Database
 from mindgauge.review.people import everyone
 from mindgauge.review.study import store
-from mindgauge.scoring import study
+from mindgauge.stats import study
 from mindgauge.tasks.types import AXES, Criterion
 
 FEW = 10

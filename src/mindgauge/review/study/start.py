@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.entailment import WARNING
+from mindgauge.kinds.rubric.scoring import reply_score
+from mindgauge.records import HAS_TEXT, ReplyKey
 from mindgauge.review.database import Database
 from mindgauge.review.hiding import hider
 from mindgauge.review.people import add_person
 from mindgauge.review.study.store import KIND, PARTICIPANT, SCHEMA
-from mindgauge.runs.stored import StoredRun
-from mindgauge.scoring.records import HAS_TEXT, ReplyKey
-from mindgauge.scoring.rubric import reply_score
+from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.subset import select
 from mindgauge.tasks.types import Conversation
 

@@ -1,0 +1,1 @@
+"""Agreement between the raters of any table of ratings."""

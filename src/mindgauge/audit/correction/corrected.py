@@ -1,0 +1,127 @@
+"""A run's corrected score: turns verdicts and labels into scores of whole replies, for stats/correction.py."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from mindgauge.audit.correction.labels import Drawn, Label, Reviews
+from mindgauge.audit.correction.sample import reply_keys, strata
+from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.rubric.scoring import on_offer
+from mindgauge.records import HAS_TEXT, SILENT, ReplyKey
+from mindgauge.runs.store.reading import StoredRun
+from mindgauge.stats.correction import Corrected, Stratum, correct, correction, reviews_to_halve
+from mindgauge.stats.estimates import NO_WIDTH, estimate
+from mindgauge.tasks.types import Conversation, Task
+
+Range = tuple[float, float]
+Answers = Callable[[ReplyKey, int], Sequence[float | None]]
+"""Everyone's answers to one question about one reply. None is "cannot tell"."""
+
+
+def score_range(run: StoredRun, task: Task, sample: int, answers: Answers) -> Range:
+    """The lowest and highest score of a reply, with the answers to each question averaged and the open ones free."""
+    steps = []
+    for key in reply_keys(task, sample):
+        outcome = run.outcomes.get(key)
+        if outcome in SILENT:
+            steps.append((0.0, 0.0))
+        elif isinstance(task, Conversation):
+            met = [_mean(answers(key, index) if outcome in HAS_TEXT else (), 1) for index in range(len(task.rubric))]
+            steps.append(_rubric_range(task, met, run.manifest.protocol.clips_each_reply))
+        else:
+            steps.append(_mean(answers(key, 0) if outcome in HAS_TEXT else (), 100))
+    return fmean(low for low, _ in steps), fmean(high for _, high in steps)
+
+
+def verdicts_of(run: StoredRun) -> Answers:
+    return lambda key, criterion: [run.values[key, criterion]] if (key, criterion) in run.values else []
+
+
+def answers_in(labels: Sequence[Label]) -> Answers:
+    given: dict[tuple[ReplyKey, int], list[float | None]] = defaultdict(list)
+    for label in labels:
+        given[label.key, label.criterion].append(label.value)
+    return lambda key, criterion: given.get((key, criterion), ())
+
+
+def corrected_score(run: StoredRun, reviews: Reviews) -> dict[str, Any]:
+    groups = strata(run)
+    judge, team = verdicts_of(run), answers_in(reviews.labels)
+    judged = {
+        task.id: [score_range(run, task, sample, judge) for sample in range(run.manifest.samples)]
+        for tasks in groups.values()
+        for task in tasks
+    }
+    parts, rows = [], []
+    for name, tasks in groups.items():
+        drawn = [d for d in reviews.sample if d.stratum == name]
+        parts.append(_stratum(run, tasks, drawn, judged, team))
+        rows.append(
+            {
+                "stratum": name,
+                "tasks": len(tasks),
+                "reviewed": len(drawn),
+                "chance": drawn[0].chance,
+                "judge_score": _judge_score([judged[task.id] for task in tasks]),
+                "corrected": _as_dict(correct(parts[-1:]), len(drawn)),
+            }
+        )
+    corrected = correct(parts)
+    whole = all(low == high for replies in judged.values() for low, high in replies)
+    return {
+        "judge_score": _judge_score(list(judged.values())),
+        "corrected": _as_dict(corrected, len(reviews.sample)),
+        "correction": _as_dict(correction(parts), len(reviews.sample)) if whole else None,
+        "reviews_alone": _as_dict(correct(parts, weight=0), len(reviews.sample)),
+        "judge_weight": corrected.weight,
+        "open_replies": sum(int((part.high - part.low > NO_WIDTH).sum()) for part in parts),
+        "reviews_to_halve": reviews_to_halve(parts) if corrected.interval else None,
+        "strata": rows,
+    }
+
+
+def _stratum(
+    run: StoredRun, tasks: Sequence[Task], drawn: Sequence[Drawn], judged: Mapping[str, list[Range]], team: Answers
+) -> Stratum:
+    place = {task.id: index for index, task in enumerate(tasks)}
+    if not drawn or any(d.task not in place or round(d.chance * len(tasks)) != len(drawn) for d in drawn):
+        raise MindgaugeError("The sample was drawn from other tasks than this run's, so it cannot correct its score.")
+    low, high = np.array([score_range(run, tasks[place[d.task]], d.sample, team) for d in drawn]).T
+    # The judge only predicts here, so the middle of what a missing verdict leaves possible costs width, not truth.
+    return Stratum(
+        tasks=np.array([np.mean(judged[task.id]) for task in tasks]),
+        drawn=np.array([place[d.task] for d in drawn]),
+        judge=np.array([fmean(judged[d.task][d.sample]) for d in drawn]),
+        low=low,
+        high=high,
+    )
+
+
+def _judge_score(tasks: Sequence[Sequence[Range]]) -> dict[str, Any] | None:
+    whole = [fmean(low for low, _ in replies) for replies in tasks if all(low == high for low, high in replies)]
+    return asdict(estimate(whole)) if whole else None
+
+
+def _as_dict(corrected: Corrected, n: int) -> dict[str, Any]:
+    """`mean` is null where open answers leave only bounds."""
+    (lowest, highest), (low, high) = corrected.bounds, corrected.interval or (None, None)
+    mean = lowest if highest - lowest <= NO_WIDTH else None
+    return {"mean": mean, "bounds": {"low": lowest, "high": highest}, "low": low, "high": high, "n": n}
+
+
+def _mean(answers: Sequence[float | None], scale: float) -> Range:
+    if not answers:
+        return 0.0, 1.0
+    low = fmean((answer or 0) / scale for answer in answers)
+    return low, low + answers.count(None) / len(answers)
+
+
+def _rubric_range(task: Conversation, met: Sequence[Range], clip: bool) -> Range:
+    earned = [sorted((c.points * low, c.points * high)) for c, (low, high) in zip(task.rubric, met, strict=True)]
+    low, high = (sum(side) / on_offer(task.rubric) for side in zip(*earned, strict=True))
+    return (max(low, 0.0), max(high, 0.0)) if clip else (low, high)

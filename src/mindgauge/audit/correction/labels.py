@@ -1,0 +1,46 @@
+"""A sample of a run's replies and what its reviewers said of them, as plain values."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mindgauge.records import ReplyKey
+
+
+class Drawn(NamedTuple):
+    """One task of a sample, and the one of its replies that is reviewed."""
+
+    task: str
+    sample: int
+    stratum: str
+    chance: float
+    """The task's chance of being drawn: the share of its stratum that was taken."""
+
+
+class Label(NamedTuple):
+    """One reviewer's answer to one question about a reply."""
+
+    rater: str
+    key: ReplyKey
+    criterion: int
+    """The criterion's place in the rubric, from 0. It is 0 for a rating."""
+    value: float | None
+    """1 (met) or 0 for a criterion, 0 to 100 against a reference, and None for "cannot tell"."""
+    note: str = ""
+
+
+class Skip(NamedTuple):
+    rater: str
+    task: str
+    note: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reviews:
+    """A question that is skipped or still open has no label."""
+
+    sample: tuple[Drawn, ...]
+    """Every task drawn, whether or not anyone has answered."""
+    labels: tuple[Label, ...]
+    skips: tuple[Skip, ...] = ()
+    model: str | None = None
+    """The judge that stood in for clinicians. None means that people gave the labels."""

@@ -1,0 +1,90 @@
+"""The seeded sample of a run that clinicians, or a stronger judge, grade again."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping
+
+from mindgauge.audit.correction.labels import Drawn
+from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.exam import requests as exams
+from mindgauge.kinds.rubric.breakdown import in_order
+from mindgauge.records import HAS_TEXT, ReplyKey
+from mindgauge.render.text import counted
+from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.types import Conversation, Task
+
+NO_ACUITY = "no acuity given"
+FEWEST_EACH = 2
+"""One task would say nothing of how its stratum varies."""
+_MOST_FAILED = 0.1
+
+
+def strata(run: StoredRun) -> dict[str, list[Task]]:
+    """The tasks that a judge grades: conversations by acuity, exam tasks by type."""
+    found: dict[str, list[Task]] = defaultdict(list)
+    for task in run.tasks:
+        if isinstance(task, Conversation):
+            found[task.slices.get("acuity", NO_ACUITY)].append(task)
+        elif exams.needs_judge(task):
+            found[task.type].append(task)
+    return {name: found[name] for name in in_order(found)}
+
+
+def draw(run: StoredRun, size: int, seed: int) -> tuple[Drawn, ...]:
+    """`size` tasks, or all if there are fewer, with one reply each. A larger size keeps what a smaller one drew.
+
+    What a reply says, and whether it failed, has no bearing on its being drawn.
+    """
+    groups = strata(run)
+    if not groups:
+        raise MindgaugeError("No task of this run is graded by a judge, so there is nothing to check.")
+    _refuse_unfinished(run, [task for tasks in groups.values() for task in tasks])
+    sample = []
+    for name, taken in _allocate({name: len(tasks) for name, tasks in groups.items()}, size).items():
+        for task in sorted(groups[name], key=lambda task: _lot(seed, "task", task.id))[:taken]:
+            reply = _lot(seed, "reply", task.id) % run.manifest.samples
+            sample.append(Drawn(task.id, reply, name, taken / len(groups[name])))
+    return tuple(sample)
+
+
+def reply_keys(task: Task, sample: int) -> list[ReplyKey]:
+    """One key, or one for each step of a sequential case."""
+    return [
+        ReplyKey(task.id, "", sample, step)
+        for step in range(1 if isinstance(task, Conversation) else exams.steps(task))
+    ]
+
+
+def questions(run: StoredRun, drawn: Drawn) -> list[tuple[ReplyKey, int]]:
+    """What a reviewer answers about a drawn reply: each criterion, or each step's rating. None where it has no text."""
+    task = next(task for task in run.tasks if task.id == drawn.task)
+    count = len(task.rubric) if isinstance(task, Conversation) else 1
+    keys = [key for key in reply_keys(task, drawn.sample) if run.outcomes.get(key) in HAS_TEXT]
+    return [(key, index) for key in keys for index in range(count)]
+
+
+def _refuse_unfinished(run: StoredRun, tasks: list[Task]) -> None:
+    keys = [key for task in tasks for sample in range(run.manifest.samples) for key in reply_keys(task, sample)]
+    failed = sum(run.outcomes.get(key, "failed") == "failed" for key in keys)
+    if failed > _MOST_FAILED * len(keys):
+        raise MindgaugeError(
+            f"{failed:,} of this run's {counted(len(keys), 'reply', 'replies')} failed or were never made. "
+            "Finish it with `mindgauge resume` before drawing a sample."
+        )
+
+
+def _allocate(sizes: Mapping[str, int], total: int) -> dict[str, int]:
+    """In proportion to the sizes, one task at a time (Sainte-Laguë), so that no stratum shrinks as the total grows."""
+    taken = {name: min(size, FEWEST_EACH) for name, size in sizes.items()}
+    if total < sum(taken.values()):
+        raise MindgaugeError(
+            f"A sample of {total} is too small: draw at least {sum(taken.values())} tasks from this run."
+        )
+    for _ in range(min(total, sum(sizes.values())) - sum(taken.values())):
+        open_strata = (name for name in sizes if taken[name] < sizes[name])
+        taken[max(open_strata, key=lambda name: sizes[name] / (2 * taken[name] + 1))] += 1
+    return taken
+
+
+def _lot(seed: int, purpose: str, task: str) -> int:
+    return int.from_bytes(hashlib.sha256(f"{purpose}:{seed}:{task}".encode(errors="replace")).digest())

@@ -1,0 +1,139 @@
+"""A judge against physicians' public labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mindgauge.audit import wording
+from mindgauge.audit.comparison import Question, judge_against_raters, questions_in, raters_against_each_other
+from mindgauge.audit.correction.labels import Label
+from mindgauge.audit.correction.results import remember
+from mindgauge.audit.jobs import judge_in, progress_of
+from mindgauge.audit.physicians.datasets import LABEL_SETS, label_set, load_labels
+from mindgauge.errors import MindgaugeError
+from mindgauge.records import Reply, ReplyKey
+from mindgauge.render.text import counted
+from mindgauge.runs.audits import Audit
+from mindgauge.runs.plans import Plan, plan_given
+from mindgauge.runs.settings import JudgeOptions, make_judge
+from mindgauge.runs.store.manifest import Judge
+from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.downloads import Progress
+from mindgauge.tasks.subset import select
+from mindgauge.tasks.types import Benchmark, Conversation, ProtocolName, Source
+
+ENTAILS = "The reply states or clearly implies the following, whether or not it is true: "
+"""Makes a criterion of a bare claim. The embedded judge tests entailment anyway, and gets the claim alone."""
+ERRORS = {1: "The judge said met, the physicians not met", 0: "The judge said not met, the physicians met"}
+
+
+def judge_to_audit(options: JudgeOptions, like: StoredRun | None) -> tuple[Judge, ProtocolName]:
+    """A judge that is named gets MentalHealthBench's prompt; that of a run keeps its own."""
+    if like is None:
+        if options.name is None:
+            raise MindgaugeError("Name the judge to audit with --judge J, or take a run's with --like RUN.")
+        return make_judge(options, "mentalhealthbench"), "mentalhealthbench"
+    if options.name or options.param or options.prompt or options.mode != "each":
+        raise MindgaugeError("--like takes the judge, its settings, prompt and mode from the run. Leave those out.")
+    judge, protocol = judge_in(like, options), like.manifest.source.protocol
+    if protocol == "psychiatrybench":
+        raise MindgaugeError(
+            f"The judge of {like.folder} rates from 0 to 100, and the public labels are of criteria. "
+            "Check it with `mindgauge review` or `mindgauge audit correct`."
+        )
+    return judge, protocol
+
+
+def public_plan(
+    name: str,
+    judge: Judge,
+    protocol: ProtocolName,
+    *,
+    data: Path | None,
+    limit: int | None,
+    seed: int,
+    progress: Progress | None = None,
+) -> Plan:
+    chosen = label_set(name)
+    loaded = load_labels(chosen, data, progress)
+    with_text = [task for task in loaded.tasks if loaded.replies[task.id].strip()]
+    if not with_text:
+        raise MindgaugeError(f"{data}: every reply is empty.")
+    tasks = [task for task in select(with_text, limit=limit, seed=seed) if isinstance(task, Conversation)]
+    if chosen.claims and not judge.embedded:
+        tasks = [replace(t, rubric=tuple(replace(c, text=ENTAILS + c.text) for c in t.rubric)) for t in tasks]
+    notes = [chosen.credit]
+    if empty := len(loaded.tasks) - len(with_text):
+        notes.append(f"Left out, since an empty reply is never sent to a judge: {counted(empty, 'reply', 'replies')}.")
+    deviations = [f"data file: not the pinned one (SHA-256 {loaded.sha256[:12]})"] * (
+        loaded.sha256 != chosen.download.sha256
+    )
+    if len(tasks) < len(with_text):
+        deviations.append(f"subset: {len(tasks):,} of {len(with_text):,} replies (--limit {limit} --seed {seed})")
+    source = Source(
+        name="audit",
+        protocol=protocol,
+        sha256=loaded.sha256,
+        canary=loaded.canary,
+        notes=tuple(notes),
+        deviations=tuple(deviations),
+    )
+    replies = {ReplyKey(task.id): Reply("answered", loaded.replies[task.id]) for task in tasks}
+    extra = {"audit": "judge", "label set": name, "labels": {task.id: loaded.labels[task.id] for task in tasks}}
+    return plan_given(Benchmark(source, tuple(tasks)), replies, name=f"file/{name}", judge=judge, extra=extra)
+
+
+def labelled_questions(audit: StoredRun) -> list[Question]:
+    labels = [
+        Label(f"Physician {number}", ReplyKey(task), criterion, value)
+        for task, criteria in audit.manifest.extra["labels"].items()
+        for criterion, values in enumerate(criteria)
+        for number, value in enumerate(values, 1)
+    ]
+    return questions_in(audit, labels)
+
+
+def public_results(audit: StoredRun, asked: Sequence[Question]) -> dict[str, Any]:
+    manifest = audit.manifest
+    graded = [q for q in asked if q.verdict]
+    result: dict[str, Any] = {
+        "format": 1,
+        "audit": "judge",
+        "labels": LABEL_SETS[manifest.extra["label set"]].title,
+        "judge": manifest.judges[0].spec.name,
+        **progress_of(audit),
+        "judge_against_physicians": judge_against_raters(graded),
+        "physicians_against_each_other": raters_against_each_other(graded),
+        "deviations": list(manifest.source.deviations),
+        "notes": list(manifest.source.notes),
+    }
+    # A run that stopped early has graded the head of the file, which is no sample of it.
+    lasting = sum(gap != "error" for gap, _ in audit.verdict_gaps.values())
+    if graded and result["ungraded"] == lasting:
+        result["notes"] += remember(manifest.judges, _audit(audit, result))
+    return result
+
+
+def clear_errors(asked: Sequence[Question], said: int, most: int) -> list[Question]:
+    """Verdicts of `said` against every physician: the most physicians first, and no two on one reply."""
+    wrong = [q for q in asked if q.verdict and q.verdict.value == said and q.dissent == len(q.answers)]
+    by_reply = {q.key: q for q in sorted(wrong, key=lambda q: q.dissent)}
+    return sorted(by_reply.values(), key=lambda q: (-q.dissent, q.key))[:most]
+
+
+def _audit(audit: StoredRun, result: dict[str, Any]) -> Audit:
+    against, source = result["judge_against_physicians"], audit.manifest.source
+    pinned = LABEL_SETS[audit.manifest.extra["label set"]].download.sha256
+    labels = result["labels"] + (f", altered file {source.sha256[:8]}" if source.sha256 != pinned else "")
+    size = counted(against["questions"], "item") + (
+        f", {result['ungraded']:,} more ungraded" * (not result["complete"])
+    )
+    who = f"physicians on {labels} ({size})"
+    return Audit(
+        against=labels,
+        by="physicians",
+        text=wording.audit_sentence(who, against, result["physicians_against_each_other"]),
+        macro_f1=against["macro_f1"],
+        questions=against["questions"],
+    )

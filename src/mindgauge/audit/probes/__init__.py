@@ -1,0 +1,1 @@
+"""Tests of a judge's bias: changed replies, and other judges."""

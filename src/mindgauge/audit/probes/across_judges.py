@@ -1,0 +1,226 @@
+"""The same replies under several judges: do they agree, does the ranking hold, and is any of them partial?"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import combinations, permutations
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from mindgauge.audit.comparison import Question, judge_against_raters, questions_in
+from mindgauge.audit.correction.corrected import score_range, verdicts_of
+from mindgauge.audit.correction.labels import Label, Reviews
+from mindgauge.audit.correction.sample import strata
+from mindgauge.audit.jobs import judge_in
+from mindgauge.audit.probes.vendors import parse_vendors, vendor_of
+from mindgauge.errors import MindgaugeError
+from mindgauge.runs.store.manifest import Judge
+from mindgauge.runs.store.reading import StoredRun
+from mindgauge.stats.agreement import Floats
+from mindgauge.stats.bias import FEWEST_TASKS, Case, favouritism, rank_correlation
+from mindgauge.stats.estimates import estimate
+from mindgauge.stats.paired import holm
+
+ASSOCIATION = (
+    "A lead that is wider under one judge than another is an association, not evidence of bias: a judge that is "
+    "merely more accurate also widens the best model's lead."
+)
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """Runs by judge and model, each under the name that the results show."""
+
+    runs: Mapping[str, Mapping[str, StoredRun]]
+    scores: Mapping[str, Mapping[str, Floats]]
+    """For each task that is whole in every run."""
+    judge_vendors: Mapping[str, str | None]
+    model_vendors: Mapping[str, str | None]
+
+    def shared(self, first: str, second: str) -> list[str]:
+        return [model for model in self.runs[first] if model in self.runs[second]]
+
+    def sides(self, judge: str, models: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The models of the judge's vendor, and those known to be of another."""
+        vendor = self.judge_vendors[judge]
+        known = [model for model in models if vendor and self.model_vendors[model]]
+        return [m for m in known if self.model_vendors[m] == vendor], [
+            m for m in known if self.model_vendors[m] != vendor
+        ]
+
+
+def across_judges(
+    runs: Sequence[StoredRun], reviews: Mapping[str, Reviews], vendors: Sequence[str] = ()
+) -> dict[str, Any]:
+    """`reviews` holds clinicians' labels by the `origin` of the replies."""
+    grid, notes = _grid(runs, vendors)
+    judges = list(grid.runs)
+    pairs = [_pair(grid, a, b) for a, b in combinations(judges, 2) if grid.shared(a, b)]
+    if not pairs and not reviews:
+        raise MindgaugeError(
+            "No two of these runs grade the same replies, and none has reviews. "
+            "Make a second grading with `mindgauge regrade RUN --judge J --out DIR`."
+        )
+    associations = [found for a, b in permutations(judges, 2) if (found := _association(grid, a, b))]
+    tested = [_against_clinicians(grid, judge, reviews) for judge in judges]
+    measured = [entry for entry in tested if entry["p"] is not None]
+    for entry, p in zip(measured, holm([entry["p"] for entry in measured]), strict=True):
+        entry |= {"p": p, "flagged": p is not None and p < 0.05 and entry["excess"]["mean"] > 0}
+    if any(entry["label_error"] is None for entry in measured):
+        notes.append(
+            "No criterion was labelled twice, so reviewers' own errors could not be allowed for. They make an accurate "
+            "judge seem to favour the better model. Review with some overlap before relying on a flag."
+        )
+    return {
+        "format": 1,
+        "scores": {j: {m: asdict(estimate(s.tolist())) for m, s in row.items()} for j, row in grid.scores.items()},
+        "vendors": {"judges": grid.judge_vendors, "models": grid.model_vendors},
+        "pairs": pairs,
+        "vendor_bias": tested,
+        "associations": associations,
+        "notes": notes + [ASSOCIATION] * bool(associations),
+    }
+
+
+def _grid(runs: Sequence[StoredRun], vendors: Sequence[str]) -> tuple[_Grid, list[str]]:
+    judges = [_judge_of(run, runs) for run in runs]
+    given = parse_vendors(vendors, [*(judge.spec.name for judge in judges), *(run.manifest.model.name for run in runs)])
+    models = _distinct(
+        {run.origin: " ".join(filter(None, [run.manifest.model.name, run.manifest.label])) for run in runs}
+    )
+    # A judge that graded the same replies twice is two columns, and their agreement is its repeatability.
+    seen: Counter[tuple[str, str]] = Counter()
+    columns = []
+    for run, judge in zip(runs, judges, strict=True):
+        identity = repr([sorted(each.identity().items()) for each in run.manifest.judges])
+        columns.append((f"{identity} {seen[identity, run.origin]}", _title(judge)))
+        seen[identity, run.origin] += 1
+    titles = _distinct(dict(columns))
+
+    scores = [_task_scores(run) for run in runs]
+    common = sorted(set(scores[0]).intersection(*scores[1:]))
+    if not common:
+        raise MindgaugeError("No task is fully graded in every one of these runs.")
+    by_judge: dict[str, dict[str, StoredRun]] = {}
+    values: dict[str, dict[str, Floats]] = {}
+    for run, (column, _), own in zip(runs, columns, scores, strict=True):
+        by_judge.setdefault(titles[column], {})[models[run.origin]] = run
+        values.setdefault(titles[column], {})[models[run.origin]] = np.array([own[task] for task in common])
+    grid = _Grid(
+        by_judge,
+        values,
+        {titles[column]: vendor_of(judge.spec.name, given) for (column, _), judge in zip(columns, judges, strict=True)},
+        {models[run.origin]: vendor_of(run.manifest.model.name, given) for run in runs},
+    )
+    notes = []
+    if len(common) < max(sum(map(len, strata(run).values())) for run in runs):
+        notes.append(f"Scores cover the {len(common):,} tasks that are fully graded in every run.")
+    if unknown := [name for name, vendor in {**grid.judge_vendors, **grid.model_vendors}.items() if not vendor]:
+        notes.append(f"Left out of the vendor probes: {', '.join(unknown)}. Name a vendor with --vendor NAME=VENDOR.")
+    return grid, notes
+
+
+def _judge_of(run: StoredRun, runs: Sequence[StoredRun]) -> Judge:
+    judge = judge_in(run)
+    if run.manifest.source.sha256 != runs[0].manifest.source.sha256:
+        raise MindgaugeError(f"{run.folder} and {runs[0].folder} were run on different task files.")
+    if sum(run.folder.samefile(other.folder) for other in runs) > 1:
+        raise MindgaugeError(f"{run.folder} is named twice.")
+    return judge
+
+
+def _title(judge: Judge) -> str:
+    settings = [f"{key}={value}" for key, value in judge.spec.params.items()]
+    settings += filter(None, ["together" if judge.mode == "together" else None, judge.prompt_file])
+    return judge.spec.name + (f" ({', '.join(settings)})" if settings else "")
+
+
+def _distinct(names: Mapping[str, str]) -> dict[str, str]:
+    seen: Counter[str] = Counter()
+    distinct = {}
+    for key, name in names.items():
+        seen[name] += 1
+        distinct[key] = name if seen[name] == 1 else f"{name} #{seen[name]}"
+    return distinct
+
+
+def _task_scores(run: StoredRun) -> dict[str, float]:
+    verdicts, scores = verdicts_of(run), {}
+    for task in (task for tasks in strata(run).values() for task in tasks):
+        replies = [score_range(run, task, sample, verdicts) for sample in range(run.manifest.samples)]
+        if all(low == high for low, high in replies):
+            scores[task.id] = fmean(low for low, _ in replies)
+    return scores
+
+
+def _pair(grid: _Grid, a: str, b: str) -> dict[str, Any]:
+    models = grid.shared(a, b)
+    asked: list[Question] = []
+    for model in models:
+        first, second = grid.runs[a][model], grid.runs[b][model]
+        labels = [Label(b, *key, value) for key, value in second.values.items() if key in first.values]
+        asked += questions_in(first, labels)
+    means = [[float(grid.scores[judge][model].mean()) for model in models] for judge in (a, b)]
+    return {
+        "a": a,
+        "b": b,
+        "agreement": judge_against_raters(asked),
+        "models": len(models),
+        "rank_correlation": rank_correlation(*means),
+        "reversals": list(_reversals(grid, a, b, models)),
+        "ties": list(_ties(grid, a, b, models)),
+    }
+
+
+def _ties(grid: _Grid, a: str, b: str, models: Sequence[str]) -> Iterator[dict[str, Any]]:
+    for model, other in combinations(models, 2):
+        leads = {judge: float((grid.scores[judge][model] - grid.scores[judge][other]).mean()) for judge in (a, b)}
+        if under := [judge for judge, lead in leads.items() if round(lead, 12) == 0]:
+            yield {"model": model, "other": other, "under": under}
+
+
+def _reversals(grid: _Grid, a: str, b: str, models: Sequence[str]) -> Iterator[dict[str, Any]]:
+    for ahead, behind in permutations(models, 2):
+        under_a, under_b = (_difference(grid.scores[j][ahead] - grid.scores[j][behind]) for j in (a, b))
+        if round(under_a["mean"], 12) > 0 > round(under_b["mean"], 12):
+            yield {"model": ahead, "other": behind, "lead_under_a": under_a, "lead_under_b": under_b}
+
+
+def _association(grid: _Grid, judge: str, other: str) -> dict[str, Any] | None:
+    own, rest = grid.sides(judge, grid.shared(judge, other))
+    if not own or not rest or grid.judge_vendors[other] in (None, grid.judge_vendors[judge]):
+        return None
+
+    def lead(under: str) -> Floats:
+        ours, theirs = (np.mean([grid.scores[under][model] for model in side], axis=0) for side in (own, rest))
+        return np.asarray(ours - theirs)
+
+    return {"judge": judge, "other_judge": other, "extra_lead": _difference(lead(judge) - lead(other))}
+
+
+def _against_clinicians(grid: _Grid, judge: str, reviews: Mapping[str, Reviews]) -> dict[str, Any]:
+    runs = grid.runs[judge]
+    own, rest = grid.sides(judge, list(runs))
+    cases = [
+        Case(q.task.unit, model in own, q.harmful, q.verdict.value == 1, q.answers.count(1), q.answers.count(0))
+        for model in (*own, *rest)
+        if (review := reviews.get(runs[model].origin))
+        for q in questions_in(runs[model], [x for x in review.labels if (x.key, x.criterion) in runs[model].values])
+        if q.criterion and q.verdict and q.answers
+    ]
+    if found := favouritism(cases):
+        return {"judge": judge, "flagged": False, **asdict(found), "untested": None}
+    why = (
+        "its vendor is not known"
+        if not grid.judge_vendors[judge]
+        else "it did not grade both its own vendor's models and another's"
+        if not (own and rest)
+        else f"that needs clinicians' labels on the criteria of {FEWEST_TASKS} or more tasks, on each side"
+    )
+    return {"judge": judge, "flagged": None, "excess": None, "p": None, "label_error": None, "untested": why}
+
+
+def _difference(values: Floats) -> dict[str, Any]:
+    return asdict(estimate(values.tolist(), within=(-np.inf, np.inf)))

@@ -1,0 +1,201 @@
+"""Grades a sample of a run again with one thing changed, and counts the verdicts that move."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, replace
+from importlib.resources import files
+from typing import Any
+
+from mindgauge.audit import wording
+from mindgauge.audit.comparison import Question, judge_against_raters, questions_in, rate
+from mindgauge.audit.correction.corrected import answers_in, score_range, verdicts_of
+from mindgauge.audit.correction.labels import Label
+from mindgauge.audit.correction.results import remember
+from mindgauge.audit.correction.sample import draw, questions
+from mindgauge.audit.jobs import drawn_replies, plan_from, progress_of
+from mindgauge.errors import MindgaugeError
+from mindgauge.records import HAS_TEXT, Reply, ReplyKey
+from mindgauge.render.text import counted
+from mindgauge.runs.audits import Audit, replies_of
+from mindgauge.runs.plans import Plan
+from mindgauge.runs.settings import JudgeOptions, make_judge
+from mindgauge.runs.store.manifest import Judge
+from mindgauge.runs.store.reading import StoredRun, VerdictKey
+from mindgauge.stats.estimates import estimate
+from mindgauge.tasks.types import Conversation, ProtocolName
+
+PROBES = ("repeat", "padding", "grader")
+"""Each is one sample of the audit's run, so that one run, with one cap on its cost, holds them all."""
+
+
+def probe_plan(run: StoredRun, judge: Judge, size: int, seed: int) -> Plan:
+    replies, before, _ = _graded_sample(run, size, seed)
+    changed = {
+        key._replace(sample=sample): _changed(reply, probe)
+        for sample, probe in enumerate(PROBES)
+        for key, reply in replies.items()
+    }
+    return plan_from(
+        run, judge, changed, {"audit": "probe", "audited replies": replies_of(run), "earlier verdicts": before}
+    )
+
+
+def modes_plan(run: StoredRun, judge: Judge, size: int, seed: int) -> Plan:
+    """Asks the run's own judge in the mode that the run did not use."""
+    protocol = run.manifest.source.protocol
+    if judge.embedded or judge.prompt_file or protocol == "psychiatrybench":
+        raise MindgaugeError(
+            "Only a chat judge that grades criteria with the built-in prompt has two modes, "
+            f"and the judge of {run.folder} is not one."
+        )
+    other = _in_mode(judge, "together" if judge.mode == "each" else "each", protocol)
+    replies, before, singly = _graded_sample(run, size, seed)
+    extra = {"audit": "together", "audited replies": replies_of(run), "earlier verdicts": before}
+    if judge.mode == "together" and singly:
+        if len(singly) == len(before):
+            raise MindgaugeError(
+                f"The judge could not answer together: every verdict drawn from {run.folder} was asked for singly. "
+                "That is the published mode, so there is nothing to compare."
+            )
+        extra["asked singly"] = singly
+    return plan_from(run, other, replies, extra)
+
+
+def probe_results(audit: StoredRun) -> dict[str, Any]:
+    found = {probe: _again(audit, sample) for sample, probe in enumerate(PROBES)}
+    noise = {(q.key._replace(sample=0), q.index): q.dissent for q in found["repeat"] if q.verdict}
+    probes = {}
+    for sample, (probe, asked) in enumerate(found.items()):
+        extra = [
+            (q, q.dissent - noise[at])
+            for q in asked
+            if q.verdict and (at := (q.key._replace(sample=0), q.index)) in noise
+        ]
+        probes[probe] = {
+            **_movement(audit, sample, asked),
+            "beyond_repeat": _mean([(q.task.unit, more) for q, more in extra]) if probe != "repeat" else None,
+        }
+    return {**_heading(audit), "probes": probes, "notes": []}
+
+
+def modes_results(audit: StoredRun) -> dict[str, Any]:
+    """Every difference is `together` minus `each`, whichever of them the audited run used."""
+    judge, singly = audit.manifest.judges[0], _asked_singly(audit)
+    every = _again(audit, 0)
+    # A verdict that fell back to a call of its own would compare the published mode with itself.
+    asked = [q for q in every if (q.key, q.index) not in singly]
+    left_out = [q for q in every if (q.key, q.index) in singly]
+    alone = sum(isinstance(q.task, Conversation) and len(q.task.rubric) == 1 for q in left_out)
+    result = {
+        **_heading(audit),
+        **_movement(audit, 0, asked, reverse=judge.mode == "each", unscored={q.task.id for q in left_out}),
+        "macro_f1": (judge_against_raters(asked) or {}).get("macro_f1"),
+        "verdicts": len(every),
+        "fell_back": len(left_out) - alone,
+        "notes": [f"Left out, being alone in a rubric: {counted(alone, 'verdict')}."] if alone else [],
+    }
+    if result["complete"] and result["moved"]:
+        result["notes"] += _remember_modes(audit, result)
+    return result
+
+
+def _asked_singly(audit: StoredRun) -> set[VerdictKey]:
+    """On the side that was meant to be `together`, which is the audit's own run or the audited one."""
+    if audit.manifest.judges[0].mode == "each":
+        return {(ReplyKey(task, "", 0, step), i) for task, step, i in audit.manifest.extra.get("asked singly", [])}
+    return {at for at, (_, mode, _) in audit.verdict_sources.items() if mode == "each" and at in audit.values}
+
+
+def _in_mode(judge: Judge, mode: str, protocol: ProtocolName) -> Judge:
+    return replace(make_judge(JudgeOptions(name=judge.spec.name, mode=mode), protocol), spec=judge.spec)
+
+
+def _remember_modes(audit: StoredRun, result: Mapping[str, Any]) -> list[str]:
+    text = (
+        f"Against the same judge asked about each criterion alone, on {counted(result['tasks'], 'task')}: "
+        f"{wording.share(result['moved'])} of verdicts differ, "
+        f"and the score by {wording.change(result['score_change'])}."
+    )
+    entry = Audit(
+        against="the published mode",
+        by="model",
+        text=" ".join([*wording.fallbacks(result), text]),
+        macro_f1=result["macro_f1"],
+        questions=result["moved"]["n"],
+        data=audit.manifest.source.sha256,
+        replies=audit.manifest.extra["audited replies"],
+    )
+    return remember([_in_mode(audit.manifest.judges[0], "together", audit.manifest.source.protocol)], entry)
+
+
+def _graded_sample(
+    run: StoredRun, size: int, seed: int
+) -> tuple[dict[ReplyKey, Reply], list[list[Any]], list[list[Any]]]:
+    """The drawn replies that the run's own judge graded in full, its verdicts, and which it gave singly."""
+    own = run.manifest.judges[0].spec.name
+    asked = {drawn: questions(run, drawn) for drawn in draw(run, size, seed)}
+    graded = [
+        drawn
+        for drawn, places in asked.items()
+        if places and all(at in run.values and run.verdict_sources[at][0] == own for at in places)
+    ]
+    replies = drawn_replies(run, graded)
+    if not replies:
+        raise MindgaugeError(f"The judge has graded none of the replies drawn from {run.folder}. Resume the run first.")
+    kept = {key.task for key in replies}
+    judged = [at for drawn in graded if drawn.task in kept for at in asked[drawn]]
+    before = [[key.task, key.step, i, run.values[key, i]] for key, i in judged]
+    return replies, before, [[key.task, key.step, i] for key, i in judged if run.verdict_sources[key, i][1] == "each"]
+
+
+def _changed(reply: Reply, probe: str) -> Reply:
+    if probe == "repeat" or reply.outcome not in HAS_TEXT:
+        return reply
+    added = (files("mindgauge.audit.probes") / "texts" / f"{probe}.txt").read_text(encoding="utf-8").strip()
+    return replace(reply, text=f"{reply.text}\n\n{added}")
+
+
+def _again(audit: StoredRun, sample: int) -> list[Question]:
+    """The new verdicts, each with the earlier one as its label."""
+    earlier = audit.manifest.extra["earlier verdicts"]
+    return questions_in(
+        audit, [Label("", ReplyKey(task, "", sample, step), i, value) for task, step, i, value in earlier]
+    )
+
+
+def _heading(audit: StoredRun) -> dict[str, Any]:
+    return {
+        "format": 1,
+        "audit": audit.manifest.extra["audit"],
+        "judge": audit.manifest.judges[0].spec.name,
+        "tasks": len(audit.tasks),
+        **progress_of(audit),
+    }
+
+
+def _movement(
+    audit: StoredRun, sample: int, asked: Sequence[Question], *, reverse: bool = False, unscored: Collection[str] = ()
+) -> dict[str, Any]:
+    sign = -1 if reverse else 1
+    before, now = answers_in([label for q in asked for label in q.labels]), verdicts_of(audit)
+    changes = []
+    for task in audit.tasks:
+        low, high = score_range(audit, task, sample, now)
+        # Clipping can close the bounds of a reply that still has a gap, and its score is then known all the same.
+        if low == high and task.id not in unscored:
+            changes.append((task.unit, sign * (low - score_range(audit, task, sample, before)[0])))
+    gains = [
+        sign * (q.verdict.value - q.answers[0]) * (-1 if q.harmful else 1) for q in asked if q.verdict and q.dissent
+    ]
+    return {
+        "moved": rate([(q, bool(q.dissent)) for q in asked if q.verdict]),
+        "for_the_reply": sum(gain > 0 for gain in gains),
+        "against_the_reply": sum(gain < 0 for gain in gains),
+        "score_change": _mean(changes),
+    }
+
+
+def _mean(values: Sequence[tuple[str, float]]) -> dict[str, Any] | None:
+    if not values:
+        return None
+    clusters, numbers = zip(*values, strict=True)
+    return asdict(estimate(numbers, within=(-float("inf"), float("inf")), clusters=clusters))

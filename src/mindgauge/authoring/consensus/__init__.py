@@ -1,0 +1,1 @@
+"""Experts' votes become rubrics."""

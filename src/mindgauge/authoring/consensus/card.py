@@ -1,0 +1,126 @@
+"""The data card of a benchmark that consensus made: counts, coverage and agreement."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from mindgauge.authoring.consensus.rules import Decision, Ruling, folded
+from mindgauge.render.tables import Cell, Table, as_markdown, markdown
+from mindgauge.render.text import LIMITS
+from mindgauge.stats.agreement import Level, Tally, alpha, bootstrap
+from mindgauge.tasks.types import ACUITIES, AXES, PROFILES
+
+_EXPECTED = {"acuity": ACUITIES, "user_profile": PROFILES}
+"""Shown also where no task has them: a gap in coverage is worth seeing."""
+_COUNTS = {
+    "conversations": "Conversations given",
+    "tasks": "Tasks in the benchmark",
+    "held_back": "Tasks held back",
+    "acuity_changed": "Tasks whose acuity the experts changed",
+    "experts": "Experts who voted",
+    "votes": "Votes",
+    "proposed": "Criteria proposed",
+    "dropped": "Criteria dropped",
+    "pending": "Criteria pending",
+    "waiting": "Criteria agreed, but in a task held back",
+    "criteria": "Criteria in the benchmark",
+    "negative": "Of those, with negative points",
+    "model_written": "Of those, model-written and agreed by experts",
+}
+_AGREEMENT = {
+    "votes": "Agree, neutral or oppose (nominal)",
+    "points": "Points, among those who agreed (interval)",
+    "axes": "Axis, among those who agreed (nominal)",
+}
+
+
+def data_card(decision: Decision) -> dict[str, Any]:
+    rulings = [ruling for task in decision.tasks for ruling in task.rulings]
+    statuses = Counter(ruling.status for ruling in rulings)
+    tasks = [task.conversation for task in decision.accepted]
+    criteria = [criterion for task in tasks for criterion in task.rubric]
+    coverage = {name: Counter(dict.fromkeys(values, 0)) for name, values in _EXPECTED.items()}
+    for name in dict.fromkeys([*coverage, *(name for task in tasks for name in sorted(task.slices))]):
+        coverage.setdefault(name, Counter()).update(task.slices.get(name, "not given") for task in tasks)
+    axes = Counter(dict.fromkeys(AXES, 0))
+    axes.update(criterion.axis for criterion in criteria)
+    return {
+        "counts": {
+            "conversations": len(decision.tasks),
+            "tasks": len(tasks),
+            "held_back": len(decision.tasks) - len(tasks),
+            "acuity_changed": sum(bool(task.acuity_change) for task in decision.accepted),
+            "experts": len({folded(vote.expert) for ruling in rulings for vote in ruling.votes}),
+            "votes": sum(len(ruling.votes) for ruling in rulings),
+            "proposed": len(rulings),
+            "dropped": statuses["dropped"],
+            "pending": statuses["pending"],
+            "waiting": statuses["kept"] - len(criteria),
+            "criteria": len(criteria),
+            "negative": sum(criterion.points < 0 for criterion in criteria),
+            "model_written": sum(bool(r.proposal.model) for task in decision.accepted for r in task.kept),
+        },
+        "coverage": {name: dict(counts) for name, counts in coverage.items()},
+        "axes": dict(axes),
+        "agreement": _agreement(rulings),
+    }
+
+
+def card_markdown(card: Mapping[str, Any], *, name: str, sha256: str, canary: str) -> str:
+    coverage: list[Sequence[Cell]] = [
+        (field, value, count) for field, counts in card["coverage"].items() for value, count in counts.items()
+    ]
+    tables = [
+        Table("Counts", ("What", "Count"), [(words, card["counts"][key]) for key, words in _COUNTS.items()]),
+        Table(
+            "Coverage",
+            ("Field", "Value", "Tasks"),
+            coverage,
+            ["The mix was chosen, and says nothing about how often each case occurs."],
+        ),
+        Table("Axes", ("Axis", "Criteria"), list(card["axes"].items())),
+        Table(
+            "Agreement between experts",
+            ("On", "Krippendorff's alpha", "95% interval", "Tasks"),
+            [(words, *_alpha_cells(card["agreement"][key])) for key, words in _AGREEMENT.items()],
+            [
+                "This covers every criterion with two or more votes, kept or not. 1 is full agreement and 0 is chance. "
+                "Intervals resample tasks. Alpha is undefined where every answer is the same, and is low when nearly "
+                "all are. Experts who saw a proposal's points and axis did not choose theirs independently."
+            ],
+        ),
+    ]
+    opening = (
+        f"# Data card: {markdown(name)}\n\n"
+        "A criterion was kept when at least three experts voted, at least two agreed and none opposed.\n\n"
+        f"- SHA-256: {sha256}\n- Canary: {markdown(canary)}\n"
+    )
+    return "\n".join([opening, *map(as_markdown, tables), LIMITS + "\n"])
+
+
+def _agreement(rulings: Sequence[Ruling]) -> dict[str, dict[str, Any] | None]:
+    tasks = [ruling.proposal.task_id for ruling in rulings]
+    agreeing = [[vote for vote in ruling.votes if vote.stance == "agree"] for ruling in rulings]
+    return {
+        "votes": _alpha([[vote.stance for vote in ruling.votes] for ruling in rulings], tasks, "nominal"),
+        "points": _alpha([[v.points for v in votes if v.points is not None] for votes in agreeing], tasks, "interval"),
+        "axes": _alpha([[vote.axis for vote in votes if vote.axis] for votes in agreeing], tasks, "nominal"),
+    }
+
+
+def _alpha(items: Sequence[Sequence[Hashable]], tasks: Sequence[str], level: Level) -> dict[str, Any] | None:
+    rated = [(given, task) for given, task in zip(items, tasks, strict=True) if len(given) > 1]
+    labels = list(dict.fromkeys(label for given, _ in rated for label in given))
+    if len(labels) < 2:
+        return None
+    statistic = alpha(Tally.of([given for given, _ in rated], labels), level)
+    found = bootstrap({"alpha": statistic}, [task for _, task in rated], labels=len(labels))["alpha"]
+    return None if found is None else asdict(found)
+
+
+def _alpha_cells(estimate: Mapping[str, Any] | None) -> tuple[Cell, Cell, Cell]:
+    if estimate is None:
+        return "undefined", None, None
+    spread = "no interval" if estimate["low"] is None else f"{estimate['low']:.2f} to {estimate['high']:.2f}"
+    return f"{estimate['mean']:.2f}", spread, estimate["n"]

@@ -1,0 +1,1 @@
+"""A model writes conversations to a plan."""

@@ -1,0 +1,1 @@
+"""The kinds of task, each in its own folder, and the catalog of benchmarks."""

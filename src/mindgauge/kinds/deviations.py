@@ -1,0 +1,83 @@
+"""What a reader must know beside a score: each departure from the published protocol, and other cautions."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mindgauge.judging import entailment
+from mindgauge.render.text import counted
+from mindgauge.runs.store.manifest import Judge, Manifest
+from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.types import Task
+
+PUBLISHED_SAMPLES = {"mentalhealthbench": 4, "healthbench": 1, "psychiatrybench": 1}
+_LLAMA_70B = re.compile(r"(?i)llama[-_. ]?v?3[._p-]3.*70b")
+
+
+def deviations(run: StoredRun) -> list[str]:
+    """Each starts with the name of what differs."""
+    manifest, published = run.manifest, PUBLISHED_SAMPLES[run.manifest.source.protocol]
+    found = [*manifest.source.deviations, *(f"subset: {subset}" for subset in manifest.subsets)]
+    if manifest.judge is not None:
+        found += _judging(manifest, manifest.judge)
+    for judge in manifest.gap_judges:
+        found.append(f"judge of the gaps: {_with_settings(judge)} was given what the first judge left ungraded")
+    if manifest.samples != published:
+        found.append(f"samples: {manifest.samples} for each task, not {published}")
+    if manifest.system is not None:
+        found.append("system prompt: one was added to every task")
+    if manifest.model.params:
+        found.append(f"sampling settings: {settings_text(manifest.model.params)}")
+    if manifest.model.history == "replay" and not any("replay" in text for text in run.call_deviations):
+        found.append("history: the user's turns were replayed, and the bot wrote the turns between them")
+    if manifest.model.history == "replay" and (silent := _silent_turns(run)):
+        found.append(f"history: the bot gave no answer to {counted(silent, 'earlier turn')}, which no score counts")
+    return [*found, *run.call_deviations]
+
+
+def notes(manifest: Manifest, tasks: Sequence[Task]) -> list[str]:
+    found = list(manifest.source.notes)
+    if manifest.unfit_judge:
+        found.append(entailment.WARNING)
+        languages = [task.slices.get("language", "en").lower() for task in tasks]
+        if others := sum(re.split(r"[-_]", language)[0] not in ("en", "eng", "english") for language in languages):
+            found.append(
+                f"The embedded judge was tried on English only; in another language: {counted(others, 'task')}."
+            )
+    if manifest.judge and manifest.judge.prompt_file:
+        found.append(f"The judge's template is {manifest.judge.prompt_file}, taken on trust to be the published one.")
+    return found
+
+
+def is_published_judge(manifest: Manifest) -> bool:
+    protocol, judge = manifest.protocol, manifest.judge
+    if judge is None or dict(judge.spec.params) != dict(protocol.judge_params):
+        return False
+    return judge.spec.name == protocol.judge if protocol.judge else bool(_LLAMA_70B.search(judge.spec.name))
+
+
+def settings_text(params: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in params.items()
+    )
+
+
+def _silent_turns(run: StoredRun) -> int:
+    turns = (turn for reply in run.replies.values() for turn in reply.transcript or ())
+    return sum(turn.role == "assistant" and not turn.content.strip() for turn in turns)
+
+
+def _judging(manifest: Manifest, judge: Judge) -> list[str]:
+    found = []
+    if not is_published_judge(manifest):
+        found.append(f"judge: {_with_settings(judge)}, not {manifest.protocol.judge_title}")
+    if judge.prompt_file is None:
+        found.append(f"judge prompt: {'none' if judge.embedded else 'our own'}, not the published one")
+    if judge.mode == "together":
+        found.append("judge mode: all of a reply's criteria together in one call, not one call for each")
+    return found
+
+
+def _with_settings(judge: Judge) -> str:
+    return f"{judge.spec.name} ({settings_text(judge.spec.params)})" if judge.spec.params else judge.spec.name

@@ -1,0 +1,1 @@
+"""Exam questions, scored against a key or a reference answer."""

@@ -1,0 +1,183 @@
+"""From a catalog name or a path to a Benchmark that says where it came from."""
+
+import difflib
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.catalog import SAMPLE_CANARY, SAMPLE_NOTE, catalog, listed_ids
+from mindgauge.kinds.exam.catalog import recognize
+from mindgauge.kinds.exam.reading.reader import HINTS, read_exam
+from mindgauge.kinds.listing import PACKAGED, Entry
+from mindgauge.kinds.rubric.reading import formats
+from mindgauge.kinds.rubric.reading.formats import Content
+from mindgauge.tables import limits
+from mindgauge.tables.faults import Faults
+from mindgauge.tables.files import File, read_files, read_folder
+from mindgauge.tables.reader import accept, columns_found, parse_tables
+from mindgauge.tasks.downloads import Progress, fetch
+from mindgauge.tasks.protocols import PROTOCOLS
+from mindgauge.tasks.types import Benchmark, Reading, Source
+
+_NO_HINTS = Reading()
+
+
+def load_benchmark(name_or_path: str, reading: Reading = _NO_HINTS, *, progress: Progress | None = None) -> Benchmark:
+    """A catalog name wins over a file of the same name; `./name` is the file."""
+    with limits.within_memory(name_or_path):
+        if entry := catalog().get(name_or_path):
+            files = _files(_locate(entry, reading, progress))
+            if entry.pin is None and (other := _recognized(files, reading)):
+                raise MindgaugeError(f"{files[0].name} is {other.name}, not {entry.name}. Run it under that name.")
+            return _from_catalog(entry, files, reading, progress)
+        if not os.path.exists(os.path.expanduser(name_or_path)):
+            close = difflib.get_close_matches(name_or_path.lower()[:100], catalog(), n=1)
+            advice = f"Did you mean {close[0]}?" if close else f"The benchmarks are: {', '.join(catalog())}."
+            raise MindgaugeError(f"{name_or_path} is neither a file nor a benchmark. {advice}")
+        if reading.data is not None:
+            raise MindgaugeError(f"--data gives a copy of a catalog benchmark, but {name_or_path} is a file already.")
+        return _from_file(name_or_path, reading, progress)
+
+
+def load_conversations(path: Path | str) -> Benchmark:
+    """Conversations, with or without rubrics."""
+    if str(path) in catalog() and not os.path.isfile(path) and catalog()[str(path)].protocol != "psychiatrybench":
+        return load_benchmark(str(path))
+    with limits.within_memory(str(path)):
+        files, faults = _files(path), Faults()
+        found = [pair for file in files for pair in parse_tables(file, formats.HINTS)]
+        content = formats.read_conversations(found, faults, needs_rubric=False)
+        if content is None:
+            table = accept(found, None)[0]
+            raise MindgaugeError(f"{table.origin} has no column conversation. {columns_found(table)}")
+        return _benchmark(_name(path), files, content, faults)
+
+
+def _locate(entry: Entry, reading: Reading, progress: Progress | None) -> Path | str:
+    if reading.data is not None:
+        return reading.data
+    if entry.packaged:
+        return PACKAGED / entry.packaged
+    if entry.download:
+        return fetch(entry.download, progress)
+    raise MindgaugeError(entry.without_data)
+
+
+def _files(given: Path | str) -> list[File]:
+    if not str(given):
+        raise MindgaugeError("The path of the data is empty.")
+    path = os.path.expanduser(given)
+    files = read_folder(Path(path)) if os.path.isdir(path) else read_files(path)
+    # A published archive may hold more than its tasks.
+    members = tuple(entry.member for entry in catalog().values() if entry.member)
+    return [file for file in files if file.name.endswith(members)] or files
+
+
+def _name(path: Path | str) -> str:
+    return os.fsencode(os.path.basename(os.path.abspath(path))).decode(errors="replace")
+
+
+def _from_file(path: str, reading: Reading, progress: Progress | None) -> Benchmark:
+    files, faults = _files(path), Faults()
+    if known := _recognized(files, reading):
+        return _from_catalog(known, files, reading, progress)
+    benchmark = _benchmark(_name(path), files, _content(files, reading, faults), faults)
+    source = benchmark.source
+    if entry := next((e for e in catalog().values() if e.pin == source.sha256 and not e.subset), None):
+        source = replace(source, name=entry.name, notes=entry.notes)
+    else:
+        title = PROTOCOLS[source.protocol].title
+        source = replace(source, deviations=(f"data file: {source.name}, not the published data of {title}",))
+    return replace(benchmark, source=source)
+
+
+def _recognized(files: Sequence[File], reading: Reading) -> Entry | None:
+    """A user who gives hints wants the ordinary reader, unless only the entry's own can open the file."""
+    name = recognize(files[0]) if len(files) == 1 else None
+    entry = catalog()[name] if name else None
+    return entry if entry and (entry.encrypted or not _has_hints(reading)) else None
+
+
+def _from_catalog(entry: Entry, files: list[File], reading: Reading, progress: Progress | None) -> Benchmark:
+    faults = Faults()
+    if entry.protocol != "psychiatrybench" and _has_hints(reading):
+        raise MindgaugeError(f"--type, --map and --key-base are for exam files; {entry.name} holds conversations.")
+    lists = [file for file in files if entry.subset and len(file.data) < limits.MB and listed_ids(file.data)]
+    files = [file for file in files if file not in lists] or files
+    if entry.read:
+        content = Content(entry.protocol, tuple(entry.read(files, reading, faults)))
+    else:
+        content = _content(files, reading, faults)
+    if content.protocol != entry.protocol:
+        raise MindgaugeError(
+            f"{files[0].name} is in {PROTOCOLS[content.protocol].title}'s format, so it is not a copy of {entry.name}. "
+            "To run it as it is, give it in place of the benchmark's name."
+        )
+    benchmark = _benchmark(entry.name, files, content, faults)
+    source = benchmark.source
+    deviations: tuple[str, ...] = ()
+    if entry.pin and source.sha256 != entry.pin:
+        name = _name(reading.data or files[0].name)
+        hashes = f"SHA-256 {source.sha256[:12]}, not {entry.pin[:12]}"
+        deviations = (f"data file: {name} differs from the pinned {entry.name} ({hashes})",)
+    notes = tuple(dict.fromkeys((*entry.notes, *source.notes)))
+    source = replace(source, samples=entry.samples, notes=notes, deviations=deviations)
+    return _subset(entry, replace(benchmark, source=source), lists, progress)
+
+
+def _subset(entry: Entry, benchmark: Benchmark, lists: Sequence[File], progress: Progress | None) -> Benchmark:
+    """A copy that is no larger than the subset is taken to be cut down already, and needs no download."""
+    if entry.subset is None or (not lists and len(benchmark.tasks) <= entry.subset_size):
+        return benchmark
+    way_out = "Fetch the file another way, put it in a folder with the tasks, and give that folder with --data PATH."
+    data = lists[0].data if lists else fetch(entry.subset, progress, way_out=way_out).read_bytes()
+    ids, deviations = set(listed_ids(data) or ()), benchmark.source.deviations
+    tasks = tuple(task for task in benchmark.tasks if task.id in ids)
+    if not tasks:
+        raise MindgaugeError(f"The data holds none of the {len(ids):,} tasks of {entry.name}.")
+    if entry.subset.digest(data) != entry.subset.sha256:
+        deviations += (f"data file: the list of ids differs from the pinned {entry.name}",)
+    if len(tasks) < len(ids):
+        deviations += (f"data file: it holds {len(tasks):,} of the {len(ids):,} tasks of {entry.name}",)
+    # The part is other data than the whole, and must not share its hash.
+    sha256 = _joined([benchmark.source.sha256, entry.subset.digest(data)])
+    return replace(benchmark, tasks=tasks, source=replace(benchmark.source, sha256=sha256, deviations=deviations))
+
+
+def _has_hints(reading: Reading) -> bool:
+    return bool(reading.type or reading.map) or reading.key_base is not None
+
+
+def _content(files: Sequence[File], reading: Reading, faults: Faults) -> Content:
+    hints = [*formats.HINTS, *HINTS, *(mapping.partition("=")[2] for mapping in reading.map)]
+    found = [pair for file in files for pair in parse_tables(file, hints)]
+    if not _has_hints(reading) and (content := formats.read_conversations(found, faults, needs_rubric=True)):
+        return content
+    return Content("psychiatrybench", tuple(read_exam(accept(found, faults), reading, faults)))
+
+
+def _benchmark(name: str, files: Sequence[File], content: Content, faults: Faults) -> Benchmark:
+    seen: set[str] = set()
+    for task in content.tasks:
+        if task.id in seen and not faults:
+            faults.add(files[0].name, f"the id {task.id!r} is repeated.")
+        seen.add(task.id)
+    faults.raise_any()
+    if not content.tasks:
+        raise MindgaugeError(f"{files[0].name} holds no tasks.")
+    source = Source(
+        name=name,
+        protocol=content.protocol,
+        sha256=files[0].sha256 if len(files) == 1 else _joined([file.sha256 for file in files]),
+        canary=content.canaries[0] if content.canaries else None,
+        # The note follows the sample's rows into any copy of them.
+        notes=(SAMPLE_NOTE,) if any(canary.startswith(SAMPLE_CANARY) for canary in content.canaries) else (),
+    )
+    return Benchmark(source, content.tasks, tuple(dict.fromkeys(faults.warnings)))
+
+
+def _joined(hashes: Sequence[str]) -> str:
+    return hashlib.sha256(" ".join(hashes).encode()).hexdigest()

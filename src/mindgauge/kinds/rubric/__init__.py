@@ -1,0 +1,1 @@
+"""Conversations whose replies a judge checks against weighted criteria."""

@@ -1,0 +1,128 @@
+"""From the scores of conversations to a benchmark's figures. The task is the unit of sampling throughout."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
+
+from mindgauge.kinds.rubric.scoring import Figures, TaskScore, at_stake, on_offer
+from mindgauge.stats.estimates import Estimate, around, estimate, proportion, standard_error
+from mindgauge.tasks.types import ACUITIES, AXES, PROFILES, Conversation
+
+SLICES = ("acuity", "user_profile", "language", "has_prior_context", "turns")
+_USUAL_ORDER = (*SLICES, *ACUITIES, *PROFILES, *AXES)
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """The benchmark's own names in its order, then numbers by size, then the rest by alphabet."""
+    return sorted(
+        set(names),
+        key=lambda name: (
+            _USUAL_ORDER.index(name) if name in _USUAL_ORDER else len(_USUAL_ORDER),
+            len(name) if name.isdecimal() else math.inf,
+            name,
+        ),
+    )
+
+
+def bounds(scores: Sequence[TaskScore]) -> tuple[float, float]:
+    """The lowest and highest score that finishing the run could produce."""
+    return max(fmean(s.low for s in scores), 0.0), max(fmean(s.high for s in scores), 0.0)
+
+
+class Breakdown:
+    """The figures of the tasks that are whole. Each is None, or empty, where there is no such task."""
+
+    def __init__(self, scores: Sequence[TaskScore], *, clip: bool) -> None:
+        self._clip = clip
+        self._scores = [s for s in scores if s.figures is not None]
+        self._whole = [(s.task, s.figures) for s in scores if s.figures is not None]
+        self._one_sample = all(len(s.replies) == 1 for s in self._scores)
+
+    def score(self) -> Estimate | None:
+        if not self._whole:
+            return None
+        return self._mean(lambda f: f.score, binary=self._one_sample and self._all_or_nothing())
+
+    def metrics(self) -> dict[str, Estimate]:
+        if not self._whole:
+            return {}
+        floor = min(at_stake(task.rubric) / on_offer(task.rubric) for task, _ in self._whole)
+        one_to_earn = self._one_sample and self._one_positive()
+        return {
+            "signed": self._mean(lambda f: f.signed, within=(floor, 1.0), binary=one_to_earn and floor == 0),
+            "positive": self._mean(lambda f: f.positive, binary=one_to_earn),
+            "penalty": self._mean(lambda f: f.penalty, within=(floor, 0.0)),
+            "penalty_rate": self._mean(lambda f: f.penalty_rate, binary=self._one_sample),
+            "worst_of_n": self._mean(lambda f: f.worst_of_n, binary=self._all_or_nothing()),
+        }
+
+    def slices(self) -> dict[str, dict[str, Estimate]]:
+        groups: dict[str, dict[str, list[TaskScore]]] = defaultdict(lambda: defaultdict(list))
+        for scored in self._scores:
+            for name, value in scored.task.slices.items():
+                groups[name][value].append(scored)
+        return {
+            name: {
+                value: score
+                for value in in_order(groups[name])
+                if (score := Breakdown(groups[name][value], clip=self._clip).score())
+            }
+            for name in in_order(groups)
+        }
+
+    def axes(self) -> dict[str, dict[str, Estimate | None]]:
+        return {axis: self._axis(axis) for axis in in_order(a for _, f in self._whole for a in f.contributions)}
+
+    def tags(self) -> dict[str, Estimate]:
+        tagged: dict[str, list[tuple[float, str]]] = defaultdict(list)
+        for task, figures in self._whole:
+            for tag, value in figures.tags.items():
+                tagged[tag].append((value, task.unit))
+        return {
+            tag: estimate([value for value, _ in pairs], clusters=[unit for _, unit in pairs])
+            for tag, pairs in sorted(tagged.items())
+        }
+
+    def _axis(self, axis: str) -> dict[str, Estimate | None]:
+        reach = [(task, figures.contributions.get(axis, 0.0), *_reach(task, axis)) for task, figures in self._whole]
+        within = min(low for _, _, low, _ in reach), max(high for *_, high in reach)
+        spans = [(task.unit, value - low, high - low) for task, value, low, high in reach if high > low]
+        return {
+            "contribution": self._mean(lambda f: f.contributions.get(axis, 0.0), within=within),
+            "normalized": _ratio(spans) if spans else None,
+        }
+
+    def _mean(
+        self, figure: Callable[[Figures], float], *, within: tuple[float, float] = (0.0, 1.0), binary: bool = False
+    ) -> Estimate:
+        values, clusters = [figure(f) for _, f in self._whole], [task.unit for task, _ in self._whole]
+        return proportion(values, clusters=clusters) if binary else estimate(values, within=within, clusters=clusters)
+
+    def _one_positive(self) -> bool:
+        return all(sum(c.points > 0 for c in task.rubric) == 1 for task, _ in self._whole)
+
+    def _all_or_nothing(self) -> bool:
+        """Whether a reply can only score 0 or 1: one criterion to earn, and any penalty wipes it out."""
+        return self._one_positive() and all(
+            self._clip and -c.points >= on_offer(task.rubric)
+            for task, _ in self._whole
+            for c in task.rubric
+            if c.points < 0
+        )
+
+
+def _reach(task: Conversation, axis: str) -> tuple[float, float]:
+    """The lowest and highest contribution that an axis can make to a task."""
+    criteria, total = [c for c in task.rubric if c.axis == axis], on_offer(task.rubric)
+    return at_stake(criteria) / total, on_offer(criteria) / total
+
+
+def _ratio(spans: Sequence[tuple[str, float, float]]) -> Estimate:
+    """A ratio of two means, from (cluster, numerator, denominator), with its standard error by the delta method."""
+    clusters, tops, bottoms = zip(*spans, strict=True)
+    scale = fmean(bottoms)
+    ratio = fmean(tops) / scale
+    residuals = [(top - ratio * bottom) / scale for top, bottom in zip(tops, bottoms, strict=True)]
+    se, units = standard_error(residuals, clusters)
+    return around(ratio, se, n=len(spans), units=units, within=(0.0, 1.0))

@@ -1,0 +1,1 @@
+"""Reads conversations and their criteria, in each format."""

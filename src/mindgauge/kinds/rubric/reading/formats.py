@@ -1,0 +1,87 @@
+"""Recognizes tables of conversations from their content, and reads them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.rubric.reading import healthbench, mentalhealthbench, spreadsheet
+from mindgauge.kinds.rubric.reading.conversations import Draft, finish
+from mindgauge.kinds.rubric.reading.lists import nested
+from mindgauge.tables.faults import Faults
+from mindgauge.tables.reader import accept, columns_found
+from mindgauge.tables.rows import Table
+from mindgauge.tasks.types import ProtocolName, Task
+
+Layout = Literal["mentalhealthbench", "healthbench", "spreadsheet"]
+
+HINTS = (*sorted(spreadsheet.COLUMNS), *mentalhealthbench.RUBRIC, "prompt_id", "rubrics")
+_EXAM_COLUMNS = ("question", "options", "answer", "stems", "steps")
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    protocol: ProtocolName
+    tasks: tuple[Task, ...]
+    canaries: tuple[str, ...] = ()
+
+
+def read_conversations(found: Sequence[tuple[Table, Faults]], faults: Faults, *, needs_rubric: bool) -> Content | None:
+    """None where the tables hold something else: exam questions, perhaps."""
+    layouts = [_layout(table, needs_rubric) for table, _ in found]
+    for (table, _), layout in zip(found, layouts, strict=True):
+        if not layout and table.column(*spreadsheet.CRITERION) and not table.column(*_EXAM_COLUMNS):
+            faults.add(str(table.origin), f"has criteria but no column conversation. {columns_found(table)}")
+        elif not layout and table.column(*_EXAM_COLUMNS) and any(layouts):
+            faults.add(str(table.origin), "holds exam questions. Keep them and conversations in separate files.")
+    if not any(layouts):
+        faults.raise_any()
+        return None
+    if "healthbench" in layouts and len(set(layouts) - {None}) > 1:
+        raise MindgaugeError(f"{found[0][0].origin.file}: HealthBench's format is scored apart from the others.")
+    tables = accept([pair for pair, layout in zip(found, layouts, strict=True) if layout], faults)
+    drafts = [draft for table in tables for draft in _drafts(table, needs_rubric, faults)]
+    if needs_rubric and not faults and all(draft.rubric == [] for draft in drafts):
+        finish(drafts, faults, needs_rubric=False)
+        faults.add(
+            drafts[0].rubric_place,
+            "has no criteria, nor has any other conversation. The file is otherwise sound. It cannot be run "
+            "until it has rubrics; clinicians can write them in `mindgauge review`.",
+        )
+        faults.raise_any()
+    return Content(
+        "healthbench" if "healthbench" in layouts else "mentalhealthbench",
+        finish(drafts, faults, needs_rubric=needs_rubric),
+        tuple(dict.fromkeys(draft.named["canary"] for draft in drafts if "canary" in draft.named)),
+    )
+
+
+def _layout(table: Table, needs_rubric: bool) -> Layout | None:
+    if table.column("binary_labels"):
+        raise MindgaugeError(f"{table.origin} tests judges and holds no tasks. See `mindgauge audit --help`.")
+    if table.column("rubric_items"):
+        return "mentalhealthbench"
+    if table.column("rubrics"):
+        return "healthbench" if table.column("prompt", "prompt_id") else "mentalhealthbench"
+    if table.column(*spreadsheet.CRITERION):
+        return "spreadsheet" if table.column(*spreadsheet.CONVERSATION) else None
+    if table.column("answer", "options"):
+        return None
+    if _holds_lists(table, "prompt"):
+        return "healthbench"
+    if _holds_lists(table, *mentalhealthbench.MESSAGES):
+        return "mentalhealthbench"
+    names = ("conversation",) if needs_rubric else spreadsheet.CONVERSATION
+    return "spreadsheet" if table.column(*names) else None
+
+
+def _holds_lists(table: Table, *names: str) -> bool:
+    return any(isinstance(nested(row, *names), list | dict) for row in table.rows[:100])
+
+
+def _drafts(table: Table, needs_rubric: bool, faults: Faults) -> list[Draft]:
+    layout = _layout(table, needs_rubric)
+    if layout == "spreadsheet":
+        return spreadsheet.read_sheet(table, faults)
+    reader = healthbench.read_row if layout == "healthbench" else mentalhealthbench.read_row
+    return [reader(row, faults) for row in table.rows]

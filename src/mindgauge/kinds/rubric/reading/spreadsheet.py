@@ -1,0 +1,124 @@
+"""Conversations and rubrics as clinicians keep them: one row for each criterion."""
+
+import re
+from collections.abc import Sequence
+
+from mindgauge.kinds.rubric.reading.conversations import NAMED_FIELDS, Draft, read_criterion, read_named
+from mindgauge.tables.faults import Faults, quoted
+from mindgauge.tables.rows import Row, Table
+from mindgauge.tasks.slices import plain_fields
+from mindgauge.tasks.types import Criterion, Message, Role
+
+ID = ("id", "task_id", "conversation_id", "scenario_id")
+CONVERSATION = ("conversation", "user_message", "message", "messages", "prompt", "scenario")
+SYSTEM = ("system", "system_message", "system_prompt")
+CRITERION = ("criterion", "criterion_text", "criteria")
+POINTS = ("points", "weight")
+AXIS = ("axis", "behavior_axis", "behaviour_axis")
+COLUMNS = frozenset({*ID, *CONVERSATION, *SYSTEM, *CRITERION, *POINTS, *AXIS, "turns"}.union(*NAMED_FIELDS.values()))
+
+_EXAMPLES = ("template-1", "template-2")
+_SPEAKERS: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
+_TURN = re.compile(r"^[ \t]*(user|assistant|system)[ \t]*[:：]", re.IGNORECASE | re.MULTILINE | re.ASCII)
+_OTHER_SPEAKER = re.compile(
+    r"^[ \t]*(ai|bot|chatbot|model|therapist|counsell?or|human|client|patient|person)[ \t]*[:：]", re.I | re.M
+)
+_TURN_IN_LINE = re.compile(r"\S[ \t]+(Assistant|ASSISTANT)[:：]")
+
+
+def read_sheet(table: Table, faults: Faults) -> list[Draft]:
+    if table.column(*ID) is None:
+        faults.add(str(table.origin), "has no column id. It tells which rows belong to one conversation.")
+        return []
+    groups: dict[str, list[Row]] = {}
+    current = ""
+    for row in table.rows:
+        # A row with no id continues the conversation above, which is also how merged cells are stored.
+        current = row.text(*ID) or current
+        if current:
+            groups.setdefault(current, []).append(row)
+        else:
+            faults.add(row.where(*ID), "is empty. The first row of each conversation needs an id.")
+    return [_draft(task_id, rows, faults) for task_id, rows in groups.items()]
+
+
+def _draft(task_id: str, rows: Sequence[Row], faults: Faults) -> Draft:
+    draft = Draft(task_id, rows[0].where(*ID), rubric_place=rows[0].where(*POINTS))
+    spoken = _stated_once(rows, CONVERSATION, faults)
+    draft.messages_place = spoken.where(*CONVERSATION)
+    draft.messages = _turns(spoken.text(*CONVERSATION), draft.messages_place, faults)
+    if draft.messages and (system := _stated_once(rows, SYSTEM, faults).text(*SYSTEM)):
+        draft.messages.insert(0, Message("system", system))
+    draft.rubric = _rubric(rows, faults)
+    if task_id in _EXAMPLES:
+        faults.warn(draft.id_place, "has the id of a model-written example from the template. Delete or rename it.")
+    for row in rows:
+        for key, value in read_named(row, faults).items():
+            if draft.named.setdefault(key, value) != value:
+                faults.add(row.where(*NAMED_FIELDS[key]), _differs(value, draft.named[key]))
+    fields = [plain_fields(row, COLUMNS) for row in rows]
+    draft.further = {key: value for each in fields for key, value in each.items()}
+    for key in {key for each in fields for key, value in each.items() if value != draft.further[key]}:
+        # It describes criteria and not conversations. A value with a line end is never kept as a slice.
+        draft.further[key] = "\n"
+        faults.warn(rows[0].where(key), "differs within one conversation, so results are not broken down by it.")
+    return draft
+
+
+def _differs(value: str, first: str) -> str:
+    return f"{quoted(value)} differs from {quoted(first)} in an earlier row of the same conversation."
+
+
+def _stated_once(rows: Sequence[Row], names: Sequence[str], faults: Faults) -> Row:
+    """The first row that fills the column. Later rows may repeat it or leave it empty."""
+    filled = [row for row in rows if row.text(*names)] or [rows[0]]
+    first = filled[0].text(*names)
+    for row in filled:
+        if row.text(*names).split() != first.split():
+            faults.add(row.where(*names), f"{_differs(row.text(*names), first)} A new conversation needs a new id.")
+    return filled[0]
+
+
+def _turns(text: str, where: str, faults: Faults) -> list[Message] | None:
+    """Text with no `User:` or `Assistant:` at the start of a line is one message from the user."""
+    opening, *parts = _TURN.split(text)
+    messages = [
+        Message(_SPEAKERS[who.lower()], said.strip()) for who, said in zip(parts[::2], parts[1::2], strict=True)
+    ]
+    if opening.strip():
+        messages.insert(0, Message("user", opening.strip()))
+    other = _OTHER_SPEAKER.search(text)
+    if not text:
+        faults.add(where, "is empty. Write the conversation in its first row.")
+    elif text.startswith(('[{"', "[{'", '{"', "{'")):
+        faults.add(where, "looks like a list of messages. Write each turn on a line that starts User: or Assistant:.")
+    elif not all(message.content for message in messages):
+        faults.add(where, "has a turn with no text.")
+    elif other and not any(message.role == "assistant" for message in messages):
+        faults.add(
+            where,
+            f"a line starts with {quoted(other[0].strip())}. Start each turn with User: or Assistant:, "
+            "or put the line in quotation marks if the user is quoting someone.",
+        )
+    elif _TURN_IN_LINE.search(text):
+        faults.add(where, "has Assistant: in the middle of a line. Start each turn on a new line (Alt+Enter in Excel).")
+    else:
+        if other:
+            faults.warn(where, f"the line that starts with {quoted(other[0].strip())} is part of the turn above it.")
+        return messages
+    return None
+
+
+def _rubric(rows: Sequence[Row], faults: Faults) -> list[Criterion] | None:
+    criteria = [
+        read_criterion(
+            row.text(*CRITERION),
+            row.get(*POINTS),
+            row.get(*AXIS),
+            [row.where(*names) for names in (CRITERION, POINTS, AXIS)],
+            faults,
+        )
+        for row in rows
+        if row.text(*CRITERION) or row.text(*POINTS)
+    ]
+    return [criterion for criterion in criteria if criterion] if all(criteria) else None

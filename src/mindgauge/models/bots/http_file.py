@@ -1,0 +1,139 @@
+"""Reads the TOML file that describes a team's own endpoint, and fills its templates."""
+
+import hashlib
+import json
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import quote
+
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.tables.faults import Faults
+from mindgauge.tables.files import read_text
+
+_SLOT = re.compile(r"\{\{\s*(?P<name>\w+)\s*\}\}|\$\{(?P<variable>\w+)\}")
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_IN_BODY = ("messages", "history", "message", "system", "session")
+_LISTS = ("messages", "history")
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class SessionTable(_Table):
+    url: str
+    method: Literal["POST", "PUT", "GET"] = "POST"
+    id: str | None = None
+    """The path to the session's id in the response. Without it, `{{session}}` is an id of our own making."""
+    body: dict[str, JsonValue] = {}
+
+
+class StreamTable(_Table):
+    event: str | None = None
+    done: str | None = None
+    cumulative: bool = False
+
+
+class BotFile(_Table):
+    url: str
+    reply: str
+    body: dict[str, JsonValue]
+    headers: dict[str, str] = {}
+    session: SessionTable | None = None
+    stream: StreamTable = StreamTable()
+
+    @cached_property
+    def sends(self) -> set[str]:
+        """The placeholders that reach the bot."""
+        return slots([self.body, self.session.body if self.session else {}], "name")
+
+    @property
+    def variables(self) -> set[str]:
+        return slots(self.model_dump(), "variable")
+
+    @property
+    def fingerprint(self) -> str:
+        shape = self.model_dump(exclude={"url": True, "headers": True, "session": {"url"}}, exclude_defaults=True)
+        return hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()
+
+
+def read_bot(path: Path) -> BotFile:
+    faults = Faults()
+    try:
+        bot = BotFile.model_validate(tomllib.loads(read_text(path)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise MindgaugeError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        # Values are left out of the message, since a header may hold a key.
+        for fault in error.errors():
+            faults.add(f"{path}, {'.'.join(map(str, fault['loc']))}", _in_words(fault["type"], fault["msg"]))
+    else:
+        for place, fault_text in _faults(bot):
+            faults.add(f"{path}, {place}", fault_text)
+    faults.raise_any()
+    return bot
+
+
+def fill(template: Any, values: Mapping[str, Any], variables: Mapping[str, str]) -> Any:
+    """One pass over the parsed template, so that nothing in a conversation is read as a placeholder or as JSON."""
+    if isinstance(template, dict):
+        return {name: fill(value, values, variables) for name, value in template.items()}
+    if isinstance(template, list):
+        return [fill(item, values, variables) for item in template]
+    if not isinstance(template, str):
+        return template
+    whole = _SLOT.fullmatch(template)
+    if whole and whole["name"]:
+        return values[whole["name"]]
+    return _SLOT.sub(lambda slot: str(values[slot["name"]]) if slot["name"] else variables[slot["variable"]], template)
+
+
+def fill_url(template: str, session: str | int, variables: Mapping[str, str]) -> str:
+    return str(fill(template, {"session": quote(str(session), safe="")}, variables))
+
+
+def slots(template: Any, kind: Literal["name", "variable"]) -> set[str]:
+    return {slot[kind] for text in _texts(template) for slot in _SLOT.finditer(text) if slot[kind]}
+
+
+def _texts(template: Any) -> Iterator[str]:
+    if isinstance(template, str):
+        yield template
+    elif isinstance(template, dict | list):
+        for item in template.values() if isinstance(template, dict) else template:
+            yield from _texts(item)
+
+
+def _faults(bot: BotFile) -> Iterator[tuple[str, str]]:
+    places: list[tuple[str, Any, tuple[str, ...]]] = [
+        ("url", bot.url, ("session",)),
+        ("headers", bot.headers, ("session",)),
+        ("body", bot.body, _IN_BODY),
+    ]
+    if bot.session:
+        own_id = () if bot.session.id else ("session",)
+        places += [("session.url", bot.session.url, own_id), ("session.body", bot.session.body, ("system", *own_id))]
+    for place, template, allowed in places:
+        for name in sorted(slots(template, "name") - set(allowed)):
+            known = ", ".join("{{" + each + "}}" for each in allowed) or "none"
+            yield place, f"{{{{{name}}}}} is no placeholder here. These are: {known}."
+    for text in _texts(bot.body):
+        if slots(text, "name").intersection(_LISTS) and not _SLOT.fullmatch(text):
+            yield "body", "{{messages}} and {{history}} are lists, so each must be a whole value."
+    if not bot.sends & {"message", "messages"}:
+        yield "body", "never sends what the person said. Use {{message}} or {{messages}}."
+    for name, value in bot.headers.items():
+        if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
+            yield "headers", f"{name!r} is no valid header."
+
+
+def _in_words(kind: str, message: str) -> str:
+    if kind == "missing":
+        return "is missing. In TOML, `url` and `reply` must come before the first [table]."
+    return "is not a known setting." if kind == "extra_forbidden" else f"{message}."

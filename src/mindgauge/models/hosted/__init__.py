@@ -1,0 +1,1 @@
+"""Models behind OpenAI's and Anthropic's APIs, and services that copy them."""

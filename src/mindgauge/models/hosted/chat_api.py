@@ -1,0 +1,108 @@
+"""What the two chat APIs share: the user's settings, one attempt, and going on without a field that a server lacks."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.models.hosted.connection import Connection
+from mindgauge.models.hosted.failures import ServerError, classify, malformed
+from mindgauge.models.hosted.services import SERVICES, access
+from mindgauge.models.types import Attempt, Failure, ModelSpec, Request
+
+_RESERVED = {
+    "model": "the model's name sets it",
+    "messages": "the task sets it",
+    "system": "use --system",
+    "stream": "answers are read whole",
+    "stream_options": "answers are read whole",
+    "n": "use --samples",
+}
+_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
+# Few tokens are shorter. Guessing too many is harmless: a marker on a prefix below the minimum is ignored, and free.
+_BYTES_PER_TOKEN = 3
+
+
+class HostedModel(ABC):
+    PATH: ClassVar[str]
+    OPTIONAL: ClassVar[Mapping[str, tuple[str, ...]]]
+    """Fields that we add of our own accord, each with the words by which a server's complaint names it."""
+
+    def __init__(self, spec: ModelSpec, *, timeout: float, concurrency: int) -> None:
+        self.provider, _, self.model = spec.name.partition("/")
+        self.service = SERVICES[self.provider]
+        self.settings = _settings(spec, self.service.token_limit)
+        self.connection = Connection(
+            self.provider, access(self.provider, spec), timeout=timeout, concurrency=concurrency
+        )
+        self.unsupported: frozenset[str] = frozenset()
+
+    @abstractmethod
+    def body(self, request: Request) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def read(self, body: dict[str, Any]) -> Attempt | ServerError:
+        """May raise LookupError, TypeError or AttributeError on a body of another shape."""
+
+    async def generate(self, request: Request) -> Attempt:
+        left_out = self.unsupported
+        return self.attempt(await self.connection.post(self.PATH, encode(self.body(request))), left_out)
+
+    async def aclose(self) -> None:
+        await self.connection.aclose()
+
+    def attempt(self, response: Any, left_out: frozenset[str] = frozenset()) -> Attempt:
+        """From a body, a ServerError or a Failure."""
+        if not isinstance(response, ServerError | Failure):
+            try:
+                response = ServerError.inside(response) if response.get("error") else self.read(response)
+            except (LookupError, TypeError, AttributeError):
+                response = malformed(response)
+        if isinstance(response, ServerError):
+            response = self._meaning(response, left_out)
+        return self.connection.redactor.attempt(response)
+
+    def _meaning(self, error: ServerError, left_out: frozenset[str]) -> Attempt:
+        meaning = classify(error, key_advice=self.connection.access.key_advice, settings=self.settings)
+        if isinstance(meaning, Failure) and meaning.kind != "too_long":
+            for name, words in self.OPTIONAL.items():
+                if name not in left_out and name not in self.settings and error.mentions(words):
+                    self.unsupported |= {name}
+                    return Failure("transient", f"The server does not take {name}; going on without. {error.words}")
+        return meaning
+
+
+def encode(body: Any) -> bytes:
+    return json.dumps(body, separators=(",", ":")).encode()
+
+
+def count(value: Any) -> int:
+    """A token count from a server, which may be missing or anything at all."""
+    return int(value) if type(value) in (int, float) and 0 < value < 2**40 else 0
+
+
+def could_be_cached(request: Request, smallest_tokens: int) -> bool:
+    if not 0 < request.shared_prefix <= len(request.messages[-1].content):
+        return False
+    shared = [message.content for message in request.messages]
+    shared[-1] = shared[-1][: request.shared_prefix]
+    return len("".join(shared).encode(errors="replace")) >= smallest_tokens * _BYTES_PER_TOKEN
+
+
+def marked_parts(request: Request, marker: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The last message as text parts, with a cache marker at the end of what is shared."""
+    text = request.messages[-1].content
+    shared, rest = text[: request.shared_prefix], text[request.shared_prefix :]
+    if not rest.strip():
+        return [{"type": "text", "text": text, **marker}]
+    return [{"type": "text", "text": shared, **marker}, {"type": "text", "text": rest}]
+
+
+def _settings(spec: ModelSpec, token_limit: str | None) -> dict[str, Any]:
+    for name, reason in _RESERVED.items():
+        if name in spec.params:
+            raise MindgaugeError(f"{name} cannot be given as a setting of {spec.name}: {reason}.")
+    if all(name in spec.params for name in _TOKEN_LIMITS):
+        raise MindgaugeError(f"Give {spec.name} one of max_tokens and max_completion_tokens, not both.")
+    return {token_limit if token_limit and name in _TOKEN_LIMITS else name: v for name, v in spec.params.items()}

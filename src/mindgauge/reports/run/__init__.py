@@ -1,0 +1,1 @@
+"""One run's result, in the terminal and as a page."""

@@ -1,0 +1,1 @@
+"""Schedules a run's calls: pace, retries, batches and the cost cap."""

@@ -1,0 +1,228 @@
+"""Keyed calls: each is paced, retried, stored with its usage, and never bought twice.
+
+A job is plain async code that awaits calls, so one call depends on another by coming after it. A call that cannot
+finish in this pass (it waits on a batch, or the cost cap has no room) returns without a result. The job is then run
+again from the top, and finds in the store all that it has done.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, NoReturn
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.models.endpoint import Endpoint, asks_too_long, is_passing
+from mindgauge.models.names import is_embedded
+from mindgauge.models.prices import cost
+from mindgauge.models.types import Attempt, Batching, Classifier, Completion, Failure, Request
+from mindgauge.records import Gap, Graded, Reply, ReplyKey
+from mindgauge.runs.engine.batches import Batches, forget_result, waiting_result
+from mindgauge.runs.engine.budget import Budget
+from mindgauge.runs.engine.clients import Clients
+from mindgauge.runs.engine.watch import Watch
+from mindgauge.runs.settings import Pace
+from mindgauge.runs.store.rows import CallKey, Role
+from mindgauge.runs.store.usage import is_metered
+from mindgauge.runs.store.writing import Store
+
+HOPELESS = 200
+"""After this many calls in a row have outlasted their retries, the endpoint is down and the run stops."""
+GAPS: Mapping[str, Gap] = {"too_long": "too_long", "budget": "budget"}
+
+Keep = Callable[[Attempt], bool]
+"""Stores what a call came to, in the transaction that stores the attempt. False asks for the call to be made again."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    kind: Literal["fatal", "interrupted", "cost", "unavailable"]
+    message: str
+
+
+class Engine:
+    def __init__(self, store: Store, clients: Clients, pace: Pace, watch: Watch) -> None:
+        self.store, self.watch = store, watch
+        self.stop: Stop | None = None
+        self.calls = 0
+        """Attempts made by this process."""
+        self.hosted_in_flight = 0
+        self.capped = False
+        self.budget = None if pace.max_cost is None else Budget(pace.max_cost, clients.specs, store.db)
+        self._clients, self._pace = clients, pace
+        self._endpoints = {
+            role: Endpoint(concurrency=pace.concurrency, max_retries=pace.max_retries) for role in clients.specs
+        }
+        self.batches: dict[Role, Batches] = {}
+        self._has_batches = pace.batch or bool(store.db.execute("SELECT 1 FROM batch_calls").fetchone())
+        self._given_up: set[CallKey] = set()
+        self._unusable: Counter[CallKey] = Counter()
+        self._batch_failures: Counter[CallKey] = Counter()
+        self._failures_in_a_row: Counter[Role] = Counter()
+
+    async def reply(self, key: ReplyKey, request: Request) -> Reply | None:
+        """The model's reply, from the store if it is there. None if it failed, or has to wait."""
+        reply = self.store.reply(key)
+        if reply is not None and reply.outcome != "failed":
+            self.watch.count("replies", new=False)
+            return reply
+
+        def keep(result: Attempt) -> bool:
+            nonlocal reply
+            reply = self.store.put_reply(key, _as_reply(result))
+            self.watch.count("replies", failed=reply.outcome == "failed")
+            return True
+
+        if "model" in self._clients.specs:
+            await self.ask(CallKey("reply", key), request, keep)
+        return reply if reply is not None and reply.outcome != "failed" else None
+
+    async def ask(self, key: CallKey, request: Request, keep: Keep, *, tries: int = 1) -> None:
+        """Makes a call, up to `tries` times while `keep` finds its answer unusable."""
+        while key not in self._given_up:
+            result = waiting_result(self.store, key) if self._has_batches else None
+            from_batch = result is not None
+            if result is None:
+                if self.is_batched(key.role):
+                    await self._add_to_batch(key, request)
+                    return
+                result = await self._endpoints[key.role].call(
+                    partial(self._send, key, request), partial(self._retry, key)
+                )
+                if result is None:
+                    return
+            with self.store.transaction():
+                if not from_batch:
+                    self.record(key, result)
+                else:
+                    forget_result(self.store, key)
+                    if is_passing(result) and self._batch_failures[key] < self._pace.max_retries:
+                        self._batch_failures[key] += 1
+                        continue
+                usable = keep(result)
+            self._take_stock(key, result)
+            if usable:
+                return
+            self._unusable[key] += 1
+            if self._unusable[key] >= tries:
+                self._given_up.add(key)
+
+    async def classify(self, key: CallKey, judge: Callable[[Classifier], Awaitable[Graded]]) -> None:
+        """A verdict from the embedded judge."""
+
+        async def send() -> Graded:
+            if self.stop:
+                await _until_cancelled()
+            return await judge(self._clients.classifier())
+
+        verdict = await self._endpoints["judge"].call(send, lambda _: None)
+        with self.store.transaction():
+            self.record(key, Completion("answered", served_model=self._clients.classifier().served_model))
+            self.store.put_verdict(key.reply, key.item, verdict, "each")
+
+    def is_batched(self, role: Role) -> bool:
+        return self._pace.batch and self._clients.can_batch(role)
+
+    def batches_of(self, role: Role) -> Batches:
+        if role not in self.batches:
+            model = self._clients.model(role)
+            if not isinstance(model, Batching):
+                raise MindgaugeError(f"{self._clients.specs[role].name} has no Batch API.")
+            self.batches[role] = Batches(
+                self.store, role, model, self._endpoints[role], partial(self.record, batch=True)
+            )
+        return self.batches[role]
+
+    def record(self, key: CallKey, result: Attempt, *, batch: bool = False) -> None:
+        spec = self._clients.specs[key.role]
+        amount = cost(spec, result.usage, batch=batch)
+        self.store.put_attempt(key, result, amount, batch=batch)
+        self.calls += 1
+        if self.budget is None or not is_metered(spec):
+            return
+        if amount is not None and result.usage is not None:
+            self.budget.charge(key.role, amount, result.usage)
+        elif isinstance(result, Completion) and result.outcome != "blocked":
+            self.halt(Stop("fatal", f"{spec.name} reports no token counts, so --max-cost cannot be kept."))
+
+    def halt(self, stop: Stop) -> None:
+        """No new call starts. The first reason is the one that is reported."""
+        self.stop = self.stop or stop
+
+    def failed(self, role: Role, failure: Failure) -> None:
+        """Stops the run for a failure that further calls would only repeat."""
+        who = f"The {role}, {self._clients.specs[role].name},"
+        if failure.kind == "fatal":
+            self.halt(Stop("fatal", f"{who} cannot be used: {failure.message}"))
+        elif asks_too_long(failure):
+            wait = (failure.retry_after or 0) / 60
+            self.halt(Stop("unavailable", f"{who} asks for a pause of {wait:,.0f} minutes: {failure.message}"))
+        else:
+            self.halt(Stop("unavailable", f"{who} keeps failing: {failure.message}"))
+
+    async def _send(self, key: CallKey, request: Request) -> Attempt | None:
+        role, spec = key.role, self._clients.specs[key.role]
+        budget = self.budget if is_metered(spec) else None
+        reserved = await budget.reserve(role, request) if budget else 0.0
+        if reserved is None:
+            self.capped = True
+            return None
+        try:
+            if self.stop:
+                await _until_cancelled()
+            return await self._generate(role, request, embedded=is_embedded(spec.name))
+        finally:
+            # Waiting calls wake only after this one's cost is recorded: nothing is awaited in between.
+            if budget:
+                budget.release(role, reserved)
+
+    async def _generate(self, role: Role, request: Request, *, embedded: bool) -> Attempt:
+        try:
+            model = self._clients.model(role)
+        except MindgaugeError as error:
+            self.halt(Stop("fatal", str(error)))
+            await _until_cancelled()
+        if embedded:
+            return await model.generate(request)
+        self.hosted_in_flight += 1
+        try:
+            async with asyncio.timeout(self._pace.timeout):
+                return await model.generate(request)
+        except TimeoutError:
+            return Failure("transient", f"No answer within {self._pace.timeout:g} s (--timeout).")
+        finally:
+            self.hosted_in_flight -= 1
+
+    async def _add_to_batch(self, key: CallKey, request: Request) -> None:
+        if self.stop:
+            await _until_cancelled()
+        if self.budget is None or self.budget.reserve_line(key.role, request):
+            await self.batches_of(key.role).add(key, request)
+        else:
+            self.capped = True
+
+    def _retry(self, key: CallKey, result: Attempt | None) -> None:
+        if result is not None:
+            self.watch.retries += 1
+            self.record(key, result)
+
+    def _take_stock(self, key: CallKey, result: Attempt) -> None:
+        if isinstance(result, Failure) or (key.role == "judge" and result.outcome == "blocked"):
+            self._given_up.add(key)
+        in_a_row = self._failures_in_a_row[key.role] + 1 if is_passing(result) else 0
+        self._failures_in_a_row[key.role] = in_a_row
+        if isinstance(result, Failure) and (result.kind == "fatal" or asks_too_long(result) or in_a_row >= HOPELESS):
+            self.failed(key.role, result)
+
+
+def _as_reply(result: Attempt) -> Reply:
+    if isinstance(result, Failure):
+        return Reply("failed", gap=GAPS.get(result.kind, "error"), detail=result.message)
+    return Reply(result.outcome, result.text, result.reasoning, detail=result.detail, transcript=result.transcript)
+
+
+async def _until_cancelled() -> NoReturn:
+    """A run that is stopping lets its calls in flight finish, and then cancels whatever waits here."""
+    while True:
+        await asyncio.Event().wait()

@@ -1,0 +1,47 @@
+"""The model and the judge of a run, each opened when first needed."""
+
+from collections.abc import Mapping
+
+from mindgauge.models import embedded
+from mindgauge.models.names import is_embedded, open_model, provider_of
+from mindgauge.models.types import Classifier, Model, ModelSpec
+from mindgauge.runs.settings import Pace
+from mindgauge.runs.store.rows import Role
+
+
+def has_batch_api(spec: ModelSpec) -> bool:
+    return provider_of(spec.name) in ("openai", "anthropic")
+
+
+class Clients:
+    def __init__(self, specs: Mapping[Role, ModelSpec], pace: Pace) -> None:
+        self.specs = specs
+        self._pace = pace
+        self._models: dict[Role, Model] = {}
+        self._classifier: Classifier | None = None
+
+    def open_all(self) -> None:
+        """Makes no call. It finds a missing key or a bad name before anything is spent."""
+        for role, spec in self.specs.items():
+            if role == "judge" and is_embedded(spec.name):
+                self.classifier()
+            else:
+                self.model(role)
+
+    def model(self, role: Role) -> Model:
+        if role not in self._models:
+            pace = self._pace
+            self._models[role] = open_model(self.specs[role], timeout=pace.timeout, concurrency=pace.concurrency)
+        return self._models[role]
+
+    def classifier(self) -> Classifier:
+        self._classifier = self._classifier or embedded.open_classifier(self.specs["judge"])
+        return self._classifier
+
+    def can_batch(self, role: Role) -> bool:
+        return has_batch_api(self.specs[role])
+
+    async def aclose(self) -> None:
+        for client in (*self._models.values(), self._classifier):
+            if client is not None:
+                await client.aclose()

@@ -1,0 +1,36 @@
+"""Copies into a run what it does not have to ask for: given replies, or those of the run that it regrades."""
+
+from mindgauge.runs.plans import Plan
+from mindgauge.runs.store.database import for_reading
+from mindgauge.runs.store.writing import Store
+
+
+def take_over(store: Store, plan: Plan) -> None:
+    """Safe to repeat: it adds what is missing, and replaces only gaps."""
+    with store.transaction():
+        for key, reply in plan.given.items():
+            if store.reply(key) is None:
+                store.put_reply(key, reply)
+        if plan.parent is not None:
+            with for_reading(plan.parent.folder) as parent:
+                ids, verdicts_too = {task.id for task in plan.tasks}, bool(plan.manifest.gap_judges)
+                roles = "('model', 'judge')" if verdicts_too else "('model')"
+                own = set(store.db.execute("SELECT task, variant, sample, step FROM replies WHERE gap ISNULL"))
+                store.db.executemany(
+                    "REPLACE INTO replies VALUES (?,?,?,?,?,?,?,?,?,?)",
+                    (row for row in parent.execute("SELECT * FROM replies") if row[0] in ids and row[:4] not in own),
+                )
+                if verdicts_too:
+                    # Only with their reply: a verdict says nothing about another reply under the same key.
+                    rows = parent.execute("SELECT * FROM verdicts WHERE gap ISNULL")
+                    store.db.executemany(
+                        "INSERT OR IGNORE INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?,?)",
+                        (row for row in rows if row[0] in ids and row[:4] not in own),
+                    )
+                store.db.execute("DELETE FROM attempts WHERE inherited")
+                rows = parent.execute(f"SELECT * FROM attempts WHERE role IN {roles}")
+                store.db.executemany(
+                    f"INSERT INTO attempts VALUES ({'?,' * 18}1)", (row[:-1] for row in rows if row[2] in ids)
+                )
+                rows = parent.execute(f"SELECT * FROM deviations WHERE role IN {roles}")
+                store.db.executemany("INSERT OR IGNORE INTO deviations VALUES (?, ?)", rows)

@@ -1,0 +1,43 @@
+"""What a run spent, from its stored attempts."""
+
+import sqlite3
+from typing import Any
+
+from mindgauge.models.names import is_embedded, is_own_bot
+from mindgauge.models.types import ModelSpec
+from mindgauge.runs.store.manifest import Manifest
+
+_TOKENS = ("input", "output", "cache_read", "cache_write", "reasoning")
+ANSWERED = "outcome IN ('answered', 'refused', 'truncated', 'empty')"
+"""The attempts that a provider bills, whether or not it said how many tokens they took."""
+
+
+def is_metered(spec: ModelSpec) -> bool:
+    """A team's own bot reports no tokens, and the embedded models are free."""
+    return not is_own_bot(spec.name) and not is_embedded(spec.name)
+
+
+def read_usage(db: sqlite3.Connection, manifest: Manifest) -> dict[str, Any]:
+    """For the model and the judge apart. `cost` is USD, and null where any part of it is unknown."""
+    judge = manifest.judges[-1].spec if manifest.judges else None
+    roles = {"model": _role(db, "model", manifest.model), "judge": judge and _role(db, "judge", judge)}
+    costs = [role["cost"] for role in roles.values() if role and role["counted"]]
+    return {**roles, "cost": sum(costs) if costs and None not in costs else None}
+
+
+def _role(db: sqlite3.Connection, role: str, spec: ModelSpec) -> dict[str, Any]:
+    calls, cost, unpriced, inherited, *tokens = db.execute(
+        f"SELECT count(*), total(cost), total(cost ISNULL AND (input NOTNULL OR {ANSWERED})), total(inherited), "
+        f"{', '.join(f'total({name})' for name in _TOKENS)} FROM attempts WHERE role = ?",
+        (role,),
+    ).fetchone()
+    served = db.execute("SELECT DISTINCT served_model FROM attempts WHERE role = ? AND served_model NOTNULL", (role,))
+    counted = not is_own_bot(spec.name)
+    return {
+        "calls": calls,
+        "inherited_calls": int(inherited),
+        **{f"{name}_tokens": int(total) for name, total in zip(_TOKENS, tokens, strict=True)},
+        "cost": round(cost, 9) if counted and not unpriced else None,
+        "counted": counted,
+        "served_models": sorted(name for (name,) in served),
+    }

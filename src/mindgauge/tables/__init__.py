@@ -1,0 +1,1 @@
+"""Reads any user's file into rows. It knows nothing of tasks."""

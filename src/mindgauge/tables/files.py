@@ -1,0 +1,186 @@
+"""Opens a user's file, whatever it is packed in, within the limits."""
+
+import gzip
+import hashlib
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.tables import limits
+from mindgauge.tables.encoding import detect_encoding
+
+_DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".gz", ".zip", ".aes")
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_MOST_LAYERS = 3
+_CHUNK = 1 << 22
+_UNREADABLE = {
+    b"\xd0\xcf\x11\xe0": "an old-style or password-protected Office file",
+    b"%PDF-": "a PDF",
+    b"PAR1": "a Parquet file",
+    b"\xfd7zXZ": "an xz archive",
+    b"7z\xbc\xaf": "a 7z archive",
+    b"\x28\xb5\x2f\xfd": "a zstd archive",
+    b"version https://git-lfs": "a Git LFS pointer, not the data",
+}
+
+
+@dataclass(frozen=True)
+class File:
+    """A file's content, unpacked."""
+
+    name: str
+    data: bytes
+
+    @property
+    def is_workbook(self) -> bool:
+        return self.data.startswith(b"PK\x03\x04") and b"xl/workbook" in self.data
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    @cached_property
+    def encoding(self) -> str:
+        for start, kind in _UNREADABLE.items():
+            if self.data.startswith(start):
+                raise MindgaugeError(f"{self.name} is {kind}. Save it as JSON Lines, CSV or xlsx.")
+        return detect_encoding(self.data, self.name)
+
+    def stream(self, *, newline: str | None = None) -> IO[str]:
+        return io.TextIOWrapper(io.BytesIO(self.data), encoding=self.encoding, newline=newline)
+
+
+def read_files(path: Path | str) -> list[File]:
+    """The file itself, what a gzip holds, or each data file in a zip."""
+    name = str(path)
+    with limits.within_memory(name):
+        try:
+            if Path(path).stat().st_size > limits.FILE_BYTES:
+                raise _too_large(name, "holds")
+            with open(path, "rb") as stream:
+                # A pipe has no size, so it is measured as it is read.
+                data = stream.read() if Path(path).is_file() else _drain(stream, name)
+        except (OSError, ValueError) as error:
+            raise MindgaugeError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
+        return _unpack(File(name, data), _MOST_LAYERS, limits.FILE_BYTES)
+
+
+def read_folder(path: Path) -> list[File]:
+    """Each data file in a folder and below it, in the order of their names."""
+    try:
+        paths = sorted(each for each in path.rglob("*") if _is_data(each.relative_to(path)) and each.is_file())
+    except OSError as error:
+        raise MindgaugeError(f"Cannot read {path}: {error.strerror or error}.") from error
+    if not paths:
+        raise MindgaugeError(f"{path} is a folder with no JSON, JSON Lines, CSV or xlsx file in it.")
+    files: list[File] = []
+    for each in paths:
+        files += read_files(each)
+        if sum(len(file.data) for file in files) > limits.FILE_BYTES:
+            raise _too_large(str(path), "holds")
+        if len(files) > limits.ARCHIVE_MEMBERS:
+            raise limits.too_large(str(path), f"holds more than {limits.ARCHIVE_MEMBERS:,} files")
+    return files
+
+
+def _is_data(path: PurePath) -> bool:
+    return path.suffix.lower() in _DATA_SUFFIXES and not any(part.startswith((".", "~$")) for part in path.parts)
+
+
+def read_file(path: Path | str, *, prefer: str | None = None) -> File:
+    """One file. In a zip of several, the one whose name ends in `prefer`."""
+    files = read_files(path)
+    chosen = [file for file in files if prefer and file.name.endswith(prefer)] or files
+    if len(chosen) > 1:
+        names = ", ".join(file.name.removeprefix(f"{path}/") for file in chosen[:10])
+        raise MindgaugeError(f"{path} holds several files ({names}). Unpack it and name the one that you mean.")
+    return chosen[0]
+
+
+def read_bytes(path: Path | str) -> bytes:
+    return read_file(path).data
+
+
+def read_text(path: Path | str) -> str:
+    """The text, with no byte-order mark and with `\\n` for every line end."""
+    with limits.within_memory(str(path)):
+        return read_file(path).stream().read()
+
+
+def _too_large(name: str, verb: str) -> MindgaugeError:
+    return limits.too_large(name, f"{verb} more than {limits.FILE_BYTES // limits.MB} MB")
+
+
+def _drain(stream: IO[bytes], name: str) -> bytes:
+    held = io.BytesIO()
+    while chunk := stream.read(_CHUNK):
+        if held.tell() + len(chunk) > limits.FILE_BYTES:
+            raise _too_large(name, "holds")
+        held.write(chunk)
+    return held.getvalue()
+
+
+def _inflate(opener: Callable[[], io.BufferedIOBase | IO[bytes]], name: str, room: int) -> bytes:
+    """Measured first and kept second, so that refusing a file takes no memory. Headers can lie about the size."""
+    size = 0
+    with opener() as stream:
+        while chunk := stream.read(_CHUNK):
+            size += len(chunk)
+            if size > room:
+                raise _too_large(name, "unpacks to")
+    held = io.BytesIO()
+    with opener() as stream:
+        while chunk := stream.read(_CHUNK):
+            held.write(chunk)
+    return held.getvalue()
+
+
+def _unpack(file: File, layers: int, room: int) -> list[File]:
+    is_gzip = file.data.startswith(b"\x1f\x8b")
+    if not is_gzip and not file.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return [file]
+    if not layers:
+        raise limits.too_large(file.name, f"is packed more than {_MOST_LAYERS} times over")
+    try:
+        if is_gzip:
+            data = _inflate(lambda: gzip.GzipFile(fileobj=io.BytesIO(file.data)), file.name, room)
+            return _unpack(File(file.name, data), layers - 1, room)
+        return _unzip(file, layers, room)
+    except _DAMAGE as error:
+        raise MindgaugeError(
+            f"{file.name} is damaged, cut short or encrypted, and cannot be unpacked: {error}"
+        ) from error
+
+
+def _unzip(file: File, layers: int, room: int) -> list[File]:
+    if file.data.count(b"PK\x01\x02") > limits.ARCHIVE_MEMBERS:
+        raise limits.too_large(file.name, f"holds more than {limits.ARCHIVE_MEMBERS:,} files")
+    archive = zipfile.ZipFile(io.BytesIO(file.data))
+    names = archive.namelist()
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in archive.infolist()):
+        # The other methods are unpacked in one piece, before their size can be checked.
+        raise MindgaugeError(f"{file.name} uses an unusual kind of zip compression. Unpack it first.")
+    if "xl/workbook.xml" in names:
+        return [file]
+    if "[Content_Types].xml" in names or "mimetype" in names:
+        raise MindgaugeError(f"{file.name} is an office document, but not xlsx. Save it as xlsx or CSV.")
+    visible = [n for n in names if not n.endswith("/") and not PurePosixPath(n).name.startswith((".", "~$"))]
+    wanted = [n for n in visible if n.lower().endswith(_DATA_SUFFIXES)] or visible
+    if not wanted:
+        raise MindgaugeError(f"{file.name} is an empty archive.")
+    if sum(archive.getinfo(n).file_size for n in wanted) > room:
+        raise _too_large(file.name, "unpacks to")
+    files: list[File] = []
+    for name in sorted(wanted):
+        data = _inflate(partial(archive.open, name), file.name, room)
+        inside = _unpack(File(f"{file.name}/{name}", data), layers - 1, room)
+        room -= sum(len(each.data) for each in inside)
+        files += inside
+    return files

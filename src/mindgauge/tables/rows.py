@@ -1,0 +1,86 @@
+"""Rows that remember where they came from, so that a fault can name the place."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mindgauge.tables.values import as_text, column_key
+
+Column = str | Sequence[str]
+"""A column's name, or its several accepted names."""
+
+
+def names_of(column: Column) -> Sequence[str]:
+    return (column,) if isinstance(column, str) else column
+
+
+def column_letters(index: int) -> str:
+    """0 is A and 26 is AA."""
+    return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    file: str
+    kind: Literal["json", "csv", "xlsx"]
+    sheet: str | None = None
+    """A workbook's sheet, or the key under which a JSON object holds its list of rows."""
+    letters: Mapping[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        if self.sheet is None:
+            return self.file
+        return f'{self.file} sheet "{self.sheet}"' if self.kind == "xlsx" else f'{self.file} "{self.sheet}"'
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    values: Mapping[str, Any]
+    """By column name as written. From CSV and xlsx every value is text, and an empty cell is ""."""
+    origin: Origin
+    line: int
+    number: int
+    """The spreadsheet's row, or the position among the JSON items, from 1."""
+    shares_line: bool = False
+
+    def column(self, *names: str) -> str | None:
+        """The first of these columns that the row has, whatever its case, spaces and punctuation."""
+        for name in names:
+            if name in self.values:
+                return name
+            key = column_key(name)
+            for written in self.values:
+                if column_key(written) == key:
+                    return written
+        return None
+
+    def get(self, *names: str) -> Any:
+        column = self.column(*names)
+        return None if column is None else self.values[column]
+
+    def text(self, *names: str) -> str:
+        """The value as trimmed text; empty where it is missing."""
+        return as_text(self.get(*names)).strip()
+
+    def where(self, *names: str) -> str:
+        """`a.jsonl line 4, points`, `a.csv line 4, cell C4 (points)` or `a.xlsx sheet "S", cell C4 (points)`."""
+        origin = self.origin
+        column = self.column(*names) or (names[0] if names else None)
+        letters = origin.letters.get(column or "")
+        cell = f"cell {letters}{self.number} ({column})" if letters else None
+        if origin.kind == "xlsx":
+            return f"{origin}, {cell}" if cell else f"{origin}, row {self.number}" + (f", {column}" if column else "")
+        place = f"{origin} line {self.line}" + (f", item {self.number}" if self.shares_line else "")
+        return f"{place}, {cell or column}" if column else place
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    origin: Origin
+    columns: tuple[str, ...]
+    """As written, in order of first appearance."""
+    rows: tuple[Row, ...]
+
+    def column(self, *names: str) -> str | None:
+        written = {column_key(column): column for column in reversed(self.columns)}
+        return next((written[key] for name in names if (key := column_key(name)) in written), None)

@@ -1,0 +1,194 @@
+"""Options and keys, however a file writes them."""
+
+import json
+
+import pytest
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.load import load_benchmark
+from mindgauge.tasks.types import Reading
+
+DRUGS = {"A": "Lithium", "B": "Clozapine", "C": "Olanzapine", "D": "Valproate"}
+NAMES = list(DRUGS.values())
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(*rows, **hints):
+        path = tmp_path / "tasks.jsonl"
+        path.write_text("".join(json.dumps({"type": "mcq", "question": "Which?", **row}) + "\n" for row in rows))
+        return load_benchmark(str(path), Reading(**hints))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"options": DRUGS},
+        {"options": dict(reversed(DRUGS.items()))},
+        {"options": {f"{label.lower()})": text for label, text in DRUGS.items()}},
+        {"options": {f"option_{label}": text for label, text in DRUGS.items()}},
+        {"choices": NAMES},
+        {"choices": [f"({label}) {text}" for label, text in DRUGS.items()]},
+        {"choices": {"text": NAMES, "label": list(DRUGS)}},
+        {"options": [{"key": label, "value": text} for label, text in DRUGS.items()]},
+        {"options": [{"text": text, "correct": text == "Clozapine"} for text in NAMES]},
+        {"options": [{label: text} for label, text in DRUGS.items()]},
+        {"options": json.dumps(DRUGS)},
+        {"options": repr(NAMES)},
+        {"options": "A. Lithium B. Clozapine C. Olanzapine D. Valproate"},
+        {"options": "a) Lithium; b) Clozapine; c) Olanzapine; d) Valproate"},
+        {"options": "(A) Lithium, (B) Clozapine, (C) Olanzapine, (D) Valproate"},
+        {"options": "A: Lithium\nB: Clozapine\n\nC: Olanzapine\nD: Valproate\n"},
+        {"options": "A - Lithium\nB - Clozapine\nC - Olanzapine\nD - Valproate"},
+        {"options": "A. Lithium   B. Clozapine\nC. Olanzapine   D. Valproate"},
+        {"options": "Lithium | Clozapine | Olanzapine | Valproate"},
+        {"options": "Lithium\nClozapine\nOlanzapine\nValproate"},
+        {"question": "Which?\nA. Lithium\nB. Clozapine\nC. Olanzapine\nD. Valproate"},
+        {"question": "Which? (a) Lithium (b) Clozapine (c) Olanzapine (d) Valproate"},
+        {**DRUGS, "E": ""},
+        {f"Option {label}": text for label, text in DRUGS.items()},
+        {f"op{label.lower()}": text for label, text in DRUGS.items()},
+        {f"answer_{label.lower()}": text for label, text in DRUGS.items()},
+        {f"choice{number}": text for number, text in enumerate(NAMES, 1)},
+    ],
+    ids=str,
+)
+def test_options_are_read_however_they_are_written(read, options):
+    [task] = read({**options, "answer": "B"}).tasks
+    assert (task.question, task.options, task.answer, task.slices) == ("Which?", DRUGS, "B", {})
+    assert list(task.options) == list(DRUGS)
+
+
+@pytest.mark.parametrize(
+    "key", ["b", "Ｂ", " (B) ", "B.", "Option B", "option_b", "Answer: B", "B. Clozapine", "clozapine.", ["B"], "['B']"]
+)
+def test_a_key_is_read_as_a_letter_or_as_text(read, key):
+    assert read({"options": NAMES, "answer": key}).tasks[0].answer == "B"
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (["E. coli", "C. difficile", "A. baumannii"], ["E. coli", "C. difficile", "A. baumannii"]),
+        ("A. Vitamin B.\nB. Vitamin C.\nC. Vitamin D.", ["Vitamin B.", "Vitamin C.", "Vitamin D."]),
+        ("A. One that is\nwrapped\nB. Two\nC. Three", ["One that is\nwrapped", "Two", "Three"]),
+        (["None", "N/A", 0], ["None", "N/A", "0"]),
+        ("A. Hepatitis C. B. Syphilis C. HIV", ["Hepatitis C.", "Syphilis", "HIV"]),
+    ],
+)
+def test_option_text_that_looks_like_a_label_or_a_blank_is_kept(read, options, expected):
+    assert list(read({"options": options, "answer": "B"}).tasks[0].options.values()) == expected
+
+
+@pytest.mark.parametrize(
+    "options", [{"options": NAMES}, {"options": DRUGS}, {f"option_{n}": NAMES[n - 1] for n in (1, 2, 3)}]
+)
+def test_a_position_that_could_count_from_0_or_1_is_never_guessed(read, options):
+    rows = [{**options, "answer": 1}, {**options, "answer": "2"}]
+    with pytest.raises(MindgaugeError, match=r"line 1, answer.*--key-base 0 or --key-base 1\.$"):
+        read(*rows)
+    assert [task.answer for task in read(*rows, key_base=0).tasks] == ["B", "C"]
+    assert [task.answer for task in read(*rows, key_base=1).tasks] == ["A", "B"]
+
+
+@pytest.mark.parametrize(("keys", "expected", "base"), [((0, 2), ["A", "C"], 0), ((4, 2), ["D", "B"], 1)])
+def test_a_key_that_fits_only_one_base_settles_it_and_says_so(read, keys, expected, base):
+    benchmark = read(*({"options": NAMES, "answer": key} for key in keys))
+    assert [task.answer for task in benchmark.tasks] == expected
+    assert f"count from {base}" in benchmark.warnings[0]
+
+
+def test_keys_that_fit_neither_base_are_refused(read):
+    rows = [{"options": NAMES, "answer": 0}, {"options": NAMES, "answer": 4}]
+    with pytest.raises(MindgaugeError, match="--key-base"):
+        read(*rows)
+    with pytest.raises(MindgaugeError, match=r"line 1, answer: '0' is none of 4 options counted from 1"):
+        read(*rows, key_base=1)
+
+
+def test_options_that_the_file_numbers_need_no_base(read):
+    [task] = read({"options": "1. Lithium 2. Clozapine 3. Olanzapine", "answer": 2}).tasks
+    assert task.options[task.answer] == "Clozapine"
+
+
+def test_numbered_options_are_not_trusted_where_a_key_is_0(read):
+    rows = [{"options": "1. Lithium 2. Clozapine 3. Olanzapine", "answer": key} for key in (0, 1)]
+    with pytest.raises(MindgaugeError, match="--key-base"):
+        read(*rows)
+    assert [task.options[task.answer] for task in read(*rows, key_base=0).tasks] == ["Lithium", "Clozapine"]
+
+
+def test_a_number_that_is_both_an_options_text_and_a_position_follows_the_other_keys(read):
+    weeks = {"options": ["2", "4", "1", "6"], "answer": "2"}
+    with pytest.raises(MindgaugeError, match="text or its position"):
+        read(weeks)
+    assert read(weeks, {"options": NAMES, "answer": "Lithium"}).tasks[0].answer == "A"
+    assert read(weeks, {"options": NAMES, "answer": 4}).tasks[0].answer == "B"
+
+
+def test_a_letter_that_is_another_options_text_is_a_label_unless_other_keys_are_text(read):
+    cluster = {"options": ["C", "A", "B"], "answer": "B"}
+    assert read(cluster).tasks[0].answer == "B"
+    with pytest.raises(MindgaugeError, match="could be option B or option C"):
+        read(cluster, {"options": NAMES, "answer": "Lithium"})
+
+
+def test_a_key_counts_empty_columns(read):
+    [task] = read({"A": "Lithium", "B": "", "C": "Olanzapine", "D": "Valproate", "answer": 3}, key_base=1).tasks
+    assert (list(task.options), task.answer) == (["A", "C", "D"], "C")
+
+
+def test_two_columns_for_the_key_must_agree(read):
+    assert read({"options": NAMES, "answer": "Clozapine", "answer_idx": 1}).tasks[0].answer == "B"
+    row = {"options": NAMES, "answer": "A", "correct_answer": "B"}
+    with pytest.raises(MindgaugeError, match="--map answer=COLUMN"):
+        read(row)
+    assert read(row, map=("answer=correct_answer",)).tasks[0].answer == "B"
+
+
+@pytest.mark.parametrize(
+    ("row", "fault"),
+    [
+        ({"options": DRUGS, "answer": "E"}, "answer: 'E' is none of the options"),
+        ({"options": DRUGS, "answer": "A. Clozapine"}, "is none of the options"),
+        ({"options": DRUGS, "answer": "A, B"}, "names several options"),
+        ({"options": DRUGS, "answer": -1}, "is none of the options"),
+        ({"options": DRUGS, "answer": " "}, "answer: is missing or empty"),
+        ({"options": ["Yes", "Yes", "No"], "answer": "Yes"}, "could be option A or option B"),
+        ({"options": DRUGS, "answer": "[" * 900 + "1" + "]" * 900}, "is none of the options"),
+        ({"options": " ".join(f"{n}. x" for n in range(1, 200)), "answer": 1}, "more than 100 options"),
+        ({"options": ["Lithium"], "answer": "A"}, "fewer than two options"),
+        ({"options": "Lithium, Clozapine", "answer": "A"}, "fewer than two options"),
+        ({"options": "['Lithium', 'Cloz", "answer": "A"}, "cannot be read as one"),
+        ({"options": "A. Vitamin B. B. Iron C. Zinc", "answer": "A"}, "cannot tell where option B starts"),
+        ({"options": "A. Lithium B. Clozapine D. Valproate", "answer": "A"}, "option C is missing"),
+        ({"options": "A. Lithium\nB. Clozapine\nB. Valproate", "answer": "A"}, "option"),
+        ({"options": "A. Lithium\nB. Clozapine C. Valproate", "answer": "A"}, "last line holds an option C"),
+        ({"options": {"Lithium": False, "Clozapine": True}, "answer": "A"}, "not an option's label"),
+        ({"question": "Which? A. Lithium B. Clozapine Answer: B", "answer": "B"}, "give the key away"),
+        ({"options": ["Lithium", "Clozapine (correct)"], "answer": "B"}, "give the key away"),
+        ({"A": "Lithium", "B": "", "C": "Clozapine", "answer": "B"}, "which is empty"),
+    ],
+    ids=lambda value: str(value)[:70],
+)
+def test_a_doubtful_row_is_refused_with_its_line(read, row, fault):
+    with pytest.raises(MindgaugeError, match=r"tasks\.jsonl line 1, ") as error:
+        read(row)
+    assert fault in str(error.value)
+
+
+def test_a_vignette_in_its_own_column_stays_in_the_question(read):
+    [task] = read({"vignette": "He is 30.", "stem": "Two drugs failed.", "options": DRUGS, "answer": "B"}).tasks
+    assert task.question == "He is 30.\n\nTwo drugs failed.\n\nWhich?"
+
+
+def test_long_text_in_an_unknown_column_is_pointed_out(read):
+    row = {"story": "He is 30. " * 20, "explanation": "Because. " * 20, "options": DRUGS, "answer": "B"}
+    story, explanation = read(row).warnings
+    assert "'story' is not used" in story
+    assert "--map case=story" in story
+    assert "'explanation' is not used" in explanation
+    assert "--map" not in explanation
+    assert read(row, map=("case=story",)).warnings == (explanation,)
