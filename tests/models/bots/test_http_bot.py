@@ -220,7 +220,7 @@ def test_the_fingerprint_follows_the_body_but_not_the_address_or_key(bot):
 
 
 def test_the_examples_in_the_manual_work(server, bot):
-    manual = (Path(__file__).parents[3] / "docs" / "models.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "bots.md").read_text(encoding="utf-8")
     stateless, stateful = re.findall(r"(?s)```toml\n(.*?)```", manual.replace("https://staging.example.org", "ROOT"))
     answers = {
         "/chat": Raw({"data": {"choices": [{"text": "Hello"}]}}),
