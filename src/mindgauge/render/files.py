@@ -1,38 +1,45 @@
-"""Writing an output file whole or not at all."""
+"""Writing a file whole or not at all."""
 
-import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from mindgauge.errors import MindgaugeError
 
 
 @contextmanager
-def writing(path: Path, *, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """A text file that replaces `path` once complete. Only its owner can read it: it may hold conversations."""
+def replacing(path: Path) -> Iterator[Path]:
+    """A path at which to make a file or folder. If the block succeeds, it takes the place of `path` in one step.
+
+    Only its owner can read the result, since it may hold conversations.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
+        partial = Path(scratch, path.name)
+        yield partial
+        partial.chmod(0o700 if partial.is_dir() else 0o600)
+        partial.replace(path)
+
+
+@contextmanager
+def output_path(path: Path) -> Iterator[Path]:
+    """`replacing`, for an output that the user named."""
     if path.name in ("run.db", "review.db"):
         raise MindgaugeError(f"Writing {path} could destroy stored work. Choose another name.")
-    partial = None
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and not path.is_file() and not path.is_dir():
-            # A device or a pipe is written to, never replaced.
-            with path.open("w", encoding=encoding, errors="replace", newline="") as file:
-                yield file
-            return
-        descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-        with open(descriptor, "w", encoding=encoding, errors="replace", newline="") as file:
-            yield file
-        os.replace(partial, path)
+        # A device or a pipe is written to, never replaced.
+        with nullcontext(path) if path.exists() and not path.is_file() else replacing(path) as target:
+            yield target
     except OSError as error:
         raise MindgaugeError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        if partial is not None:
-            with suppress(OSError):
-                os.unlink(partial)
+
+
+@contextmanager
+def writing(path: Path, *, encoding: str = "utf-8") -> Iterator[TextIO]:
+    with output_path(path) as target, target.open("w", encoding=encoding, errors="replace", newline="") as file:
+        yield file
 
 
 def write_text(path: Path, text: str) -> None:
