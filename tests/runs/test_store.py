@@ -153,9 +153,8 @@ def test_a_damaged_or_newer_database_is_named_and_left_as_it_is(run, spoil, caus
 
 def test_an_older_format_is_migrated_in_memory_to_read_and_on_disk_to_write(run, monkeypatch):
     before = run().json
-    monkeypatch.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, "CREATE TABLE later (x)"))
-    monkeypatch.setattr(database, "FORMAT", database.FORMAT + 1)
-    for command, version in (("report", database.FORMAT - 1), ("resume", database.FORMAT)):
+    monkeypatch.setattr(database.FORMAT, "migrations", (*database.FORMAT.migrations, "CREATE TABLE later (x)"))
+    for command, version in (("report", database.FORMAT.version - 1), ("resume", database.FORMAT.version)):
         assert mindgauge(command, run.out, "--json").json == before
         with closing(sqlite3.connect(run.out / "run.db")) as db:
             assert db.execute("PRAGMA user_version").fetchone() == (version,)
