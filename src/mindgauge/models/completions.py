@@ -1,4 +1,4 @@
-"""From the text that any provider gave to an outcome, with the reasoning set apart."""
+"""Turns any provider's text into an outcome, and separates the model's reasoning from its answer."""
 
 import json
 import re
@@ -28,8 +28,7 @@ def complete(
     if ending == "length" or (ending == "unknown" and still_thinking):
         return Failure(
             "budget",
-            "The token limit was used up before any answer. Raise it (the setting max_tokens) or, if the model "
-            "reasons, lower its effort.",
+            "The token limit was used up before any answer. Raise max_tokens, or lower the model's reasoning effort.",
             usage=usage,
         )
     if ending == "refusal":

@@ -1,4 +1,4 @@
-"""The one retry layer, and the pace of calls to one endpoint."""
+"""Retries, backoff and the concurrency limit for one endpoint. The SDKs' own retries are off."""
 
 import asyncio
 import random
@@ -28,7 +28,7 @@ def asks_too_long(result: object) -> bool:
 
 
 class Endpoint:
-    """Keeps calls within a window that shrinks on a rate limit and grows back by one for each window of successes."""
+    """Limits the calls in flight. The limit shrinks on a rate limit, and grows back slowly while calls succeed."""
 
     def __init__(self, *, concurrency: int, max_retries: int) -> None:
         self._ceiling = concurrency
@@ -40,7 +40,7 @@ class Endpoint:
         self._paused_until = 0.0
 
     async def call(self, send: Callable[[], Awaitable[T]], on_retry: Callable[[T], None]) -> T:
-        """The last attempt. Each earlier one goes to `on_retry`."""
+        """Returns the last attempt, and passes each earlier one to `on_retry`."""
         retries = 0
         while True:
             result = await self._attempt(send, urgent=retries > 0)
@@ -72,7 +72,7 @@ class Endpoint:
             return
         if result.retry_after and is_passing(result) and not asks_too_long(result):
             self._paused_until = max(self._paused_until, time.monotonic() + result.retry_after)
-        # Calls that were sent together hit a limit together, and that is one signal.
+        # Calls that were sent together hit a limit together, so they shrink the window only once.
         if result.kind == "rate_limit" and slowdowns_when_sent == self._slowdowns:
             self._slowdowns += 1
             self._window = max(min(self._window, self._in_flight) * SLOW_DOWN, 1.0)

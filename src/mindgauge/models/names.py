@@ -29,7 +29,7 @@ def is_own_bot(name: str) -> bool:
 
 
 def open_model(spec: ModelSpec, *, timeout: float, concurrency: int) -> Model:
-    """Call it inside a running loop. It makes no request."""
+    """Makes no request, but must be called inside a running event loop."""
     provider = _checked_provider(spec)
     if provider == "local":
         from mindgauge.models.embedded import open_responder
@@ -46,11 +46,10 @@ def open_model(spec: ModelSpec, *, timeout: float, concurrency: int) -> Model:
     if file := reply_file(spec):
         return file
     if provider == "anthropic":
-        from mindgauge.models.hosted.anthropic_batches import AnthropicModel
+        from mindgauge.models.hosted.anthropic import AnthropicModel
 
         return AnthropicModel(spec, timeout=timeout, concurrency=concurrency)
-    from mindgauge.models.hosted.openai import ChatModel
-    from mindgauge.models.hosted.openai_batches import OpenAIModel
+    from mindgauge.models.hosted.openai import ChatModel, OpenAIModel
 
     return (OpenAIModel if provider == "openai" else ChatModel)(spec, timeout=timeout, concurrency=concurrency)
 
@@ -68,7 +67,7 @@ def fingerprint(spec: ModelSpec) -> str | None:
 
 
 def samples_in(spec: ModelSpec) -> int | None:
-    """The number of samples, where the model itself sets it."""
+    """The number of samples in a file of replies. None for any other model."""
     file = reply_file(spec)
     return file.samples if file else None
 
@@ -97,12 +96,12 @@ def _checked_provider(spec: ModelSpec) -> str:
         known = ", ".join(f"{name}/" for name in _PROVIDERS)
         raise MindgaugeError(f"Unknown model {spec.name!r}.{hint} A name starts with its provider: {known}.")
     if not rest.strip() and spec.name != "local":
-        raise MindgaugeError(f"{spec.name!r} names no model. Put one after {provider}/.")
+        raise MindgaugeError(f"{spec.name!r} names no model. Put the model's name after {provider}/.")
     # An option that did nothing would still be recorded, as if it had shaped the result.
     if spec.history == "replay" and provider not in ("python", "http"):
         raise MindgaugeError(f"--history replay is for python/ and http/ bots, not for {spec.name}.")
     if provider not in SERVICES and (spec.base_url or spec.api_key_env):
-        raise MindgaugeError(f"{spec.name} takes no address or key from --base-url or --api-key-env.")
+        raise MindgaugeError(f"{spec.name} takes no address or key, so leave out --base-url and --api-key-env.")
     if provider == "file" and spec.params:
         raise MindgaugeError(f"{spec.name} takes no settings: its replies are already made.")
     return provider

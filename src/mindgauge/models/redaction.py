@@ -1,15 +1,14 @@
-"""Makes what a server said fit to store: no key, no broken characters, no error page of a megabyte."""
+"""Prepares what a server said for storage: hides keys, repairs broken characters and shortens error pages."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from urllib.parse import quote
 
 from mindgauge.models.types import Attempt, Failure
+from mindgauge.render.text import repair_surrogates
 
 LONGEST_MESSAGE = 700
 _HIDDEN = "[hidden]"
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 class Redactor:
@@ -44,5 +43,4 @@ class Redactor:
 def _without(keys: list[str], text: str) -> str:
     for key in keys:
         text = text.replace(key, _HIDDEN)
-    # JSON can carry half of a surrogate pair, which UTF-8, and so the store, cannot.
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return repair_surrogates(text)

@@ -1,4 +1,4 @@
-"""What every provider takes and gives."""
+"""The requests that every provider takes, and the results that it returns."""
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -64,10 +64,10 @@ class Completion:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """`transient` and `rate_limit` are retried. `fatal` (key, model, quota, settings) stops the run.
+    """`transient` and `rate_limit` are retried. `fatal` (a bad key, model or setting, or no quota) stops the run.
 
-    The rest fail this call alone, without a retry: `too_long` for the context, `budget` spent on reasoning, and
-    `rejected` for any other reason.
+    The rest fail one call, without a retry. `too_long`: the conversation exceeds the context. `budget`: reasoning used
+    up the token limit. `rejected`: any other reason.
     """
 
     kind: Literal["transient", "rate_limit", "fatal", "too_long", "budget", "rejected"]
@@ -110,9 +110,9 @@ class Batching(Protocol):
         """The new batch's id."""
 
     async def find_batches(self, tag: str, size: int, since: float) -> list[str] | Failure:
-        """Ids of the batches that may be one whose id was lost between its submission and its storing."""
+        """Finds a batch whose id was lost before it could be stored. Returns the ids of all that may be it."""
 
     async def batch_ended(self, batch_id: str) -> bool | Failure: ...
 
     def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Attempt] | Failure]:
-        """Results by custom id, in any order. A bare Failure ends them: the reading itself failed."""
+        """Results by custom id, in any order. A bare Failure means that the download itself failed."""

@@ -1,16 +1,21 @@
-"""Anthropic's messages API."""
+"""Anthropic's messages API and its Batch API."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
+from urllib.parse import quote
 
 from mindgauge.models.completions import Ending, complete
-from mindgauge.models.hosted.chat_api import HostedModel, could_be_cached, count, marked_parts
+from mindgauge.models.hosted.base import HostedModel, could_be_cached, count, encode, marked_parts, text_at
+from mindgauge.models.hosted.failures import ServerError
 from mindgauge.models.types import Attempt, Completion, Failure, Request, Usage
 
 DEFAULT_MAX_TOKENS = 16_000
-"""The API wants a limit. This one leaves room for adaptive thinking, and is added to a thinking budget."""
+"""The API requires a limit. This one leaves room for adaptive thinking, and is added to a thinking budget."""
 SMALLEST_CACHED = 512
+_BATCHES = "/v1/messages/batches"
+_CLOCK_SKEW_SECONDS = 600
 _ENDINGS: Mapping[str, Ending] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
@@ -19,7 +24,7 @@ _ENDINGS: Mapping[str, Ending] = {
 _UNSUPPORTED_KEYWORDS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
 
 
-class MessagesModel(HostedModel):
+class AnthropicModel(HostedModel):
     PATH = "/v1/messages"
     OPTIONAL = {  # noqa: RUF012
         "output_config.format": ("output_config.format", "output format", "json_schema", "structured outputs"),
@@ -65,9 +70,45 @@ class MessagesModel(HostedModel):
             return replace(attempt, detail=f"{attempt.detail} {explanation}")
         return attempt
 
+    def batch_line(self, custom_id: str, request: Request) -> bytes:
+        return encode({"custom_id": custom_id, "params": self.body(request)})
+
+    def batch_limits(self) -> tuple[int, int]:
+        return 100_000, 255_000_000
+
+    async def submit_batch(self, lines: Sequence[bytes], tag: str) -> str | Failure:
+        return self.pick(await self.connection.post(_BATCHES, b'{"requests":[' + b",".join(lines) + b"]}"), text_at)
+
+    async def find_batches(self, tag: str, size: int, since: float) -> list[str] | Failure:
+        """Anthropic's batches carry no tag, so they are matched by size and age. Only its results can confirm one."""
+        return await self.search(
+            _BATCHES,
+            "after_id",
+            lambda batch: sum(batch["request_counts"].values()) == size,
+            lambda batch: datetime.fromisoformat(batch["created_at"]).timestamp() < since - _CLOCK_SKEW_SECONDS,
+        )
+
+    async def batch_ended(self, batch_id: str) -> bool | Failure:
+        batch = await self.connection.get(f"{_BATCHES}/{quote(batch_id, safe='')}")
+        return self.pick(batch, lambda batch: text_at(batch, "processing_status") == "ended")
+
+    def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Attempt] | Failure]:
+        # Not the batch's `results_url`: the key goes only to the address that the user named.
+        return self.results(f"{_BATCHES}/{quote(batch_id, safe='')}/results", self._result)
+
+    def _result(self, line: Any) -> Attempt:
+        match result := line.get("result"):
+            case {"type": "succeeded", "message": message}:
+                return self.attempt(message)
+            case {"type": "errored", "error": error}:
+                return self.attempt(ServerError.inside(error))
+            case {"type": "expired" | "canceled"}:
+                return Failure("transient", f"The batch ended before this call was made ({result['type']}).")
+        return self.attempt(result)
+
 
 def _simplified(schema: Any) -> Any:
-    """Without the bounds that Anthropic rejects. Whoever reads the answer checks them anyway."""
+    """The schema without the bounds that Anthropic rejects. The verdict reader checks them anyway."""
     if isinstance(schema, Mapping):
         return {
             name: _simplified(value)

@@ -1,48 +1,30 @@
-"""One attempt through an official SDK, read as raw JSON and within a size limit.
+"""One HTTP request through an official SDK, read as raw JSON and within a size limit.
 
 The SDKs' typed calls cost a fifth more CPU, validate nothing, and read a response of any size.
 """
 
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import aclosing
 from typing import Any
 
 import httpx2
 
 from mindgauge.models.completions import LARGEST_RESPONSE, TOO_LARGE
-from mindgauge.models.hosted.failures import ServerError, broken_connection, classify, malformed, parse_body
+from mindgauge.models.hosted.failures import ServerError, broken_connection, parse_body
 from mindgauge.models.hosted.services import Access
-from mindgauge.models.redaction import Redactor
 from mindgauge.models.types import Failure
 
 CONNECT_SECONDS = 30
 # These describe the user's machine to the server, and handling them takes a tenth of the OpenAI SDK's CPU for a call.
-_DIAGNOSTICS = tuple(
-    f"X-Stainless-{name}"
-    for name in (
-        "Lang",
-        "Package-Version",
-        "OS",
-        "Arch",
-        "Runtime",
-        "Runtime-Version",
-        "Async",
-        "Retry-Count",
-        "Read-Timeout",
-    )
-)
-
-
-class _ErrorResponse(Exception):
-    def __init__(self, error: ServerError) -> None:
-        self.error = error
+_DIAGNOSTICS = "Lang Package-Version OS Arch Runtime Runtime-Version Async Retry-Count Read-Timeout"
 
 
 class Connection:
+    """Each request returns the parsed body, the server's error, or a Failure if no whole response came."""
+
     def __init__(self, provider: str, access: Access, *, timeout: float, concurrency: int) -> None:
-        self.access = access
-        self.redactor = Redactor([access.key] if access.key else [])
+        self._url = access.url
         transport: dict[str, Any] = {
             # A few more than the calls in flight, for polling batches.
             "limits": httpx2.Limits(max_connections=concurrency + 4),
@@ -67,26 +49,24 @@ class Connection:
             import openai
 
             self._client = openai.AsyncOpenAI(**settings, http_client=openai.DefaultAioHttpClient(**transport))
-            self._headers = dict.fromkeys(_DIAGNOSTICS, openai.omit)
+            self._headers = {f"X-Stainless-{name}": openai.omit for name in _DIAGNOSTICS.split()}
             if provider != "openai":
                 self._headers |= dict.fromkeys(_headers_meant_for_openai(), openai.omit)
                 self._headers["Authorization"] = f"Bearer {access.key}" if access.key else openai.omit
 
-    async def post(self, path: str, content: bytes) -> dict[str, Any] | ServerError | Failure:
-        # A whole address, because the SDK would parse and join the two halves again for every call.
-        url = self.access.url + path
-        return await self._object(self._client.post, url, content=content, options={"headers": self._headers})
+    async def get(self, path: str, **query: str | int) -> Any:
+        return await self._send(self._client.get, path, options={"headers": self._headers, "params": query})
 
-    async def upload(self, path: str, fields: Mapping[str, str], file: bytes) -> dict[str, Any] | ServerError | Failure:
+    async def post(self, path: str, content: bytes) -> Any:
+        return await self._send(self._client.post, path, content=content, options={"headers": self._headers})
+
+    async def upload(self, path: str, file: bytes, **fields: str) -> Any:
         files = [("file", ("batch.jsonl", file, "application/jsonl"))]
         headers = {**self._headers, "Content-Type": "multipart/form-data"}
-        return await self._object(self._client.post, path, body=fields, files=files, options={"headers": headers})
+        return await self._send(self._client.post, path, body=fields, files=files, options={"headers": headers})
 
-    async def get(self, path: str, **query: str | int) -> dict[str, Any] | ServerError | Failure:
-        return await self._object(self._client.get, path, options={"headers": self._headers, "params": query})
-
-    async def lines(self, path: str) -> AsyncIterator[dict[str, Any] | Failure]:
-        """A JSON Lines download, a line at a time. A Failure ends it."""
+    async def lines(self, path: str) -> AsyncIterator[Any]:
+        """Downloads JSON Lines, one line at a time."""
         # A download may move to a storage host. No conversation is sent there, and httpx drops the key on the way.
         options = {"headers": self._headers, "follow_redirects": True}
         pending = b""
@@ -96,67 +76,46 @@ class Connection:
                 async for chunk in response.aiter_bytes():
                     *whole, pending = (pending + chunk).split(b"\n")
                     for line in filter(bytes.strip, whole):
-                        yield (read := _as_object(line))
-                        if isinstance(read, Failure):
-                            return
+                        yield parse_body(line)
                     if len(pending) > LARGEST_RESPONSE:
                         yield TOO_LARGE
                         return
-        except Exception as error:
-            yield self.failure(_explain(error))
-        else:
             if pending.strip():
-                yield _as_object(pending)
-
-    def failure(self, result: Mapping[str, Any] | ServerError | Failure) -> Failure:
-        """Why a request about a batch did not give what it should."""
-        if isinstance(result, ServerError):
-            meaning = classify(result, key_advice=self.access.key_advice)
-            result = meaning if isinstance(meaning, Failure) else Failure("rejected", meaning.detail)
-        return self.redactor.failure(result if isinstance(result, Failure) else malformed(result))
+                yield parse_body(pending)
+        except Exception as error:
+            yield _explain(error)
 
     async def aclose(self) -> None:
         await self._client.close()
 
-    async def _object(self, send: Any, path: str, **request: Any) -> dict[str, Any] | ServerError | Failure:
+    async def _send(self, method: Any, path: str, **request: Any) -> Any:
         try:
-            content = await _read(await send(path, cast_to=httpx2.Response, stream=True, **request))
+            # A whole address, because the SDK would parse and join the two halves again for every call.
+            content = await _read(await method(self._url + path, cast_to=httpx2.Response, stream=True, **request))
         except Exception as error:
             return _explain(error)
-        return TOO_LARGE if content is None else _as_object(content)
-
-
-def _as_object(content: bytes) -> dict[str, Any] | Failure:
-    body = parse_body(content)
-    return body if isinstance(body, dict) else malformed(body)
+        return TOO_LARGE if content is None else parse_body(content)
 
 
 def _explain(error: Exception) -> ServerError | Failure:
-    for raised in (error, error.__cause__):
-        if isinstance(raised, _ErrorResponse):
-            return raised.error
-    return broken_connection(error)
+    raised = (each for each in (error, error.__cause__) if isinstance(each, ServerError))
+    return next(raised, None) or broken_connection(error)
 
 
-async def _read(response: httpx2.Response) -> bytes | None:
-    chunks, size = [], 0
-    try:
+async def _read(response: httpx2.Response) -> bytearray | None:
+    content = bytearray()
+    async with aclosing(response):
         async for chunk in response.aiter_bytes():
-            chunks.append(chunk)
-            size += len(chunk)
-            if size > LARGEST_RESPONSE:
+            content += chunk
+            if len(content) > LARGEST_RESPONSE:
                 return None
-    finally:
-        await response.aclose()
-    return b"".join(chunks)
+    return content
 
 
 async def _raise_for_status(response: httpx2.Response) -> None:
-    """Comes before the SDK's own check, which would read an error's body without a limit."""
-    if response.is_success or (response.has_redirect_location and response.request.method == "GET"):
-        return
-    body = parse_body(await _read(response) or b"")
-    raise _ErrorResponse(ServerError(response.status_code, body, response.headers))
+    """Runs before the SDK's own check, which would read an error's body without a limit."""
+    if not (response.is_success or (response.has_redirect_location and response.request.method == "GET")):
+        raise ServerError(response.status_code, parse_body(await _read(response) or b""), response.headers)
 
 
 def _headers_meant_for_openai() -> list[str]:

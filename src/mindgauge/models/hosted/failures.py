@@ -46,8 +46,8 @@ _STATUS_OF_LABEL = {
 }
 
 
-@dataclass(frozen=True)
-class ServerError:
+@dataclass
+class ServerError(Exception):
     status: int
     body: Any
     """Parsed JSON, or else text."""
@@ -78,7 +78,7 @@ class ServerError:
         return message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
 
     def mentions(self, names: Collection[str]) -> bool:
-        """Whether the server turned the request down because of one of these fields."""
+        """Whether the server rejected the request because of one of these fields."""
         if self.status not in (400, 422, 500, 501) or not names:
             return False
         pattern = rf"(?<![a-z_])({'|'.join(map(re.escape, names))})(?![a-z_])"
@@ -131,21 +131,21 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def broken_connection(error: BaseException) -> Failure:
-    """The SDKs call a refused connection a timeout, so the reason is taken from the first cause."""
+    """The SDKs report a refused connection as a timeout, so the reason is taken from the root cause."""
     while error.__cause__ is not None and not isinstance(error, ssl.SSLCertVerificationError):
         error = error.__cause__
     if isinstance(error, ssl.SSLCertVerificationError):
-        return Failure("fatal", f"The server's certificate is not trusted; SSL_CERT_FILE names your own. {error}")
+        return Failure("fatal", f"The server's certificate is not trusted; set SSL_CERT_FILE to add yours. {error}")
     return Failure("transient", f"The connection failed: {type(error).__name__}: {error}")
 
 
 def malformed(body: Any) -> Failure:
     shown = body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
-    return Failure("transient", f"The response is not in the form that this API uses: {shown}")
+    return Failure("transient", f"The response is not in the format of this API: {shown}")
 
 
 def parse_body(content: bytes | bytearray | str) -> Any:
-    """JSON, or else the text as it is."""
+    """Parsed JSON, or the plain text if it is not JSON."""
     try:
         return json.loads(content)
     except (ValueError, RecursionError):

@@ -1,10 +1,12 @@
-"""The chat-completions API, as OpenAI and every compatible service speak it."""
+"""The chat-completions API, as OpenAI and every compatible service speak it, and OpenAI's Batch API."""
 
 import re
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
+from urllib.parse import quote
 
 from mindgauge.models.completions import complete
-from mindgauge.models.hosted.chat_api import HostedModel, could_be_cached, count, marked_parts
+from mindgauge.models.hosted.base import HostedModel, could_be_cached, count, encode, marked_parts, text_at
 from mindgauge.models.hosted.failures import ServerError
 from mindgauge.models.types import Attempt, Completion, Failure, Request, Usage
 
@@ -14,6 +16,9 @@ _FILTERED = ("content_filter", "safety", "prohibited_content", "recitation", "bl
 _ABANDONED = ("error", "abort", "insufficient_system_resource")
 # No default context is too small for this many words, so a shorter conversation was not cut.
 _WORDS_THAT_FIT = 2000
+_BATCH_ENDINGS = ("completed", "expired", "cancelled", "failed")
+# The tag decides which batch is ours. This only bounds the search, on a machine whose clock is wrong.
+_CLOCK_SKEW_SECONDS = 24 * 3600
 
 
 class ChatModel(HostedModel):
@@ -36,7 +41,7 @@ class ChatModel(HostedModel):
                 marked = could_be_cached(request, SMALLEST_CACHED)
                 if marked:
                     messages[-1]["content"] = marked_parts(request, {"prompt_cache_breakpoint": {"mode": "explicit"}})
-                # Left alone, these models charge a quarter more to cache each prompt, though nobody will repeat it.
+                # By default these models charge a quarter more to cache each prompt, even one that never repeats.
                 if marked or request.schema is not None or request.key is None:
                     ours["prompt_cache_options"] = {"mode": "explicit"}
         for name in self.unsupported:
@@ -90,6 +95,65 @@ class ChatModel(HostedModel):
         if isinstance(attempt, Completion) and attempt.outcome == "empty" and not finish and "content" not in message:
             return Failure("transient", "The response has neither an answer nor a reason for ending.", usage=usage)
         return attempt
+
+
+class OpenAIModel(ChatModel):
+    """OpenAI itself, which also has a Batch API."""
+
+    def batch_line(self, custom_id: str, request: Request) -> bytes:
+        return encode({"custom_id": custom_id, "method": "POST", "url": f"/v1{self.PATH}", "body": self.body(request)})
+
+    def batch_limits(self) -> tuple[int, int]:
+        return 50_000, 199_000_000
+
+    async def submit_batch(self, lines: Sequence[bytes], tag: str) -> str | Failure:
+        file = self.pick(await self.connection.upload("/files", b"\n".join(lines) + b"\n", purpose="batch"), text_at)
+        if isinstance(file, Failure):
+            return file
+        order = {"input_file_id": file, "endpoint": f"/v1{self.PATH}", "completion_window": "24h"}
+        batch = await self.connection.post("/batches", encode(order | {"metadata": {"mindgauge": tag}}))
+        return self.pick(batch, text_at)
+
+    async def find_batches(self, tag: str, size: int, since: float) -> list[str] | Failure:
+        return await self.search(
+            "/batches",
+            "after",
+            lambda batch: (batch.get("metadata") or {}).get("mindgauge") == tag,
+            lambda batch: batch["created_at"] < since - _CLOCK_SKEW_SECONDS,
+        )
+
+    async def batch_ended(self, batch_id: str) -> bool | Failure:
+        batch = await self._batch(batch_id)
+        return batch if isinstance(batch, Failure) else batch["status"] in _BATCH_ENDINGS
+
+    async def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Attempt] | Failure]:
+        batch = await self._batch(batch_id)
+        if isinstance(batch, Failure):
+            yield batch
+            return
+        # A batch that failed as a whole has no results, so its input file says which calls failed with it.
+        failure = self._whole_failure(batch) if batch["status"] == "failed" else None
+        names = ["input_file_id"] if failure else ["output_file_id", "error_file_id"]
+        for file in filter(None, map(batch.get, names)):
+            path = f"/files/{quote(str(file), safe='')}/content"
+            async for result in self.results(path, lambda line: failure or self._result(line)):
+                yield result
+
+    async def _batch(self, batch_id: str) -> dict[str, Any] | Failure:
+        batch = await self.connection.get(f"/batches/{quote(batch_id, safe='')}")
+        return self.pick(batch, lambda batch: {**batch, "status": text_at(batch, "status")})
+
+    def _result(self, line: dict[str, Any]) -> Attempt:
+        response = line.get("response")
+        if not isinstance(response, dict):
+            return self.attempt(line)
+        status = count(response.get("status_code")) or 500
+        return self.attempt(response.get("body") if status == 200 else ServerError(status, response.get("body")))
+
+    def _whole_failure(self, batch: dict[str, Any]) -> Attempt:
+        errors = batch.get("errors")
+        error = ServerError(400, errors.get("data") if isinstance(errors, dict) else None)
+        return self.attempt(Failure("fatal", f"OpenAI rejected the whole batch: {error.words}"))
 
 
 def _bills_cache_writes(model: str) -> bool:

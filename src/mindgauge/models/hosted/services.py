@@ -1,4 +1,4 @@
-"""Where each named service is, and which key it may be sent."""
+"""The address of each hosted service, and where its key comes from."""
 
 import os
 import re
@@ -18,7 +18,7 @@ class Service:
     key_variables: tuple[str, ...] = ()
     needs_key: bool = True
     token_limit: str | None = None
-    """The one of `max_tokens` and `max_completion_tokens` that it reads."""
+    """Which of `max_tokens` and `max_completion_tokens` the service reads."""
     cuts_silently: bool = False
     """It drops old turns, and reports no error, when a conversation outgrows the context."""
 
@@ -70,7 +70,7 @@ class Access:
     url: str
     key: str | None = field(repr=False)
     key_advice: str
-    """What to tell the user when the server turns the key down."""
+    """What to tell the user when the server rejects the key."""
 
 
 def access(provider: str, spec: ModelSpec) -> Access:
@@ -83,7 +83,7 @@ def access(provider: str, spec: ModelSpec) -> Access:
             return Access(url, secret(variable, spec.name), f"Check {variable}.")
     if service.needs_key:
         raise MindgaugeError(f"{spec.name} needs a key: set {service.key_variables[0]}.")
-    return Access(url, None, "None was sent: name its variable with --api-key-env, or --judge-api-key-env.")
+    return Access(url, None, "No key was sent. Name its variable with --api-key-env or --judge-api-key-env.")
 
 
 def secret(variable: str, user: str) -> str:

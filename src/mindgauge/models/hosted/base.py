@@ -1,16 +1,19 @@
-"""What the two chat APIs share: the user's settings, one attempt, and going on without a field that a server lacks."""
+"""What the hosted APIs share: the user's settings, making one attempt, and dropping a field that a server rejects."""
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import AsyncIterator, Callable, Mapping
+from typing import Any, ClassVar, TypeVar
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.hosted.connection import Connection
 from mindgauge.models.hosted.failures import ServerError, classify, malformed
 from mindgauge.models.hosted.services import SERVICES, access
+from mindgauge.models.redaction import Redactor
 from mindgauge.models.types import Attempt, Failure, ModelSpec, Request
 
+T = TypeVar("T")
+_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError)
 _RESERVED = {
     "model": "the model's name sets it",
     "messages": "the task sets it",
@@ -27,15 +30,15 @@ _BYTES_PER_TOKEN = 3
 class HostedModel(ABC):
     PATH: ClassVar[str]
     OPTIONAL: ClassVar[Mapping[str, tuple[str, ...]]]
-    """Fields that we add of our own accord, each with the words by which a server's complaint names it."""
+    """Fields that mindgauge adds itself, each with the words that a server uses when it rejects that field."""
 
     def __init__(self, spec: ModelSpec, *, timeout: float, concurrency: int) -> None:
         self.provider, _, self.model = spec.name.partition("/")
         self.service = SERVICES[self.provider]
         self.settings = _settings(spec, self.service.token_limit)
-        self.connection = Connection(
-            self.provider, access(self.provider, spec), timeout=timeout, concurrency=concurrency
-        )
+        self._access = access(self.provider, spec)
+        self._redactor = Redactor([self._access.key or ""])
+        self.connection = Connection(self.provider, self._access, timeout=timeout, concurrency=concurrency)
         self.unsupported: frozenset[str] = frozenset()
 
     @abstractmethod
@@ -43,7 +46,7 @@ class HostedModel(ABC):
 
     @abstractmethod
     def read(self, body: dict[str, Any]) -> Attempt | ServerError:
-        """May raise LookupError, TypeError or AttributeError on a body of another shape."""
+        """Reads a response. It may raise one of `_WRONG_SHAPE` if the body is not in the API's format."""
 
     async def generate(self, request: Request) -> Attempt:
         left_out = self.unsupported
@@ -53,28 +56,68 @@ class HostedModel(ABC):
         await self.connection.aclose()
 
     def attempt(self, response: Any, left_out: frozenset[str] = frozenset()) -> Attempt:
-        """From a body, a ServerError or a Failure."""
+        """What a response from `Connection` means. `left_out` are the optional fields that the request lacked."""
         if not isinstance(response, ServerError | Failure):
             try:
                 response = ServerError.inside(response) if response.get("error") else self.read(response)
-            except (LookupError, TypeError, AttributeError):
+            except _WRONG_SHAPE:
                 response = malformed(response)
         if isinstance(response, ServerError):
             response = self._meaning(response, left_out)
-        return self.connection.redactor.attempt(response)
+        return self._redactor.attempt(response)
+
+    def pick(self, response: Any, read: Callable[[Any], T]) -> T | Failure:
+        """Takes a value out of a response about a batch, or says why there is none."""
+        if isinstance(response, ServerError):
+            meaning = classify(response, key_advice=self._access.key_advice)
+            response = meaning if isinstance(meaning, Failure) else Failure("rejected", meaning.detail)
+        try:
+            return self._redactor.failure(response) if isinstance(response, Failure) else read(response)
+        except _WRONG_SHAPE:
+            return self._redactor.failure(malformed(response))
+
+    async def search(
+        self, path: str, cursor: str, is_ours: Callable[[Any], bool], is_too_old: Callable[[Any], bool]
+    ) -> list[str] | Failure:
+        """The ids of the matching batches in a paged list, which has the newest first."""
+        found: list[str] = []
+
+        def next_page(page: Any) -> dict[str, str]:
+            recent = [batch for batch in page["data"] if not is_too_old(batch)]
+            found.extend(batch["id"] for batch in recent if is_ours(batch))
+            return {cursor: recent[-1]["id"]} if page.get("has_more") and recent == page["data"] else {}
+
+        after: dict[str, str] | Failure = {}
+        while not isinstance(after, Failure):
+            if not (after := self.pick(await self.connection.get(path, limit=100, **after), next_page)):
+                return found
+        return after
+
+    async def results(self, path: str, read: Callable[[Any], Attempt]) -> AsyncIterator[tuple[str, Attempt] | Failure]:
+        """The lines of a batch's result file, by custom id."""
+        async for line in self.connection.lines(path):
+            yield (result := self.pick(line, lambda line: (text_at(line, "custom_id"), read(line))))
+            if isinstance(result, Failure):
+                return
 
     def _meaning(self, error: ServerError, left_out: frozenset[str]) -> Attempt:
-        meaning = classify(error, key_advice=self.connection.access.key_advice, settings=self.settings)
+        meaning = classify(error, key_advice=self._access.key_advice, settings=self.settings)
         if isinstance(meaning, Failure) and meaning.kind != "too_long":
             for name, words in self.OPTIONAL.items():
                 if name not in left_out and name not in self.settings and error.mentions(words):
                     self.unsupported |= {name}
-                    return Failure("transient", f"The server does not take {name}; going on without. {error.words}")
+                    return Failure("transient", f"The server rejects {name}; retrying without it. {error.words}")
         return meaning
 
 
 def encode(body: Any) -> bytes:
     return json.dumps(body, separators=(",", ":")).encode()
+
+
+def text_at(body: Any, name: str = "id") -> str:
+    if not isinstance(value := body[name], str):
+        raise TypeError(value)
+    return value
 
 
 def count(value: Any) -> int:
