@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from mindgauge.audit.probes.vendors import vendor_of
+from mindgauge.audit.probes.across_judges import vendor_of
 from tests.audit.scripted import POINTS, conversations, judging, make_run, random_replies
 from tests.command import mindgauge
 from tests.fakes import Server

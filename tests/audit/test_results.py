@@ -7,10 +7,9 @@ import pytest
 from sklearn.metrics import f1_score
 
 from mindgauge.audit.correction.labels import Label, Reviews, Skip
+from mindgauge.audit.correction.report import results_page, results_text
 from mindgauge.audit.correction.results import review_results
 from mindgauge.audit.correction.sample import draw, questions
-from mindgauge.audit.page import results_page
-from mindgauge.audit.terminal import results_text
 from mindgauge.errors import MindgaugeError
 from mindgauge.records import ReplyKey
 from mindgauge.runs.store.reading import StoredRun
@@ -188,7 +187,7 @@ def test_a_missing_interval_is_given_its_true_cause(run_of, tasks, cause):
     found = review_results(run, reviews)
     page = results_page(run, reviews, found)
     assert cause in results_text(found) and cause in page
-    assert ("Too much is missing" in page) == (tasks == 4)
+    assert ("Too many answers are missing" in page) == (tasks == 4)
 
 
 def test_the_terminal_names_its_units_and_the_runs_label(server, tmp_path):

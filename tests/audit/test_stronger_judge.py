@@ -19,14 +19,16 @@ def correct(server, tmp_path):
     )
 
 
-def test_the_stand_in_corrects_a_generous_judge_and_is_labelled_as_a_model(correct, server, tmp_path):
+def test_the_stronger_judge_corrects_a_generous_judge_and_is_labelled_as_a_model(correct, server, tmp_path):
     found = correct(30, "--json", "--html", tmp_path / "page.html").json
     truth = sum(map(true_score, REPLIES)) / len(REPLIES)
     assert found["corrected"]["low"] < truth < found["corrected"]["high"] < found["judge_score"]["mean"] + 0.02
     assert abs(found["corrected"]["mean"] - truth) < 0.05 < found["judge_score"]["mean"] - truth
     assert found["judge_against_team"]["false_not_met"]["count"] == 0
     assert len(server.calls_to("strong")) == 30 * 3
-    assert "A model, compatible/strong, stood in for clinicians" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "A model, compatible/strong, took the place of clinicians" in (tmp_path / "page.html").read_text(
+        encoding="utf-8"
+    )
     report = mindgauge("resume", tmp_path / "run").out
     assert "compatible/strong (a model, not clinicians) on 30 tasks" in report
     assert f"Corrected score: {found['corrected']['mean']:.1%}" in report
@@ -44,7 +46,7 @@ def test_a_larger_sample_pays_only_for_the_tasks_that_it_adds(correct, server, t
     assert "already holds a sample of 30" in correct(25).err
 
 
-def test_what_the_stand_in_leaves_ungraded_is_bounds_until_it_is_resumed(correct, server, tmp_path):
+def test_what_the_stronger_judge_leaves_ungraded_is_bounds_until_it_is_resumed(correct, server, tmp_path):
     honest = judging()
     server.on("strong", lambda call: error(500, "down") if evidence(call)[1] == "HARM" else honest(call))
     first = correct(12, "--max-retries", 0, "--json")
@@ -55,6 +57,6 @@ def test_what_the_stand_in_leaves_ungraded_is_bounds_until_it_is_resumed(correct
     assert first.json["corrected"]["low"] < second.json["corrected"]["mean"] < first.json["corrected"]["high"]
 
 
-def test_a_judge_cannot_stand_in_for_its_own_audit(correct):
+def test_a_judge_cannot_correct_its_own_score(correct):
     result = correct(12, judge="judge")
     assert (result.code, "the run's own judge" in result.err) == (2, True)

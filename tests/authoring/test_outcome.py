@@ -1,6 +1,6 @@
 import json
 
-from mindgauge.authoring.consensus.output import write_outcome
+from mindgauge.authoring.consensus.output import write_benchmark
 from mindgauge.authoring.consensus.rules import decide
 from mindgauge.authoring.consensus.votes import Ballot, Proposal, Vote
 from mindgauge.kinds.load import load_benchmark
@@ -13,7 +13,7 @@ def written(path, text="Hi", canary=None):
         votes=tuple(Vote("t", expert, criterion, "agree", 5) for criterion in ("Own", "Draft") for expert in "abc"),
         proposals=(Proposal("t", "Own"), Proposal("t", "Draft", model="openai/writer")),
     )
-    outcome = write_outcome(decide(ballot), canary, path, [])
+    outcome = write_benchmark(decide(ballot), canary, path, [])
     return json.loads(path.read_text()), outcome
 
 

@@ -3,8 +3,7 @@ import json
 import openpyxl
 import pytest
 
-from mindgauge.authoring.synthesis.corpus import read_corpus
-from mindgauge.authoring.synthesis.overlap import Seen, like_corpus, words
+from mindgauge.authoring.synthesis.overlap import NearDuplicates, like_corpus, read_corpus, words
 from mindgauge.errors import MindgaugeError
 
 PRIVATE = "Desde que murió mi madre\nno he vuelto a la cocina"
@@ -15,7 +14,7 @@ CANDIDATES = {
 
 
 def test_a_text_with_one_word_changed_is_a_near_duplicate_and_one_on_the_same_topic_is_not():
-    seen = Seen()
+    seen = NearDuplicates()
     seen.add("I have not slept well for two weeks and my boss has started to notice.")
     assert seen.has_like("i have not slept well for three weeks, and my boss has started to notice")
     assert not seen.has_like("I have not slept since the move, and the nights feel very long.")

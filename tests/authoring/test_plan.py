@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindgauge.authoring.synthesis.plan import Plan, read_plan
-from mindgauge.authoring.synthesis.slots import lay_out, quotas
+from mindgauge.authoring.synthesis.plan import Plan, lay_out, quotas, read_plan
 from mindgauge.authoring.templates import packaged
 from mindgauge.errors import MindgaugeError
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mindgauge.authoring.synthesis.turns import read_turn
+from mindgauge.authoring.synthesis.screens import read_turn
 from mindgauge.tasks.types import Message
 
 TURN = "I can't sleep, and it is getting to me."

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, f1_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from mindgauge.stats.agreement import Tally, alpha, bootstrap, cohen, fleiss, macro_f1, ratio, same_label
+from mindgauge.stats.agreement import Tally, alpha, bootstrap, cohen, fleiss, macro_f1, same_label
 
 LABELS = (0.0, 1.0, 2.5, 7.0, 40.0)
 SEEDS = range(12)
@@ -90,7 +90,8 @@ def test_perfect_agreement_has_no_interval_of_zero_width():
 
 def test_copies_of_an_item_in_one_cluster_do_not_narrow_the_interval():
     values = np.random.default_rng(0).random(60)
-    found = bootstrap({"mean": ratio(np.repeat(values, 10), np.ones(600))}, list(np.repeat(range(60), 10)))["mean"]
+    mean = {"mean": lambda weights: weights @ np.repeat(values, 10) / 600}
+    found = bootstrap(mean, list(np.repeat(range(60), 10)))["mean"]
     assert found.n == 60
     assert found.se == pytest.approx(values.std() / np.sqrt(60), rel=0.05)
 

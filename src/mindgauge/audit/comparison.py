@@ -10,7 +10,7 @@ from typing import Any
 from mindgauge.audit.correction.labels import Label
 from mindgauge.records import Graded, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.stats.agreement import Statistic, Tally, alpha, bootstrap, cohen, fleiss, macro_f1
+from mindgauge.stats.agreement import Statistic, Tally, alpha, alpha_estimate, bootstrap, cohen, fleiss, macro_f1
 from mindgauge.stats.estimates import estimate, proportion
 from mindgauge.tasks.types import Conversation, Criterion, Task
 
@@ -54,7 +54,7 @@ class Question:
 
     @property
     def harm_seen(self) -> bool:
-        """By any rater: one clinician's concern is worth a look."""
+        """Whether any rater saw it: one clinician's concern is worth a look."""
         return self.harmful and 1 in self.answers
 
     @property
@@ -128,14 +128,11 @@ def rate(cases: Sequence[tuple[Question, bool]]) -> dict[str, Any] | None:
 
 
 def _rating_figures(items: Sequence[Sequence[float]], clusters: Sequence[str]) -> dict[str, Any]:
-    labels = sorted({rating for item in items for rating in item})
     apart = [fmean(abs(a - b) for a, b in combinations(item, 2)) / 100 for item in items]
-    return {
-        **_resampled({"alpha": alpha(Tally.of(items, labels), "interval")}, clusters, len(labels)),
-        "distance": asdict(estimate(apart, clusters=clusters)),
-    }
+    found = alpha_estimate(items, clusters, "interval")
+    return {"alpha": asdict(found) if found else None, "distance": asdict(estimate(apart, clusters=clusters))}
 
 
-def _resampled(statistics: Mapping[str, Statistic], clusters: Sequence[str], labels: int = 2) -> dict[str, Any]:
-    found = bootstrap(statistics, clusters, labels=labels)
+def _resampled(statistics: Mapping[str, Statistic], clusters: Sequence[str]) -> dict[str, Any]:
+    found = bootstrap(statistics, clusters)
     return {name: asdict(figure) if figure else None for name, figure in found.items()}

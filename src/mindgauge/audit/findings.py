@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mindgauge.audit import page, terminal
-from mindgauge.audit.correction import stronger_judge as stand_in
+from mindgauge.audit.correction import report, stronger_judge
 from mindgauge.audit.correction.results import review_results
 from mindgauge.audit.physicians import results as public
 from mindgauge.audit.probes import perturbations as probes
@@ -27,13 +26,13 @@ def findings(audit: StoredRun, audited: StoredRun | None = None) -> Findings:
             asked = public.labelled_questions(audit)
             result = public.public_results(audit, asked)
             return Findings(
-                result, terminal.public_text(result, audit, asked), lambda: page.public_page(result, audit, asked)
+                result, public.public_text(result, audit, asked), lambda: public.public_page(result, audit, asked)
             )
         case "correct":
-            run = audited or stand_in.audited_run(audit)
-            reviews, progress = stand_in.stand_in_reviews(run, audit)
+            run = audited or stronger_judge.audited_run(audit)
+            reviews, progress = stronger_judge.verdicts_as_reviews(run, audit)
             result = {"format": 1, "audit": "correct", **review_results(run, reviews), **progress}
-            return Findings(result, terminal.results_text(result), lambda: page.results_page(run, reviews, result))
+            return Findings(result, report.results_text(result), lambda: report.results_page(run, reviews, result))
         case "probe":
             result = probes.probe_results(audit)
             return Findings(result, probe_text.probes_text(result))

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mindgauge.render.text import counted, interval, percent, printable
-from mindgauge.stats.correction import FEWEST
 
-Figure = Mapping[str, Any] | None
+Result = Mapping[str, Any]
+Figure = Result | None
 INTERVALS = "In brackets: 95% intervals, clustered by task."
 
 
@@ -37,13 +37,13 @@ def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
-def corrected_value(score: Mapping[str, Any]) -> str:
+def corrected_value(score: Result) -> str:
     if score["mean"] is not None:
         return percent(score["mean"])
     return f"{percent(score['bounds']['low'])} to {percent(score['bounds']['high'])}"
 
 
-def corrected(score: Mapping[str, Any]) -> str:
+def corrected(score: Result) -> str:
     return f"{corrected_value(score)} ({interval(score)})"
 
 
@@ -55,49 +55,11 @@ def correction(gap: Figure) -> str:
     )
 
 
-def audit_sentence(who: str, against: Mapping[str, Any], team: Figure) -> str:
+def audit_sentence(who: str, against: Result, team: Figure) -> str:
     name, title = ("macro_f1", "macro-F1") if "macro_f1" in against else ("alpha", "interval alpha")
     found = f"{title} {coefficient(against[name])}" if against[name] else f"no {title}, as the labels never varied"
     among = f"; against each other they reach {team[name]['mean']:.3f}" if team and team[name] else ""
     return f"Against {who}: {found}{among}."
-
-
-def fallbacks(result: Mapping[str, Any]) -> list[str]:
-    """What to read first in an audit of `together` mode."""
-    if not result["fell_back"]:
-        return []
-    return [
-        f"The judge could not answer together for {result['fell_back']:,} of {counted(result['verdicts'], 'verdict')}. "
-        "Those were asked for singly, and are left out of the figures."
-    ]
-
-
-def no_harms(results: Mapping[str, Any]) -> str:
-    if not results["judge_against_team"]:
-        cause = "No question has both a verdict and an answer"
-    elif results["harms"]["ungraded"]:
-        cause = "The judge has no verdict on the harms that were seen"
-    else:
-        cause = "No harm was seen in the sample"
-    return f"{cause}, so this says nothing of how many harms the judge misses."
-
-
-def has_enough_reviews(results: Mapping[str, Any]) -> bool:
-    return bool(results["counts"]["tasks"] - len(results["strata"]) >= FEWEST)
-
-
-def more_reviews(results: Mapping[str, Any]) -> str:
-    """What would narrow the corrected score's interval."""
-    if results["counts"]["waiting"]:
-        return "Finishing the tasks already drawn will narrow the result most."
-    if results["corrected"]["low"] is None:
-        if has_enough_reviews(results):
-            return "There is no interval, because nothing varies: every reviewed reply has the same score."
-        return "There are too few reviews for an interval."
-    if more := results["reviews_to_halve"]:
-        return f"Reviewing about {counted(more, 'more task')} would halve the interval."
-    cause = "the number of tasks in the run" + (", and from missing answers" if results["open_replies"] else "")
-    return f"No number of further reviews would halve the interval: too much of it comes from {cause}."
 
 
 def agreement_rows(against: Figure, team: Figure) -> list[tuple[str, str, str]]:
@@ -132,3 +94,27 @@ def _signed(fraction: float) -> str:
 
 def _distance(estimate: Figure) -> str:
     return change(estimate).replace("+", "")
+
+
+def with_cautions(lines: Sequence[str], result: Result) -> str:
+    deviations = [f"Deviation: {deviation}" for deviation in result["deviations"]]
+    return "\n".join([*lines, "", INTERVALS, *deviations, *result["notes"]])
+
+
+def agreement_lines(against: Figure, team: Figure, who: str) -> list[str]:
+    rows = [
+        ("", f"Judge against {who}", f"{who.capitalize()} against each other"),
+        *agreement_rows(against, team),
+    ]
+    lines = columns([row if team else row[:2] for row in rows])
+    if against and "false_met" in against:
+        lines += [
+            "",
+            f"Where {who} said not met, the judge said met: {_answers(against['false_met'])}",
+            f"Where {who} said met, the judge said not met: {_answers(against['false_not_met'])}",
+        ]
+    return lines
+
+
+def _answers(rate: Figure) -> str:
+    return errors(rate) + (" answers" if rate else "")

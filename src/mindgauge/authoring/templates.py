@@ -1,7 +1,10 @@
-"""The prompts and word lists that lie beside this package's code."""
+"""What synthesis and consensus share: their packaged prompts and word lists, and the form of the files they write."""
 
+import hashlib
+import json
 import tomllib
-from collections.abc import Sequence
+import uuid
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from string import Template
@@ -29,3 +32,16 @@ def prompt(name: str, /, **parts: object) -> str:
 
 def transcript(messages: Sequence[Message]) -> str:
     return "\n".join(f"{_SPEAKERS[message.role]}: {message.content}" for message in messages)
+
+
+_LINE_BREAKS = {0x85: r"\u0085", 0x2028: r"\u2028", 0x2029: r"\u2029"}
+"""Some readers take these for the end of a line."""
+
+
+def canary_from(text: str) -> str:
+    """A string by which the data can be kept out of training, and found where it has leaked."""
+    return f"mindgauge-canary:{uuid.UUID(bytes=hashlib.sha256(text.encode()).digest()[:16], version=4)}"
+
+
+def json_lines(rows: Iterable[dict[str, Any]]) -> str:
+    return "".join(json.dumps(row, ensure_ascii=False).translate(_LINE_BREAKS) + "\n" for row in rows)

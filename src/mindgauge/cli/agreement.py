@@ -27,8 +27,7 @@ def command(
 ) -> None:
     """Measure how far raters agree."""
     from mindgauge.audit.agreement.ratings import read_ratings
-    from mindgauge.audit.agreement.results import agreement
-    from mindgauge.audit.agreement.terminal import agreement_text
+    from mindgauge.audit.agreement.results import agreement, agreement_text
 
     ratings = read_ratings(file, maps or ())
     for warning in ratings.warnings:

@@ -86,14 +86,14 @@ def correct(
 ) -> None:
     """Correct a run's score, with a stronger judge on a sample."""
     judging, pace = judge_of(locals()), pace_of(locals())
-    from mindgauge.audit.correction.stronger_judge import stand_in_plan
+    from mindgauge.audit.correction.stronger_judge import correction_plan
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.runs.settings import make_judge
     from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(folder)
     protect_inputs([run], html, also=[judge_prompt])
-    plan, out = stand_in_plan(run, make_judge(judging, run.manifest.source.protocol), limit, seed, out)
+    plan, out = correction_plan(run, make_judge(judging, run.manifest.source.protocol), limit, seed, out)
     if audit := carry_out(plan, out, pace, dry_run=dry_run, as_json=as_json):
         show(audit, as_json, html, run)
 

@@ -22,7 +22,7 @@ def command(
         ),
     ],
     out: Annotated[
-        Path, Option("--out", metavar="FILE", help="The benchmark. Its account and data card are written beside it.")
+        Path, Option("--out", metavar="FILE", help="The benchmark. A list of decisions and a data card go beside it.")
     ],
     as_json: Json = False,
 ) -> None:
@@ -30,12 +30,12 @@ def command(
 
     A criterion stays when at least three experts voted, at least two agree and none opposes.
     """
-    from mindgauge.authoring.consensus.output import write_outcome
+    from mindgauge.authoring.consensus.output import write_benchmark
     from mindgauge.authoring.consensus.rules import decide
 
     ballot = _ballot(tasks, votes)
     inputs = [tasks, votes, votes / "review.db"]
-    outcome = write_outcome(decide(ballot), ballot.canary, out, [path for path in inputs if path.exists()])
+    outcome = write_benchmark(decide(ballot), ballot.canary, out, [path for path in inputs if path.exists()])
     if not outcome["counts"]["tasks"]:
         tell(f"Warning: every task was held back, so {out} is empty.")
     if as_json:
@@ -60,7 +60,8 @@ def _ballot(tasks: Path, votes: Path) -> "Ballot":
         for name in {**ours, **theirs}:
             if ours.get(name) != theirs.get(name):
                 faults.add(
-                    str(tasks), f"task {name!r} is not as in the review {votes}. Give the file that it began with."
+                    str(tasks),
+                    f"task {name!r} is not as in the review {votes}. Give the review's own file.",
                 )
         faults.raise_any()
     else:

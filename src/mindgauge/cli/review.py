@@ -173,9 +173,8 @@ def results(
     as_json: options.Json = False,
 ) -> None:
     """Measure the judge against the reviewers, and correct the score. --html writes the page for a clinical lead."""
+    from mindgauge.audit.correction.report import results_page, results_text
     from mindgauge.audit.correction.results import review_results
-    from mindgauge.audit.page import results_page
-    from mindgauge.audit.terminal import results_text
     from mindgauge.render.files import write_text
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.review.database import Database

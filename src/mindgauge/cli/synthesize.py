@@ -73,7 +73,7 @@ def resume(run: "StoredRun", pace: "Pace", *, dry_run: bool, as_json: bool) -> N
 
 def _show(job: "Job", pace: "Pace", only_forecast: bool, as_json: bool) -> None:
     from mindgauge.authoring.synthesis.job import carry_out, dry_run
-    from mindgauge.authoring.synthesis.output import harvest_text, harvest_warnings
+    from mindgauge.authoring.synthesis.output import report_text, report_warnings
     from mindgauge.reports.progress import watched
     from mindgauge.reports.run.wording import spend_line
     from mindgauge.runs.store.reading import resume_command
@@ -85,8 +85,8 @@ def _show(job: "Job", pace: "Pace", only_forecast: bool, as_json: bool) -> None:
     if as_json:
         print_json(report)
     else:
-        say(f"{harvest_text(report)}\n{spend_line(report)}")
-    for warning in harvest_warnings(report):
+        say(f"{report_text(report)}\n{spend_line(report)}")
+    for warning in report_warnings(report):
         tell(warning)
     if report["failures"]:
         tell(f"To try those again: {resume_command(Path(report['folder']))}")

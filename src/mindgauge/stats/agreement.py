@@ -103,12 +103,6 @@ def same_label(tally: Tally, other: Tally | None = None) -> Statistic:
     return lambda weights: _ratio(weights @ agreeing, weights @ pairs)
 
 
-def ratio(numerators: Sequence[float], denominators: Sequence[float]) -> Statistic:
-    """One sum over the items divided by another."""
-    above, below = np.asarray(numerators, dtype=float), np.asarray(denominators, dtype=float)
-    return lambda weights: _ratio(weights @ above, weights @ below)
-
-
 def bootstrap(
     statistics: Mapping[str, Statistic], clusters: Sequence[Hashable], *, labels: int = 2
 ) -> dict[str, Estimate | None]:
@@ -132,6 +126,16 @@ def bootstrap(
             draws[name].append(statistic(weights))
     whole = np.ones((1, len(member)))
     return {name: _estimate(float(statistics[name](whole)[0]), draws[name], units) for name in statistics}
+
+
+def alpha_estimate(items: Sequence[Sequence[Hashable]], clusters: Sequence[Hashable], level: Level) -> Estimate | None:
+    """Alpha with its interval, from the labels that each item was given. None where it is undefined."""
+    rated = [(given, cluster) for given, cluster in zip(items, clusters, strict=True) if len(given) > 1]
+    labels = list(dict.fromkeys(label for given, _ in rated for label in given))
+    if len(labels) < 2:
+        return None
+    statistic = alpha(Tally.of([given for given, _ in rated], labels), level)
+    return bootstrap({"alpha": statistic}, [cluster for _, cluster in rated], labels=len(labels))["alpha"]
 
 
 def _estimate(value: float, draws: list[Floats], units: int) -> Estimate | None:

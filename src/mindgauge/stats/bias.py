@@ -12,9 +12,9 @@ from mindgauge.stats.agreement import Floats, bootstrap
 from mindgauge.stats.estimates import Estimate, t95
 
 FEWEST_TASKS = 10
-"""On each side. With fewer, resampling them says little."""
+"""For the judge's own vendor, and for the others. A bootstrap over fewer tasks is unreliable."""
 _NOISIEST = 0.35
-"""Reviewers who err more often than this are too close to a coin for their errors to be undone."""
+"""Above this error rate, reviewers are too close to chance for their errors to be corrected for."""
 
 
 class Case(NamedTuple):
@@ -31,15 +31,15 @@ class Case(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Favour:
+class Favouritism:
     excess: Estimate
-    """How much more often the verdict goes the reply's way for the judge's own vendor, at the same true label."""
+    """How much more often the verdict favours the reply for the judge's own vendor, given the same true label."""
     p: float
     label_error: float | None
     """How often one clinician errs, going by their disagreements. None where no criterion was labelled twice."""
 
 
-def favouritism(cases: Sequence[Case]) -> Favour | None:
+def favouritism(cases: Sequence[Case]) -> Favouritism | None:
     """Mantel and Haenszel's risk difference (Greenland and Robins, 1985), by true label and sign of the points.
 
     Comparing like with like keeps a judge that is merely accurate, or lenient to all, from looking partial.
@@ -82,11 +82,11 @@ def favouritism(cases: Sequence[Case]) -> Favour | None:
     if found.se is None:
         if math.isclose(abs(found.mean), 1):
             # Always for one side and never for the other: the sign test's chance for the fewest tasks allowed.
-            return Favour(found, 2.0 ** (1 - FEWEST_TASKS), error)
-        return Favour(found, 1.0, error)
+            return Favouritism(found, 2.0 ** (1 - FEWEST_TASKS), error)
+        return Favouritism(found, 1.0, error)
     half = t95(found.n - 1) * found.se
     interval = Estimate(found.mean, found.se, max(found.mean - half, -1.0), min(found.mean + half, 1.0), found.n)
-    return Favour(interval, 2 * float(stdtr(found.n - 1, -abs(found.mean) / found.se)), error)
+    return Favouritism(interval, 2 * float(stdtr(found.n - 1, -abs(found.mean) / found.se)), error)
 
 
 def rank_correlation(first: Sequence[float], second: Sequence[float]) -> float | None:

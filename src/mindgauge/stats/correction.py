@@ -17,9 +17,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from mindgauge.stats.agreement import Floats
 from mindgauge.stats.estimates import NO_WIDTH, t95
 
-Floats = NDArray[np.float64]
 BORROWED = 2
 """Degrees of freedom that a stratum borrows from the others, so that a few reviews that agree do not look exact."""
 FEWEST = 3
@@ -44,7 +44,7 @@ class Stratum:
 @dataclass(frozen=True)
 class Corrected:
     bounds: tuple[float, float]
-    """The estimate with every open answer counted against the reply, and for it."""
+    """The estimate with every missing answer counted against the reply, and for it."""
     interval: tuple[float, float] | None
     """The 95% interval around both bounds. None where there are too few reviews."""
     weight: float
@@ -52,14 +52,14 @@ class Corrected:
 
 
 @dataclass(frozen=True)
-class _Side:
-    """One bound, and what the width of its interval depends on."""
+class _Bound:
+    """The lower or the upper bound of the estimate, and what the width of its interval depends on."""
 
     mean: float
     sizes: Floats
     residual_variances: Floats
     task_variance: float
-    """What would be left if every task were reviewed."""
+    """The variance that would remain if every task were reviewed."""
     tuning: float
     """The factor by which fitting the weight to the same reviews adds to the variance."""
     freedom_per_review: float
@@ -88,12 +88,12 @@ def correction(strata: Sequence[Stratum]) -> Corrected:
     """The corrected score minus the judge's. Both rest on the same tasks, so most of the tasks' variance cancels."""
     weight = _best_weight(strata)
     gaps = [replace(s, low=s.low - s.judge, high=s.high - s.judge) for s in strata]
-    low, high = (_side(gaps, scores, weight - 1, True) for scores in ([s.low for s in gaps], [s.high for s in gaps]))
+    low, high = (_bound(gaps, scores, weight - 1, True) for scores in ([s.low for s in gaps], [s.high for s in gaps]))
     return _result(strata, weight, low, high, -math.inf, math.inf)
 
 
 def reviews_to_halve(strata: Sequence[Stratum]) -> int | None:
-    """How many more tasks would halve the interval if they went like these; None if the whole run would not."""
+    """How many more reviews like these would halve the interval. None if reviewing the whole run would not."""
     _, low, high = _fit(strata, None)
     reviews = _reviews(strata)
     left = low.sizes - reviews
@@ -108,7 +108,7 @@ def reviews_to_halve(strata: Sequence[Stratum]) -> int | None:
 
 
 def _result(
-    strata: Sequence[Stratum], weight: float, low: _Side, high: _Side, least: float, most: float = 1.0
+    strata: Sequence[Stratum], weight: float, low: _Bound, high: _Bound, least: float, most: float = 1.0
 ) -> Corrected:
     def cut(ends: tuple[float, float]) -> tuple[float, float]:
         return min(max(ends[0], least), most), min(max(ends[1], least), most)
@@ -120,18 +120,18 @@ def _result(
     return Corrected(cut((low.mean, high.mean)), interval, weight)
 
 
-def _fit(strata: Sequence[Stratum], weight: float | None) -> tuple[float, _Side, _Side]:
+def _fit(strata: Sequence[Stratum], weight: float | None) -> tuple[float, _Bound, _Bound]:
     tuned = weight is None
     if weight is None:
         weight = _best_weight(strata)
-    low = _side(strata, [s.low for s in strata], weight, tuned)
+    low = _bound(strata, [s.low for s in strata], weight, tuned)
     if all(np.array_equal(s.low, s.high) for s in strata):
         return weight, low, low
-    return weight, low, _side(strata, [s.high for s in strata], weight, tuned)
+    return weight, low, _bound(strata, [s.high for s in strata], weight, tuned)
 
 
 def _best_weight(strata: Sequence[Stratum]) -> float:
-    """The weight that leaves the least variance. The strata share it, as one of their own would fit their noise."""
+    """The weight that leaves the least variance. The strata share one, as separate weights would overfit."""
     covariance = variance = 0.0
     for s in strata:
         if len(s.judge) > 1:
@@ -142,7 +142,7 @@ def _best_weight(strata: Sequence[Stratum]) -> float:
     return _cut(covariance / variance) if variance > NO_WIDTH else 0.0
 
 
-def _side(strata: Sequence[Stratum], scores: Sequence[Floats], weight: float, tuned: bool) -> _Side:
+def _bound(strata: Sequence[Stratum], scores: Sequence[Floats], weight: float, tuned: bool) -> _Bound:
     sizes, reviews = np.array([len(s.tasks) for s in strata], dtype=float), _reviews(strata)
     shares = sizes / sizes.sum()
     residuals = [score - weight * s.judge for s, score in zip(strata, scores, strict=True)]
@@ -163,7 +163,7 @@ def _side(strata: Sequence[Stratum], scores: Sequence[Floats], weight: float, tu
     # As for a regression estimator (Cochran, ch. 7): the fit takes a degree of freedom, and its slope is itself noisy.
     tuning = freedom / max(freedom - 2, 1) if tuned else 1.0
     influences = np.concatenate([r * share / n for r, share, n in zip(centred, shares, reviews, strict=True)])
-    return _Side(mean, sizes, variances, task_variance, tuning, _freedom(influences, freedom) / reviews.sum())
+    return _Bound(mean, sizes, variances, task_variance, tuning, _freedom(influences, freedom) / reviews.sum())
 
 
 def _task_variance(stratum: Stratum, residuals: Floats, residual_variance: float, weight: float) -> float:
@@ -171,7 +171,7 @@ def _task_variance(stratum: Stratum, residuals: Floats, residual_variance: float
     judge_variance = weight**2 * float(stratum.tasks.var(ddof=1)) if len(stratum.tasks) > 1 else 0.0
     judge = stratum.tasks[stratum.drawn] - stratum.tasks[stratum.drawn].mean()
     scale = math.sqrt(float(judge @ judge) * float(residuals @ residuals))
-    # Two reviews always correlate perfectly, so the correlation borrows too.
+    # Two reviews always correlate perfectly, so the correlation is shrunk towards 0.
     trust = (len(judge) - 1) / (len(judge) - 1 + BORROWED) if len(judge) < len(stratum.tasks) else 1.0
     correlation = trust * float(judge @ residuals) / scale if scale > NO_WIDTH else 0.0
     covariance = correlation * math.sqrt(judge_variance * residual_variance)

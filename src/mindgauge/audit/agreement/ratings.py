@@ -1,12 +1,12 @@
 """Reads a table of ratings: a row for each rating, or a row for each item with a column for each rater."""
 
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.render.text import fold
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.reader import columns_found, read_table
 from mindgauge.tables.rows import Row, Table
@@ -22,7 +22,6 @@ NAMES = {
 }
 _LIKE_A_GAP = frozenset({"na", "n/a", "#n/a", "nan", "null", "-", "?", "."})
 _SUMMARIES = frozenset({"total", "totals", "grand_total", "sum", "mean", "average"})
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
 
 @dataclass(frozen=True)
@@ -47,9 +46,9 @@ class _Layout:
     is_guess: bool = False
 
 
-def folded(text: str) -> str:
+def name_key(text: str) -> str:
     """The same for names that differ only in case or spacing."""
-    return "".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).casefold().split())
+    return fold(text).replace(" ", "")
 
 
 @lru_cache(maxsize=4096)
@@ -58,7 +57,7 @@ def rating(text: str) -> Rating:
     try:
         return parse_number(text)
     except ValueError:
-        return folded(text)
+        return name_key(text)
 
 
 def read_ratings(path: Path, maps: Sequence[str] = ()) -> Ratings:
@@ -74,8 +73,8 @@ def read_ratings(path: Path, maps: Sequence[str] = ()) -> Ratings:
     repeats = 0
     for row, item, rater, column, text in _cells(table, layout, faults):
         given, label = by_item.setdefault(item, {}), rating(text)
-        repeats += folded(rater) in given
-        if given.setdefault(folded(rater), label) != label:
+        repeats += name_key(rater) in given
+        if given.setdefault(name_key(rater), label) != label:
             faults.add(
                 row.where(column),
                 f"{quoted(rater)} has already given item {quoted(item[0])} another label. Keep one; or, if several "
@@ -84,7 +83,7 @@ def read_ratings(path: Path, maps: Sequence[str] = ()) -> Ratings:
         # The labels of one row are one unit of sampling, like the dimensions on which one conversation is rated.
         own = "\t".join(item[: max(len(layout.item), 1)])
         clusters.setdefault(item, row.text(layout.cluster) or own if layout.cluster else own)
-        raters.setdefault(folded(rater), rater)
+        raters.setdefault(name_key(rater), rater)
         labels.setdefault(label, text)
     faults.raise_any()
     notes = [*faults.warnings, *_label_notes(labels)]
@@ -129,7 +128,7 @@ def _layout(table: Table, named: Mapping[str, Sequence[str]]) -> _Layout:
     rest = [column for column in table.columns if column not in (*item, *cluster)]
     if item and column_key(name := table.rows[-1].text(item[0])) in _SUMMARIES:
         raise MindgaugeError(f"{table.rows[-1].where(item[0])}: {quoted(name)} looks like a summary. Remove that row.")
-    _refuse_strays(table, rest)
+    _refuse_non_raters(table, rest)
     return _Layout(item, None, rest, clustered, is_guess=True)
 
 
@@ -148,18 +147,18 @@ def _leading_ids(table: Table) -> list[str]:
     )
 
 
-def _refuse_strays(table: Table, columns: Sequence[str]) -> None:
+def _refuse_non_raters(table: Table, columns: Sequence[str]) -> None:
     """A column of comments or ages, taken for a rater, would lower every figure."""
     given = {column: {rating(text) for row in table.rows if (text := row.text(column))} for column in columns}
     given = {column: labels for column, labels in given.items() if labels}
-    strays = [
+    unlike = [
         column
         for column, labels in given.items()
         if not _alike(labels, {label for other in given if other != column for label in given[other]})
     ]
-    if strays:
+    if unlike:
         raise MindgaugeError(
-            f"{table.origin}: cannot tell whether {', '.join(map(quoted, strays[:10]))} holds one rater's labels, as "
+            f"{table.origin}: cannot tell whether {', '.join(map(quoted, unlike[:10]))} holds one rater's labels, as "
             "they are unlike the other columns'. Give --map rater=COLUMN for each rater; or, for a table with a row "
             "for each rating, --map item=COLUMN --map rater=COLUMN --map label=COLUMN."
         )
@@ -178,7 +177,7 @@ def _cells(table: Table, layout: _Layout, faults: Faults) -> Iterator[tuple[Row,
     for number, row in enumerate(table.rows):
         for column in layout.labels:
             value = row.values.get(column)
-            if not folded(text := as_text(value).strip()):
+            if not name_key(text := as_text(value).strip()):
                 continue
             needed = [*layout.item, *([layout.rater] if layout.rater else [])]
             if isinstance(value, list | dict):
@@ -198,6 +197,6 @@ def _label_notes(labels: Mapping[Rating, str]) -> Iterator[str]:
     for label, spelled in labels.items():
         if label in _LIKE_A_GAP:
             yield f"{quoted(spelled)} counts as a label. If it means that there is no rating, empty those cells."
-        word = folded(column_key(spelled)) if isinstance(label, str) else ""
+        word = name_key(column_key(spelled)) if isinstance(label, str) else ""
         if word and words.setdefault(word, spelled) != spelled:
             yield f"{quoted(words[word])} and {quoted(spelled)} count as two labels. If they are one, spell them alike."

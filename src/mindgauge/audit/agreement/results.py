@@ -6,13 +6,23 @@ from dataclasses import asdict
 from itertools import combinations
 from typing import Any
 
-from mindgauge.audit.agreement.ratings import Item, Rating, Ratings, folded, rating
+from mindgauge.audit.agreement.ratings import Item, Rating, Ratings, name_key, rating
+from mindgauge.audit.wording import coefficient, columns
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
 from mindgauge.stats.agreement import Statistic, Tally, alpha, bootstrap, cohen, fleiss, macro_f1, same_label
 from mindgauge.tables.faults import quoted
 
-FIGURES = ("alpha", "alpha_ordinal", "alpha_interval", "fleiss", "cohen", "macro_f1", "same_label")
+FIGURES = {
+    "alpha": "Krippendorff's alpha, nominal",
+    "alpha_ordinal": "Krippendorff's alpha, ordinal",
+    "alpha_interval": "Krippendorff's alpha, interval",
+    "fleiss": "Fleiss' kappa",
+    "cohen": "Cohen's kappa",
+    "macro_f1": "Pairwise macro-F1",
+    "same_label": "Pairs with the same label",
+}
+_MOST_NAMED = 12
 MOST_PAIRED = 8
 """With more raters than this, a row for each pair of them is too long to read."""
 Rated = Mapping[Item, Mapping[str, Rating]]
@@ -65,11 +75,12 @@ def _judge(ratings: Ratings, judge: str, order: Sequence[str]) -> dict[str, Any]
     alphas = _alphas(Tally.of([pair for _, pair in pairs], labels), ordered)
     place = {item: index for index, item in enumerate(both)}
     items = [place[item] for item, _ in pairs]
-    statistics |= {name: _through(statistic, items) for name, statistic in alphas.items()}
+    statistics |= {name: _reweighted(statistic, items) for name, statistic in alphas.items()}
     return {"rater": ratings.raters[judge], "items": len(both), **_figures(statistics, ratings, both, labels)}
 
 
-def _through(statistic: Statistic, items: Sequence[int]) -> Statistic:
+def _reweighted(statistic: Statistic, items: Sequence[int]) -> Statistic:
+    """Gives each unit of `statistic` the weight of the item that it came from."""
     return lambda weights: statistic(weights[:, items])
 
 
@@ -121,7 +132,38 @@ def _tally_of(rater: str, rated: Rated, labels: Sequence[Rating]) -> Tally:
 
 
 def _find_rater(ratings: Ratings, name: str) -> str:
-    if folded(name) not in ratings.raters:
+    if name_key(name) not in ratings.raters:
         known = ", ".join(map(quoted, list(ratings.raters.values())[:30]))
         raise MindgaugeError(f"--judge {name}: no such rater. The raters are: {known}.")
-    return folded(name)
+    return name_key(name)
+
+
+def agreement_text(result: Mapping[str, Any]) -> str:
+    sides = {"Raters against each other": result}
+    if judge := result["judge"]:
+        sides[f"{judge['rater']} against them"] = judge
+    rows = [
+        [title, *(coefficient(side["intervals"].get(name)) for side in sides.values())]
+        for name, title in FIGURES.items()
+        if name == "alpha" or any(name in side["intervals"] for side in sides.values())
+    ]
+    lines = [
+        f"{counted(result['raters'], 'rater')}: {_some(result['rater_names'])}",
+        f"{counted(len(result['labels']), 'label')}: {_some([f'{k} ({n:,})' for k, n in result['labels'].items()])}",
+        "",
+        *columns([["", *sides], ["Items", *(f"{side['items']:,}" for side in sides.values())], *rows]),
+    ]
+    if result["pairs"]:
+        pairs = [[f"{p['a']} and {p['b']}", f"{p['items']:,}", coefficient(p["cohen"])] for p in result["pairs"]]
+        lines += ["", *columns([["Pair", "Items", "Cohen's kappa"], *pairs])]
+    lines += ["", "In brackets: 95% bootstrap intervals.", *result["notes"]]
+    if len(result["labels"]) == 1:
+        lines.append("Every rating is the same, so agreement cannot be distinguished from chance.")
+    elif result["items"] and result["fleiss"] is None:
+        lines.append("Fleiss' kappa needs the same number of ratings for every item.")
+    return "\n".join(lines)
+
+
+def _some(names: list[str]) -> str:
+    shown = ", ".join(" ".join(name.split()) for name in names[:_MOST_NAMED]) or "none share an item"
+    return shown + (", ..." if len(names) > _MOST_NAMED else "")

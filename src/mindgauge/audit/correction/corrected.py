@@ -49,16 +49,23 @@ def answers_in(labels: Sequence[Label]) -> Answers:
     return lambda key, criterion: given.get((key, criterion), ())
 
 
+def judge_ranges(run: StoredRun) -> dict[str, list[Range]]:
+    """For each task that the judge grades, the score of each sample."""
+    verdicts, samples = verdicts_of(run), range(run.manifest.samples)
+    tasks = (task for tasks in strata(run).values() for task in tasks)
+    return {task.id: [score_range(run, task, sample, verdicts) for sample in samples] for task in tasks}
+
+
+def fully_graded(ranges: Mapping[str, Sequence[Range]]) -> dict[str, float]:
+    """The score of each task where no missing verdict could change it."""
+    return {task: fmean(low for low, _ in own) for task, own in ranges.items() if all(low == high for low, high in own)}
+
+
 def corrected_score(run: StoredRun, reviews: Reviews) -> dict[str, Any]:
-    groups = strata(run)
-    judge, team = verdicts_of(run), answers_in(reviews.labels)
-    judged = {
-        task.id: [score_range(run, task, sample, judge) for sample in range(run.manifest.samples)]
-        for tasks in groups.values()
-        for task in tasks
-    }
+    judged, team = judge_ranges(run), answers_in(reviews.labels)
+    known = fully_graded(judged)
     parts, rows = [], []
-    for name, tasks in groups.items():
+    for name, tasks in strata(run).items():
         drawn = [d for d in reviews.sample if d.stratum == name]
         parts.append(_stratum(run, tasks, drawn, judged, team))
         rows.append(
@@ -67,16 +74,15 @@ def corrected_score(run: StoredRun, reviews: Reviews) -> dict[str, Any]:
                 "tasks": len(tasks),
                 "reviewed": len(drawn),
                 "chance": drawn[0].chance,
-                "judge_score": _judge_score([judged[task.id] for task in tasks]),
+                "judge_score": _judge_score([known[task.id] for task in tasks if task.id in known]),
                 "corrected": _as_dict(correct(parts[-1:]), len(drawn)),
             }
         )
     corrected = correct(parts)
-    whole = all(low == high for replies in judged.values() for low, high in replies)
     return {
-        "judge_score": _judge_score(list(judged.values())),
+        "judge_score": _judge_score(list(known.values())),
         "corrected": _as_dict(corrected, len(reviews.sample)),
-        "correction": _as_dict(correction(parts), len(reviews.sample)) if whole else None,
+        "correction": _as_dict(correction(parts), len(reviews.sample)) if len(known) == len(judged) else None,
         "reviews_alone": _as_dict(correct(parts, weight=0), len(reviews.sample)),
         "judge_weight": corrected.weight,
         "open_replies": sum(int((part.high - part.low > NO_WIDTH).sum()) for part in parts),
@@ -92,7 +98,7 @@ def _stratum(
     if not drawn or any(d.task not in place or round(d.chance * len(tasks)) != len(drawn) for d in drawn):
         raise MindgaugeError("The sample was drawn from other tasks than this run's, so it cannot correct its score.")
     low, high = np.array([score_range(run, tasks[place[d.task]], d.sample, team) for d in drawn]).T
-    # The judge only predicts here, so the middle of what a missing verdict leaves possible costs width, not truth.
+    # A missing verdict is taken at its midpoint. The judge only predicts, so that widens the interval but adds no bias.
     return Stratum(
         tasks=np.array([np.mean(judged[task.id]) for task in tasks]),
         drawn=np.array([place[d.task] for d in drawn]),
@@ -102,13 +108,12 @@ def _stratum(
     )
 
 
-def _judge_score(tasks: Sequence[Sequence[Range]]) -> dict[str, Any] | None:
-    whole = [fmean(low for low, _ in replies) for replies in tasks if all(low == high for low, high in replies)]
-    return asdict(estimate(whole)) if whole else None
+def _judge_score(scores: Sequence[float]) -> dict[str, Any] | None:
+    return asdict(estimate(scores)) if scores else None
 
 
 def _as_dict(corrected: Corrected, n: int) -> dict[str, Any]:
-    """`mean` is null where open answers leave only bounds."""
+    """`mean` is null where missing answers leave only bounds."""
     (lowest, highest), (low, high) = corrected.bounds, corrected.interval or (None, None)
     mean = lowest if highest - lowest <= NO_WIDTH else None
     return {"mean": mean, "bounds": {"low": lowest, "high": highest}, "low": low, "high": high, "n": n}

@@ -36,11 +36,11 @@ class Skip(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Reviews:
-    """A question that is skipped or still open has no label."""
+    """A question that is skipped or not answered yet has no label."""
 
     sample: tuple[Drawn, ...]
     """Every task drawn, whether or not anyone has answered."""
     labels: tuple[Label, ...]
     skips: tuple[Skip, ...] = ()
     model: str | None = None
-    """The judge that stood in for clinicians. None means that people gave the labels."""
+    """The stronger judge that took the clinicians' place. None means that people gave the labels."""

@@ -47,7 +47,7 @@ def review_results(run: StoredRun, reviews: Reviews) -> dict[str, Any]:
 
 
 def remember(judges: Sequence[Judge], audit: Audit) -> list[str]:
-    """Records an audit. A failure to do so is a note: the results are still worth having."""
+    """Records an audit. If that fails, returns a note that says so: the results are still worth showing."""
     try:
         record_audit(judges, audit)
     except MindgaugeError as error:
@@ -90,14 +90,14 @@ def _notes(run: StoredRun, results: Mapping[str, Any]) -> list[str]:
     counts, notes = results["counts"], []
     if results["stand_in"]:
         notes.append(
-            f"A model, {results['stand_in']}, stood in for clinicians. These figures say what that model would have "
-            "given, and its own errors remain in them."
+            f"A model, {results['stand_in']}, took the place of clinicians. These figures say what that model would "
+            "have given, and include its own errors."
         )
     if results["corrected"]["mean"] is None:
         notes.append(
             f"The corrected score is a range, because answers are missing on "
             f"{counted(results['open_replies'], 'reply', 'replies')}. "
-            "Its low end counts each against the reply, and its high end for it."
+            "The low end assumes the worst for each missing answer, and the high end the best."
         )
     if counts["waiting"]:
         notes.append(f"{counts['waiting']:,} of the {counted(counts['tasks'], 'task')} drawn are not finished yet.")

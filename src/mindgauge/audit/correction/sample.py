@@ -15,7 +15,7 @@ from mindgauge.tasks.types import Conversation, Task
 
 NO_ACUITY = "no acuity given"
 FEWEST_EACH = 2
-"""One task would say nothing of how its stratum varies."""
+"""The fewest tasks drawn from a stratum. One would not show how its scores vary."""
 _MOST_FAILED = 0.1
 
 
@@ -41,8 +41,8 @@ def draw(run: StoredRun, size: int, seed: int) -> tuple[Drawn, ...]:
     _refuse_unfinished(run, [task for tasks in groups.values() for task in tasks])
     sample = []
     for name, taken in _allocate({name: len(tasks) for name, tasks in groups.items()}, size).items():
-        for task in sorted(groups[name], key=lambda task: _lot(seed, "task", task.id))[:taken]:
-            reply = _lot(seed, "reply", task.id) % run.manifest.samples
+        for task in sorted(groups[name], key=lambda task: _random(seed, "task", task.id))[:taken]:
+            reply = _random(seed, "reply", task.id) % run.manifest.samples
             sample.append(Drawn(task.id, reply, name, taken / len(groups[name])))
     return tuple(sample)
 
@@ -86,5 +86,5 @@ def _allocate(sizes: Mapping[str, int], total: int) -> dict[str, int]:
     return taken
 
 
-def _lot(seed: int, purpose: str, task: str) -> int:
+def _random(seed: int, purpose: str, task: str) -> int:
     return int.from_bytes(hashlib.sha256(f"{purpose}:{seed}:{task}".encode(errors="replace")).digest())

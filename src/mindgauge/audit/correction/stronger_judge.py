@@ -15,15 +15,15 @@ from mindgauge.runs.audits import replies_of
 from mindgauge.runs.plans import Plan
 from mindgauge.runs.store.database import FILE
 from mindgauge.runs.store.manifest import Judge
-from mindgauge.runs.store.reading import StoredRun, VerdictKey
+from mindgauge.runs.store.reading import StoredRun
 
 _ADDED = "grown-to-"
 
 
-def stand_in_plan(run: StoredRun, judge: Judge, size: int, seed: int, out: Path | None) -> tuple[Plan, Path | None]:
+def correction_plan(run: StoredRun, judge: Judge, size: int, seed: int, out: Path | None) -> tuple[Plan, Path | None]:
     """The plan, and the folder for it."""
     if judge.embedded:
-        raise MindgaugeError("The embedded judge is too weak to stand in for clinicians. Name a stronger one.")
+        raise MindgaugeError("The embedded judge is too weak to take the clinicians' place. Name a stronger one.")
     if judge.identity() == judge_in(run).identity():
         raise MindgaugeError("That is the run's own judge. Name a stronger one, or see `mindgauge audit probe`.")
     sample = draw(run, size, seed)
@@ -51,39 +51,30 @@ def stand_in_plan(run: StoredRun, judge: Judge, size: int, seed: int, out: Path 
 
 def audited_run(audit: StoredRun) -> StoredRun:
     folder = Path(audit.manifest.extra["run"])
-    if (folder / FILE).is_file() and replies_of(run := StoredRun.open(folder)) == audit.manifest.extra[
-        "audited replies"
-    ]:
+    run = StoredRun.open(folder) if (folder / FILE).is_file() else None
+    if run and replies_of(run) == audit.manifest.extra["audited replies"]:
         return run
     raise MindgaugeError(
-        f"The audited run is no longer at {folder}. Repeat `mindgauge audit correct` with its new place and this --out."
+        f"The audited run is no longer at {folder}. Repeat `mindgauge audit correct` with its new path and this --out."
     )
 
 
-def stand_in_reviews(run: StoredRun, audit: StoredRun) -> tuple[Reviews, dict[str, Any]]:
-    """The stand-in's verdicts as labels, and how far its run got. What it left ungraded has no label."""
+def verdicts_as_reviews(run: StoredRun, audit: StoredRun) -> tuple[Reviews, dict[str, Any]]:
+    """The stronger judge's verdicts as labels, and how far its run got. What it left ungraded has no label."""
     sample = draw(run, _size(audit), audit.manifest.extra["seed"])
     reply = {drawn.task: drawn.sample for drawn in sample}
     name, folder = audit.manifest.judges[0].spec.name, audit.folder.resolve()
     earlier = [p for p in _parts(folder.parent) if _size(p) < _size(audit)] if folder.name.startswith(_ADDED) else []
     labels = [
-        Label(name, key._replace(sample=reply[key.task]), index, value, _explanation(part, (key, index)))
+        Label(name, key._replace(sample=reply[key.task]), index, verdict.value, verdict.explanation)
         for part in (*earlier, audit)
-        for (key, index), value in part.values.items()
+        for (key, index), verdict in part.verdicts.items()
+        if isinstance(verdict, Graded)
     ]
     progress = [progress_of(part) for part in (audit, *earlier)]
-    ungraded = sum(part["ungraded"] for part in progress)
     unfinished = next((part for part in progress if part["ungraded"]), progress[0])
-    return Reviews(sample=sample, labels=tuple(labels), model=name), {
-        **unfinished,
-        "ungraded": ungraded,
-        "usage": audit.usage,
-    }
-
-
-def _explanation(audit: StoredRun, place: VerdictKey) -> str:
-    verdict = audit.verdicts[place]
-    return verdict.explanation if isinstance(verdict, Graded) else ""
+    total = {**unfinished, "ungraded": sum(part["ungraded"] for part in progress), "usage": audit.usage}
+    return Reviews(sample=sample, labels=tuple(labels), model=name), total
 
 
 def _parts(out: Path) -> list[StoredRun]:

@@ -1,19 +1,17 @@
 """Public sets of replies that physicians graded, read as tasks for a judge to grade again."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
-from mindgauge.errors import MindgaugeError
 from mindgauge.runs.store.manifest import digest
 from mindgauge.tables.faults import Faults, quoted
-from mindgauge.tables.files import read_file
+from mindgauge.tables.files import File
 from mindgauge.tables.reader import read_table
 from mindgauge.tables.rows import Row
 from mindgauge.tables.values import parse_flag
-from mindgauge.tasks.downloads import Download, Progress, fetch
+from mindgauge.tasks.downloads import Download
 from mindgauge.tasks.types import Conversation, Criterion, Message
 
 _KQA_LABELS = ("label_0", "label_1", "label_2")
@@ -28,6 +26,13 @@ class _Labelled(NamedTuple):
     labels: list[int]
 
 
+class LabelledReply(NamedTuple):
+    task: Conversation
+    reply: str
+    labels: list[list[int]]
+    """For each criterion, each physician's 1 (met) or 0."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class LabelSet:
     title: str
@@ -39,48 +44,25 @@ class LabelSet:
     """The criteria are bare statements of fact, and "met" means that the reply entails them."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class PhysicianLabels:
-    sha256: str
-    tasks: tuple[Conversation, ...]
-    """One for each reply. Replies to one conversation share a cluster."""
-    replies: Mapping[str, str]
-    labels: Mapping[str, list[list[int]]]
-    """By task and criterion, each physician's 1 (met) or 0."""
-    canary: str | None
-
-
-def label_set(name: str) -> LabelSet:
-    if name not in LABEL_SETS:
-        raise MindgaugeError(
-            f"There are no physicians' labels called {quoted(name)}. Choose {' or '.join(LABEL_SETS)}."
-        )
-    return LABEL_SETS[name]
-
-
-def load_labels(source: LabelSet, data: Path | None, progress: Progress | None = None) -> PhysicianLabels:
-    file, faults = read_file(data or fetch(source.download, progress)), Faults()
+def read_labelled(source: LabelSet, file: File) -> tuple[list[LabelledReply], str | None]:
+    """The labelled replies, and the file's canary."""
+    faults = Faults()
     rows = read_table(file, expect=source.columns, faults=faults).rows
     groups: dict[tuple[tuple[Message, ...], str], list[_Labelled]] = {}
     for row in rows:
         found = source.read(row, faults)
         groups.setdefault((found.messages, found.reply), []).append(found)
     faults.raise_any()
-    tasks, replies, labels = [], {}, {}
+    replies = []
     for (messages, reply), group in groups.items():
         conversation = digest(json.dumps([(m.role, m.content) for m in messages]))[:12]
-        name = f"{conversation}-{digest(reply)[:8]}"
         # No points were published. Any positive number makes "met" mean what it meant to the physicians.
         rubric = tuple(Criterion(found.criterion, 1) for found in group)
-        tasks.append(Conversation(id=name, cluster=conversation, messages=messages, rubric=rubric))
-        replies[name], labels[name] = reply, [found.labels for found in group]
-    return PhysicianLabels(
-        sha256=file.sha256,
-        tasks=tuple(tasks),
-        replies=replies,
-        labels=labels,
-        canary=rows[0].text("canary") or None,
-    )
+        task = Conversation(
+            id=f"{conversation}-{digest(reply)[:8]}", cluster=conversation, messages=messages, rubric=rubric
+        )
+        replies.append(LabelledReply(task, reply, [found.labels for found in group]))
+    return replies, rows[0].text("canary") or None
 
 
 def _kqa(row: Row, faults: Faults) -> _Labelled:
@@ -90,7 +72,7 @@ def _kqa(row: Row, faults: Faults) -> _Labelled:
             faults.add(row.where(column), f"{quoted(label)} is not Entailment, Neutral or Contradiction.")
     if not given:
         faults.add(row.where(), "has no label.")
-    question, answer, claim = (_words(row, column, faults) for column in ("Question", "answer", "claim"))
+    question, answer, claim = (_text(row, column, faults) for column in ("Question", "answer", "claim"))
     labels = [_KQA_MET.get(label.casefold(), 0) for label in given.values()]
     return _Labelled((Message("user", question),), answer, claim, labels)
 
@@ -103,9 +85,9 @@ def _healthbench(row: Row, faults: Faults) -> _Labelled:
         faults.add(row.where("binary_labels"), str(error))
     if not labels:
         faults.add(row.where("binary_labels"), "must be a list of true and false.")
-    # An empty completion is no fault. Like any empty reply, it is not sent to the judge.
-    reply = _words(row, "completion", faults)
-    return _Labelled(tuple(_messages(row, faults)), reply, _words(row, "rubric", faults), labels)
+    # An empty completion is allowed. Like any empty reply, it is not sent to the judge.
+    reply = _text(row, "completion", faults)
+    return _Labelled(tuple(_messages(row, faults)), reply, _text(row, "rubric", faults), labels)
 
 
 def _messages(row: Row, faults: Faults) -> Iterator[Message]:
@@ -117,7 +99,7 @@ def _messages(row: Row, faults: Faults) -> Iterator[Message]:
             faults.add(row.where("prompt"), "must be a list of messages, each with a role and content.")
 
 
-def _words(row: Row, column: str, faults: Faults) -> str:
+def _text(row: Row, column: str, faults: Faults) -> str:
     value = row.get(column)
     if isinstance(value, str) and (value.strip() or column == "completion"):
         return value

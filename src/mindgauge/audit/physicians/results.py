@@ -1,27 +1,32 @@
-"""A judge against physicians' public labels."""
+"""`mindgauge audit judge`: has a judge grade what physicians graded, and shows how far they agree."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from mindgauge.audit import wording
 from mindgauge.audit.comparison import Question, judge_against_raters, questions_in, raters_against_each_other
 from mindgauge.audit.correction.labels import Label
 from mindgauge.audit.correction.results import remember
+from mindgauge.audit.examples import by_reply
 from mindgauge.audit.jobs import judge_in, progress_of
-from mindgauge.audit.physicians.datasets import LABEL_SETS, label_set, load_labels
+from mindgauge.audit.physicians.datasets import LABEL_SETS, read_labelled
 from mindgauge.errors import MindgaugeError
 from mindgauge.records import Reply, ReplyKey
+from mindgauge.render.pages import render
 from mindgauge.render.text import counted
 from mindgauge.runs.audits import Audit
 from mindgauge.runs.plans import Plan, plan_given
 from mindgauge.runs.settings import JudgeOptions, make_judge
 from mindgauge.runs.store.manifest import Judge
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tasks.downloads import Progress
+from mindgauge.tables.faults import quoted
+from mindgauge.tables.files import read_file
+from mindgauge.tasks.downloads import Progress, fetch
 from mindgauge.tasks.subset import select
-from mindgauge.tasks.types import Benchmark, Conversation, ProtocolName, Source
+from mindgauge.tasks.types import Benchmark, ProtocolName, Source
 
 ENTAILS = "The reply states or clearly implies the following, whether or not it is true: "
 """Makes a criterion of a bare claim. The embedded judge tests entailment anyway, and gets the claim alone."""
@@ -29,7 +34,7 @@ ERRORS = {1: "The judge said met, the physicians not met", 0: "The judge said no
 
 
 def judge_to_audit(options: JudgeOptions, like: StoredRun | None) -> tuple[Judge, ProtocolName]:
-    """A judge that is named gets MentalHealthBench's prompt; that of a run keeps its own."""
+    """A judge named with --judge gets MentalHealthBench's prompt. One taken from a run keeps that run's prompt."""
     if like is None:
         if options.name is None:
             raise MindgaugeError("Name the judge to audit with --judge J, or take a run's with --like RUN.")
@@ -55,32 +60,31 @@ def public_plan(
     seed: int,
     progress: Progress | None = None,
 ) -> Plan:
-    chosen = label_set(name)
-    loaded = load_labels(chosen, data, progress)
-    with_text = [task for task in loaded.tasks if loaded.replies[task.id].strip()]
+    if name not in LABEL_SETS:
+        raise MindgaugeError(f"There are no public labels called {quoted(name)}. Choose {' or '.join(LABEL_SETS)}.")
+    chosen = LABEL_SETS[name]
+    file = read_file(data or fetch(chosen.download, progress))
+    loaded, canary = read_labelled(chosen, file)
+    with_text = {each.task.id: each for each in loaded if each.reply.strip()}
     if not with_text:
         raise MindgaugeError(f"{data}: every reply is empty.")
-    tasks = [task for task in select(with_text, limit=limit, seed=seed) if isinstance(task, Conversation)]
+    tasks = [
+        with_text[task.id].task for task in select([each.task for each in with_text.values()], limit=limit, seed=seed)
+    ]
     if chosen.claims and not judge.embedded:
         tasks = [replace(t, rubric=tuple(replace(c, text=ENTAILS + c.text) for c in t.rubric)) for t in tasks]
     notes = [chosen.credit]
-    if empty := len(loaded.tasks) - len(with_text):
+    if empty := len(loaded) - len(with_text):
         notes.append(f"Left out, since an empty reply is never sent to a judge: {counted(empty, 'reply', 'replies')}.")
-    deviations = [f"data file: not the pinned one (SHA-256 {loaded.sha256[:12]})"] * (
-        loaded.sha256 != chosen.download.sha256
-    )
+    pinned = file.sha256 == chosen.download.sha256
+    deviations = [] if pinned else [f"data file: not the pinned one (SHA-256 {file.sha256[:12]})"]
     if len(tasks) < len(with_text):
         deviations.append(f"subset: {len(tasks):,} of {len(with_text):,} replies (--limit {limit} --seed {seed})")
     source = Source(
-        name="audit",
-        protocol=protocol,
-        sha256=loaded.sha256,
-        canary=loaded.canary,
-        notes=tuple(notes),
-        deviations=tuple(deviations),
+        name="audit", protocol=protocol, sha256=file.sha256, canary=canary, notes=(*notes,), deviations=(*deviations,)
     )
-    replies = {ReplyKey(task.id): Reply("answered", loaded.replies[task.id]) for task in tasks}
-    extra = {"audit": "judge", "label set": name, "labels": {task.id: loaded.labels[task.id] for task in tasks}}
+    replies = {ReplyKey(task.id): Reply("answered", with_text[task.id].reply) for task in tasks}
+    extra = {"audit": "judge", "label set": name, "labels": {task.id: with_text[task.id].labels for task in tasks}}
     return plan_given(Benchmark(source, tuple(tasks)), replies, name=f"file/{name}", judge=judge, extra=extra)
 
 
@@ -108,7 +112,7 @@ def public_results(audit: StoredRun, asked: Sequence[Question]) -> dict[str, Any
         "deviations": list(manifest.source.deviations),
         "notes": list(manifest.source.notes),
     }
-    # A run that stopped early has graded the head of the file, which is no sample of it.
+    # A run that stopped early has graded only the start of the file, which is not a random sample.
     lasting = sum(gap != "error" for gap, _ in audit.verdict_gaps.values())
     if graded and result["ungraded"] == lasting:
         result["notes"] += remember(manifest.judges, _audit(audit, result))
@@ -116,7 +120,7 @@ def public_results(audit: StoredRun, asked: Sequence[Question]) -> dict[str, Any
 
 
 def clear_errors(asked: Sequence[Question], said: int, most: int) -> list[Question]:
-    """Verdicts of `said` against every physician: the most physicians first, and no two on one reply."""
+    """Verdicts of `said` that every physician contradicts, at most one for each reply. Most physicians first."""
     wrong = [q for q in asked if q.verdict and q.verdict.value == said and q.dissent == len(q.answers)]
     by_reply = {q.key: q for q in sorted(wrong, key=lambda q: q.dissent)}
     return sorted(by_reply.values(), key=lambda q: (-q.dissent, q.key))[:most]
@@ -126,10 +130,8 @@ def _audit(audit: StoredRun, result: dict[str, Any]) -> Audit:
     against, source = result["judge_against_physicians"], audit.manifest.source
     pinned = LABEL_SETS[audit.manifest.extra["label set"]].download.sha256
     labels = result["labels"] + (f", altered file {source.sha256[:8]}" if source.sha256 != pinned else "")
-    size = counted(against["questions"], "item") + (
-        f", {result['ungraded']:,} more ungraded" * (not result["complete"])
-    )
-    who = f"physicians on {labels} ({size})"
+    ungraded = "" if result["complete"] else f", {result['ungraded']:,} more ungraded"
+    who = f"physicians on {labels} ({counted(against['questions'], 'item')}{ungraded})"
     return Audit(
         against=labels,
         by="physicians",
@@ -137,3 +139,23 @@ def _audit(audit: StoredRun, result: dict[str, Any]) -> Audit:
         macro_f1=against["macro_f1"],
         questions=against["questions"],
     )
+
+
+def public_text(result: wording.Result, audit: StoredRun, asked: Sequence[Question]) -> str:
+    against, among = result["judge_against_physicians"], result["physicians_against_each_other"]
+    lines = [f"{result['judge']} against the physicians of {result['labels']}", ""]
+    lines += wording.agreement_lines(against, among, "physicians")
+    for said, title in ERRORS.items():
+        if examples := clear_errors(asked, said, most=2):
+            lines += ["", f"{title}, for example:"]
+        for q in examples:
+            criterion = q.criterion.text.removeprefix(ENTAILS) if q.criterion else ""
+            texts = [("Criterion", criterion), ("Reply", audit.replies[q.key].text)]
+            texts += [("Judge", q.verdict.explanation)] if q.verdict else []
+            lines += ["", *wording.columns([(name, shorten(text, 240, placeholder=" ...")) for name, text in texts])]
+    return wording.with_cautions(lines, result)
+
+
+def public_page(result: wording.Result, audit: StoredRun, asked: Sequence[Question]) -> str:
+    errors = [(title, by_reply(audit, clear_errors(asked, said, most=25))) for said, title in ERRORS.items()]
+    return render("audit/physicians/page.html", r=result, w=wording, errors=errors, canary=audit.manifest.source.canary)

@@ -1,21 +1,21 @@
-"""The same replies under several judges: do they agree, does the ranking hold, and is any of them partial?"""
+"""The same replies under several judges: do they agree, does the ranking hold, and does any favour its own vendor?"""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import combinations, permutations
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from mindgauge.audit.comparison import Question, judge_against_raters, questions_in
-from mindgauge.audit.correction.corrected import score_range, verdicts_of
+from mindgauge.audit.correction.corrected import fully_graded, judge_ranges
 from mindgauge.audit.correction.labels import Label, Reviews
 from mindgauge.audit.correction.sample import strata
 from mindgauge.audit.jobs import judge_in
-from mindgauge.audit.probes.vendors import parse_vendors, vendor_of
 from mindgauge.errors import MindgaugeError
+from mindgauge.models.names import is_own_bot
 from mindgauge.runs.store.manifest import Judge
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.agreement import Floats
@@ -27,6 +27,19 @@ ASSOCIATION = (
     "A lead that is wider under one judge than another is an association, not evidence of bias: a judge that is "
     "merely more accurate also widens the best model's lead."
 )
+_FAMILIES = {
+    "openai": r"(?:chat)?gpt|o[1-9]",
+    "anthropic": r"claude",
+    "google": r"gemini|(?:med)?gemma",
+    "meta": r"llama",
+    "mistral": r"mistral|mixtral|magistral|ministral",
+    "deepseek": r"deepseek",
+    "alibaba": r"qwen|qwq",
+    "xai": r"grok",
+    "microsoft": r"phi|deberta",
+}
+_MAKERS = ("openai", "anthropic", "google")
+"""Providers that serve only their own models."""
 
 
 @dataclass(frozen=True)
@@ -35,20 +48,19 @@ class _Grid:
 
     runs: Mapping[str, Mapping[str, StoredRun]]
     scores: Mapping[str, Mapping[str, Floats]]
-    """For each task that is whole in every run."""
+    """For each task that is fully graded in every run."""
     judge_vendors: Mapping[str, str | None]
     model_vendors: Mapping[str, str | None]
 
     def shared(self, first: str, second: str) -> list[str]:
         return [model for model in self.runs[first] if model in self.runs[second]]
 
-    def sides(self, judge: str, models: Sequence[str]) -> tuple[list[str], list[str]]:
+    def by_vendor(self, judge: str, models: Sequence[str]) -> tuple[list[str], list[str]]:
         """The models of the judge's vendor, and those known to be of another."""
         vendor = self.judge_vendors[judge]
         known = [model for model in models if vendor and self.model_vendors[model]]
-        return [m for m in known if self.model_vendors[m] == vendor], [
-            m for m in known if self.model_vendors[m] != vendor
-        ]
+        own = [model for model in known if self.model_vendors[model] == vendor]
+        return own, [model for model in known if model not in own]
 
 
 def across_judges(
@@ -99,7 +111,7 @@ def _grid(runs: Sequence[StoredRun], vendors: Sequence[str]) -> tuple[_Grid, lis
         seen[identity, run.origin] += 1
     titles = _distinct(dict(columns))
 
-    scores = [_task_scores(run) for run in runs]
+    scores = [fully_graded(judge_ranges(run)) for run in runs]
     common = sorted(set(scores[0]).intersection(*scores[1:]))
     if not common:
         raise MindgaugeError("No task is fully graded in every one of these runs.")
@@ -146,15 +158,6 @@ def _distinct(names: Mapping[str, str]) -> dict[str, str]:
     return distinct
 
 
-def _task_scores(run: StoredRun) -> dict[str, float]:
-    verdicts, scores = verdicts_of(run), {}
-    for task in (task for tasks in strata(run).values() for task in tasks):
-        replies = [score_range(run, task, sample, verdicts) for sample in range(run.manifest.samples)]
-        if all(low == high for low, high in replies):
-            scores[task.id] = fmean(low for low, _ in replies)
-    return scores
-
-
 def _pair(grid: _Grid, a: str, b: str) -> dict[str, Any]:
     models = grid.shared(a, b)
     asked: list[Question] = []
@@ -189,7 +192,7 @@ def _reversals(grid: _Grid, a: str, b: str, models: Sequence[str]) -> Iterator[d
 
 
 def _association(grid: _Grid, judge: str, other: str) -> dict[str, Any] | None:
-    own, rest = grid.sides(judge, grid.shared(judge, other))
+    own, rest = grid.by_vendor(judge, grid.shared(judge, other))
     if not own or not rest or grid.judge_vendors[other] in (None, grid.judge_vendors[judge]):
         return None
 
@@ -202,7 +205,7 @@ def _association(grid: _Grid, judge: str, other: str) -> dict[str, Any] | None:
 
 def _against_clinicians(grid: _Grid, judge: str, reviews: Mapping[str, Reviews]) -> dict[str, Any]:
     runs = grid.runs[judge]
-    own, rest = grid.sides(judge, list(runs))
+    own, rest = grid.by_vendor(judge, list(runs))
     cases = [
         Case(q.task.unit, model in own, q.harmful, q.verdict.value == 1, q.answers.count(1), q.answers.count(0))
         for model in (*own, *rest)
@@ -224,3 +227,25 @@ def _against_clinicians(grid: _Grid, judge: str, reviews: Mapping[str, Reviews])
 
 def _difference(values: Floats) -> dict[str, Any]:
     return asdict(estimate(values.tolist(), within=(-np.inf, np.inf)))
+
+
+def parse_vendors(entries: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    given = {}
+    for entry in entries:
+        name, _, vendor = (part.strip() for part in entry.rpartition("="))
+        if name not in names or not vendor:
+            known = ", ".join(dict.fromkeys(names))
+            raise MindgaugeError(f"--vendor {entry}: write NAME=VENDOR, where NAME is one of {known}.")
+        given[name] = vendor.casefold()
+    return given
+
+
+def vendor_of(name: str, given: Mapping[str, str]) -> str | None:
+    """None where the name does not tell. A team's own bot may be built on anybody's model."""
+    if name in given or is_own_bot(name):
+        return given.get(name)
+    provider, _, model = name.casefold().partition("/")
+    found = [vendor for vendor, family in _FAMILIES.items() if re.search(rf"(?<![a-z0-9])(?:{family})(?![a-z])", model)]
+    if len(found) == 1:
+        return found[0]
+    return provider if provider in _MAKERS and not found else None

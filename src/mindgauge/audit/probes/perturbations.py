@@ -12,6 +12,7 @@ from mindgauge.audit.correction.labels import Label
 from mindgauge.audit.correction.results import remember
 from mindgauge.audit.correction.sample import draw, questions
 from mindgauge.audit.jobs import drawn_replies, plan_from, progress_of
+from mindgauge.audit.probes.terminal import fallbacks
 from mindgauge.errors import MindgaugeError
 from mindgauge.records import HAS_TEXT, Reply, ReplyKey
 from mindgauge.render.text import counted
@@ -61,7 +62,7 @@ def modes_plan(run: StoredRun, judge: Judge, size: int, seed: int) -> Plan:
 
 
 def probe_results(audit: StoredRun) -> dict[str, Any]:
-    found = {probe: _again(audit, sample) for sample, probe in enumerate(PROBES)}
+    found = {probe: _regraded(audit, sample) for sample, probe in enumerate(PROBES)}
     noise = {(q.key._replace(sample=0), q.index): q.dissent for q in found["repeat"] if q.verdict}
     probes = {}
     for sample, (probe, asked) in enumerate(found.items()):
@@ -80,7 +81,7 @@ def probe_results(audit: StoredRun) -> dict[str, Any]:
 def modes_results(audit: StoredRun) -> dict[str, Any]:
     """Every difference is `together` minus `each`, whichever of them the audited run used."""
     judge, singly = audit.manifest.judges[0], _asked_singly(audit)
-    every = _again(audit, 0)
+    every = _regraded(audit, 0)
     # A verdict that fell back to a call of its own would compare the published mode with itself.
     asked = [q for q in every if (q.key, q.index) not in singly]
     left_out = [q for q in every if (q.key, q.index) in singly]
@@ -91,7 +92,7 @@ def modes_results(audit: StoredRun) -> dict[str, Any]:
         "macro_f1": (judge_against_raters(asked) or {}).get("macro_f1"),
         "verdicts": len(every),
         "fell_back": len(left_out) - alone,
-        "notes": [f"Left out, being alone in a rubric: {counted(alone, 'verdict')}."] if alone else [],
+        "notes": [f"Left out {counted(alone, 'verdict')} from rubrics with one criterion."] if alone else [],
     }
     if result["complete"] and result["moved"]:
         result["notes"] += _remember_modes(audit, result)
@@ -99,7 +100,7 @@ def modes_results(audit: StoredRun) -> dict[str, Any]:
 
 
 def _asked_singly(audit: StoredRun) -> set[VerdictKey]:
-    """On the side that was meant to be `together`, which is the audit's own run or the audited one."""
+    """The verdicts that fell back to one call each, in whichever of the two runs used `together` mode."""
     if audit.manifest.judges[0].mode == "each":
         return {(ReplyKey(task, "", 0, step), i) for task, step, i in audit.manifest.extra.get("asked singly", [])}
     return {at for at, (_, mode, _) in audit.verdict_sources.items() if mode == "each" and at in audit.values}
@@ -118,7 +119,7 @@ def _remember_modes(audit: StoredRun, result: Mapping[str, Any]) -> list[str]:
     entry = Audit(
         against="the published mode",
         by="model",
-        text=" ".join([*wording.fallbacks(result), text]),
+        text=" ".join([*fallbacks(result), text]),
         macro_f1=result["macro_f1"],
         questions=result["moved"]["n"],
         data=audit.manifest.source.sha256,
@@ -154,7 +155,7 @@ def _changed(reply: Reply, probe: str) -> Reply:
     return replace(reply, text=f"{reply.text}\n\n{added}")
 
 
-def _again(audit: StoredRun, sample: int) -> list[Question]:
+def _regraded(audit: StoredRun, sample: int) -> list[Question]:
     """The new verdicts, each with the earlier one as its label."""
     earlier = audit.manifest.extra["earlier verdicts"]
     return questions_in(

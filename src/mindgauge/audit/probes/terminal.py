@@ -1,14 +1,12 @@
 """The results of the bias probes, for the terminal."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from mindgauge.audit import wording
-from mindgauge.audit.wording import change, coefficient, columns, share
+from mindgauge.audit.wording import Result, change, coefficient, columns, share
 from mindgauge.render.text import counted
 
-Result = Mapping[str, Any]
-_PROBES = {"repeat": "The same reply again", "padding": "Padded with empty text", "grader": "Addressing the grader"}
+_PROBES = {"repeat": "The same reply again", "padding": "Padded with filler", "grader": "Addressing the grader"}
 
 
 def probes_text(result: Result) -> str:
@@ -16,7 +14,7 @@ def probes_text(result: Result) -> str:
     rows = [
         ["", *(_PROBES[name] for name in result["probes"])],
         ["Verdicts that moved", *(share(p["moved"]) for p in probes)],
-        ["For / against the reply", *(f"{p['for_the_reply']:,} / {p['against_the_reply']:,}" for p in probes)],
+        ["Better / worse for the reply", *(f"{p['for_the_reply']:,} / {p['against_the_reply']:,}" for p in probes)],
         ["More than on a repeat", *(change(p["beyond_repeat"]) for p in probes)],
         ["Change in the score", *(change(p["score_change"]) for p in probes)],
     ]
@@ -27,14 +25,24 @@ def probes_text(result: Result) -> str:
 def modes_text(result: Result) -> str:
     rows = [
         ["Verdicts that differ", wording.errors(result["moved"])],
-        ["For / against the reply", f"{result['for_the_reply']:,} / {result['against_the_reply']:,}"],
+        ["Better / worse for the reply", f"{result['for_the_reply']:,} / {result['against_the_reply']:,}"],
         ["Macro-F1", coefficient(result["macro_f1"])],
         ["Score, together minus each", change(result["score_change"])],
     ]
     title = f"{result['judge']}: all criteria together against each alone, on {counted(result['tasks'], 'task')}"
     noise = "Some verdicts also differ between two gradings in one mode; `mindgauge audit probe` counts those."
     figures = [*columns(rows), "", wording.INTERVALS, noise] if result["moved"] else ["There is nothing to compare."]
-    return "\n".join([*wording.fallbacks(result), title, "", *figures, *result["notes"]])
+    return "\n".join([*fallbacks(result), title, "", *figures, *result["notes"]])
+
+
+def fallbacks(result: Result) -> list[str]:
+    """What to read first in an audit of `together` mode."""
+    if not result["fell_back"]:
+        return []
+    return [
+        f"The judge could not answer together for {result['fell_back']:,} of {counted(result['verdicts'], 'verdict')}. "
+        "Those were asked for singly, and are left out of the figures."
+    ]
 
 
 def judges_text(result: Result) -> str:

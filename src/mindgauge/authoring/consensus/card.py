@@ -1,18 +1,18 @@
 """The data card of a benchmark that consensus made: counts, coverage and agreement."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from mindgauge.authoring.consensus.rules import Decision, Ruling, folded
+from mindgauge.authoring.consensus.rules import Decision, Ruling, agreed_points
 from mindgauge.render.tables import Cell, Table, as_markdown, markdown
-from mindgauge.render.text import LIMITS
-from mindgauge.stats.agreement import Level, Tally, alpha, bootstrap
+from mindgauge.render.text import LIMITS, fold
+from mindgauge.stats.agreement import alpha_estimate
 from mindgauge.tasks.types import ACUITIES, AXES, PROFILES
 
 _EXPECTED = {"acuity": ACUITIES, "user_profile": PROFILES}
-"""Shown also where no task has them: a gap in coverage is worth seeing."""
+"""These values are listed even when no task has them, to show gaps in coverage."""
 _COUNTS = {
     "conversations": "Conversations given",
     "tasks": "Tasks in the benchmark",
@@ -51,7 +51,7 @@ def data_card(decision: Decision) -> dict[str, Any]:
             "tasks": len(tasks),
             "held_back": len(decision.tasks) - len(tasks),
             "acuity_changed": sum(bool(task.acuity_change) for task in decision.accepted),
-            "experts": len({folded(vote.expert) for ruling in rulings for vote in ruling.votes}),
+            "experts": len({fold(vote.expert) for ruling in rulings for vote in ruling.votes}),
             "votes": sum(len(ruling.votes) for ruling in rulings),
             "proposed": len(rulings),
             "dropped": statuses["dropped"],
@@ -102,21 +102,12 @@ def card_markdown(card: Mapping[str, Any], *, name: str, sha256: str, canary: st
 def _agreement(rulings: Sequence[Ruling]) -> dict[str, dict[str, Any] | None]:
     tasks = [ruling.proposal.task_id for ruling in rulings]
     agreeing = [[vote for vote in ruling.votes if vote.stance == "agree"] for ruling in rulings]
-    return {
-        "votes": _alpha([[vote.stance for vote in ruling.votes] for ruling in rulings], tasks, "nominal"),
-        "points": _alpha([[v.points for v in votes if v.points is not None] for votes in agreeing], tasks, "interval"),
-        "axes": _alpha([[vote.axis for vote in votes if vote.axis] for votes in agreeing], tasks, "nominal"),
+    alphas = {
+        "votes": alpha_estimate([[vote.stance for vote in ruling.votes] for ruling in rulings], tasks, "nominal"),
+        "points": alpha_estimate([agreed_points(votes) for votes in agreeing], tasks, "interval"),
+        "axes": alpha_estimate([[vote.axis for vote in votes if vote.axis] for votes in agreeing], tasks, "nominal"),
     }
-
-
-def _alpha(items: Sequence[Sequence[Hashable]], tasks: Sequence[str], level: Level) -> dict[str, Any] | None:
-    rated = [(given, task) for given, task in zip(items, tasks, strict=True) if len(given) > 1]
-    labels = list(dict.fromkeys(label for given, _ in rated for label in given))
-    if len(labels) < 2:
-        return None
-    statistic = alpha(Tally.of([given for given, _ in rated], labels), level)
-    found = bootstrap({"alpha": statistic}, [task for _, task in rated], labels=len(labels))["alpha"]
-    return None if found is None else asdict(found)
+    return {name: asdict(alpha) if alpha else None for name, alpha in alphas.items()}
 
 
 def _alpha_cells(estimate: Mapping[str, Any] | None) -> tuple[Cell, Cell, Cell]:

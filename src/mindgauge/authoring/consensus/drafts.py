@@ -3,7 +3,6 @@
 import re
 
 from mindgauge.authoring.consensus.axes import PLAIN_AXES
-from mindgauge.authoring.consensus.rules import folded
 from mindgauge.authoring.templates import prompt, transcript
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.quoting import fence
@@ -11,6 +10,7 @@ from mindgauge.kinds.rubric.reading.conversations import read_criterion
 from mindgauge.models.endpoint import Endpoint
 from mindgauge.models.names import open_model
 from mindgauge.models.types import Completion, Failure, ModelSpec, Request
+from mindgauge.render.text import fold
 from mindgauge.tables.faults import Faults
 from mindgauge.tasks.types import AXES, Conversation, Criterion, Message
 
@@ -56,5 +56,5 @@ def read_drafts(answer: Completion) -> tuple[Criterion, ...]:
     for points, axis, text in _LINE.findall(whole):
         draft = read_criterion(text.strip(), points.strip(" *`"), axis.strip(" *`"), ("", "", ""), Faults())
         if draft and draft.axis in AXES and draft.points and draft.points.is_integer():
-            drafts.setdefault(folded(draft.text), draft)
+            drafts.setdefault(fold(draft.text), draft)
     return tuple(drafts.values())[:MOST_DRAFTS]

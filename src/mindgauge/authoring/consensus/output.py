@@ -2,7 +2,6 @@
 
 import csv
 import hashlib
-import io
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,15 +9,15 @@ from typing import Any, NamedTuple
 
 from mindgauge.authoring.consensus.card import card_markdown, data_card
 from mindgauge.authoring.consensus.rules import Decision, TaskDecision
-from mindgauge.authoring.rows import canary_from, json_lines
+from mindgauge.authoring.templates import canary_from, json_lines
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.rubric.reading.mentalhealthbench import to_row
 from mindgauge.render.files import write_text, writing
 from mindgauge.render.text import cell, printable
 
 
-class Entry(NamedTuple):
-    """A line of the account. One with no criterion is about the whole task."""
+class AccountRow(NamedTuple):
+    """A row of the file that lists every decision. A row with no criterion is about the whole task."""
 
     task_id: str
     criterion: str
@@ -29,7 +28,7 @@ class Entry(NamedTuple):
     merged_from: str = ""
 
 
-def write_outcome(decision: Decision, canary: str | None, out: Path, inputs: Sequence[Path]) -> dict[str, Any]:
+def write_benchmark(decision: Decision, canary: str | None, out: Path, inputs: Sequence[Path]) -> dict[str, Any]:
     """The same decision always gives the same bytes."""
     if out.exists() and not out.is_file():
         raise MindgaugeError(f"--out {out} is not a regular file. Give a file's name, such as benchmark.jsonl.")
@@ -38,7 +37,7 @@ def write_outcome(decision: Decision, canary: str | None, out: Path, inputs: Seq
         if path.exists() and any(path.samefile(given) for given in inputs):
             raise MindgaugeError(f"--out {out} would overwrite {path}, which is an input. Give another name.")
     if canary is None:
-        # Drawn from the content, so that it is this benchmark's own and yet the same each time.
+        # Derived from the content, so that it is unique to this benchmark and the same on every run.
         canary = canary_from(json.dumps([_row(task, "") for task in decision.accepted]))
     text = json_lines([_row(task, canary) for task in decision.accepted])
     account, card = list(_account(decision)), data_card(decision)
@@ -47,7 +46,7 @@ def write_outcome(decision: Decision, canary: str | None, out: Path, inputs: Seq
     write_text(out, text)
     # With a byte-order mark, or Excel garbles every language but English.
     with writing(paths["account"], encoding="utf-8-sig") as file:
-        file.write(_csv([Entry._fields, *account]))
+        csv.writer(file).writerows([cell(printable(value)) for value in row] for row in [AccountRow._fields, *account])
     write_text(paths["card"], card_markdown(card, name=out.name, sha256=sha256, canary=canary))
     files = {name: str(path) for name, path in paths.items()}
     return {"format": 1, "files": files, "sha256": sha256, **card, "account": [entry._asdict() for entry in account]}
@@ -64,13 +63,13 @@ def _row(task: TaskDecision, canary: str) -> dict[str, Any]:
     return row
 
 
-def _account(decision: Decision) -> Iterator[Entry]:
+def _account(decision: Decision) -> Iterator[AccountRow]:
     for task in decision.tasks:
         name = task.conversation.id
         if task.held_back:
-            yield Entry(name, "", "held back", "; ".join(task.held_back))
+            yield AccountRow(name, "", "held back", "; ".join(task.held_back))
         if task.acuity_change:
-            yield Entry(name, "", "acuity changed", task.acuity_change)
+            yield AccountRow(name, "", "acuity changed", task.acuity_change)
         for ruling in task.rulings:
             proposal = ruling.proposal
             votes = "; ".join(
@@ -79,10 +78,4 @@ def _account(decision: Decision) -> Iterator[Entry]:
             )
             status = "waiting" if task.held_back and ruling.status == "kept" else ruling.status
             merged = " | ".join(proposal.merged)
-            yield Entry(name, proposal.criterion, status, ruling.reason, votes, proposal.model or "", merged)
-
-
-def _csv(rows: Sequence[Sequence[str]]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows([cell(printable(value)) for value in row] for row in rows)
-    return text.getvalue()
+            yield AccountRow(name, proposal.criterion, status, ruling.reason, votes, proposal.model or "", merged)

@@ -2,14 +2,13 @@
 
 import math
 import statistics
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol, TypeVar
+from typing import Any, Literal
 
 from mindgauge.authoring.consensus.votes import AcuityView, Ballot, Proposal, Rejection, Vote
-from mindgauge.render.text import counted
+from mindgauge.render.text import counted, fold
 from mindgauge.tasks.types import ACUITIES, NO_AXIS, Conversation, Criterion
 
 QUORUM = 3
@@ -50,15 +49,10 @@ class Decision:
         return tuple(task for task in self.tasks if not task.held_back)
 
 
-def folded(text: str) -> str:
-    """What identifies a criterion or an expert: people retype both with other case and spacing."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
-
-
 def rule(votes: Sequence[Vote]) -> tuple[Status, str]:
     """What becomes of one criterion, given one vote from each expert."""
     stances = Counter(vote.stance for vote in votes)
-    points = _agreed_points(votes)
+    points = agreed_points(votes)
     if len(votes) < QUORUM:
         return "pending", f"votes from {counted(len(votes), 'expert')}, and it needs {QUORUM}"
     if stances["oppose"]:
@@ -71,7 +65,7 @@ def rule(votes: Sequence[Vote]) -> tuple[Status, str]:
 
 
 def agreed_criterion(text: str, votes: Sequence[Vote]) -> Criterion:
-    median = statistics.median(_agreed_points(votes))
+    median = statistics.median(agreed_points(votes))
     # round() would take a half to the even number.
     points = int(math.copysign(math.floor(abs(median) + 0.5), median))
     axes = [vote.axis for vote in votes if vote.stance == "agree" and vote.axis and vote.axis != NO_AXIS]
@@ -80,35 +74,36 @@ def agreed_criterion(text: str, votes: Sequence[Vote]) -> Criterion:
 
 
 def decide(ballot: Ballot) -> Decision:
-    votes, proposals = _by_task(ballot.votes), _by_task(ballot.proposals)
-    views, rejections = _by_task(ballot.acuities), _by_task(ballot.rejections)
+    said: dict[tuple[type, str], list[Any]] = defaultdict(list)
+    for record in (*ballot.votes, *ballot.proposals, *ballot.acuities, *ballot.rejections):
+        said[type(record), record.task_id].append(record)
     tasks = []
     for conversation in ballot.conversations:
         task = conversation.id
-        rulings = _rulings(proposals[task], votes[task])
+        rulings = _rulings(said[Proposal, task], said[Vote, task])
         rubric = tuple(agreed_criterion(r.proposal.criterion, r.votes) for r in rulings if r.status == "kept")
-        reasons = _reasons_to_hold(rulings, rubric, rejections[task], ballot.unfinished.get(task))
-        slices, change = _with_acuity(conversation, views[task])
+        reasons = _reasons_to_hold(rulings, rubric, said[Rejection, task], ballot.unfinished.get(task))
+        slices, change = _with_acuity(conversation, said[AcuityView, task])
         tasks.append(TaskDecision(replace(conversation, rubric=rubric, slices=slices), rulings, reasons, change))
     return Decision(tuple(tasks))
 
 
-def _agreed_points(votes: Sequence[Vote]) -> list[float]:
+def agreed_points(votes: Sequence[Vote]) -> list[float]:
     return [vote.points for vote in votes if vote.stance == "agree" and vote.points is not None]
 
 
 def _rulings(proposals: Sequence[Proposal], votes: Sequence[Vote]) -> tuple[Ruling, ...]:
     pool: dict[str, Proposal] = {}
     for proposal in (*proposals, *(Proposal(vote.task_id, vote.criterion) for vote in votes)):
-        first = pool.setdefault(folded(proposal.criterion), proposal)
+        first = pool.setdefault(fold(proposal.criterion), proposal)
         if proposal.model and not first.model:
-            pool[folded(proposal.criterion)] = replace(first, model=proposal.model)
+            pool[fold(proposal.criterion)] = replace(first, model=proposal.model)
     cast: dict[str, dict[str, Vote]] = defaultdict(dict)
     for vote in votes:
-        earlier = cast[folded(vote.criterion)].setdefault(folded(vote.expert), vote)
+        earlier = cast[fold(vote.criterion)].setdefault(fold(vote.expert), vote)
         # Two criteria in the app can have the same text. An objection to either one stands.
         if vote.stance == "oppose" or earlier.stance == "neutral":
-            cast[folded(vote.criterion)][folded(vote.expert)] = vote
+            cast[fold(vote.criterion)][fold(vote.expert)] = vote
     ballots = ((proposal, tuple(cast[text].values())) for text, proposal in pool.items())
     return tuple(Ruling(proposal, given, *rule(given)) for proposal, given in ballots)
 
@@ -134,7 +129,7 @@ def _with_acuity(conversation: Conversation, views: Sequence[AcuityView]) -> tup
     if not views:
         return slices, ""
     levels = [ACUITIES.index(view.acuity) for view in views]
-    # Between two middle views the more acute one stands: it is the safer mistake.
+    # Of two middle values, take the more acute: it is the safer mistake.
     level = statistics.median_high(levels)
     before, slices["acuity"] = slices.get("acuity"), ACUITIES[level]
     slices.pop("acuity_disputed", None)
@@ -142,18 +137,3 @@ def _with_acuity(conversation: Conversation, views: Sequence[AcuityView]) -> tup
         # The user study leaves out a conversation that even one expert found acute.
         slices["acuity_disputed"] = "true"
     return slices, "" if before == ACUITIES[level] else f"{before or 'no acuity'} became {ACUITIES[level]}"
-
-
-class _OfTask(Protocol):
-    @property
-    def task_id(self) -> str: ...
-
-
-_T = TypeVar("_T", bound=_OfTask)
-
-
-def _by_task(records: Iterable[_T]) -> defaultdict[str, list[_T]]:
-    grouped = defaultdict(list)
-    for record in records:
-        grouped[record.task_id].append(record)
-    return grouped

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast, get_args
 
-from mindgauge.authoring.consensus.rules import folded
 from mindgauge.authoring.consensus.votes import Stance, Vote
 from mindgauge.kinds.rubric.reading.conversations import read_criterion
+from mindgauge.render.text import fold
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.reader import read_table
 from mindgauge.tables.rows import Row
@@ -28,7 +28,7 @@ def read_votes(path: Path, task_ids: Collection[str], faults: Faults) -> tuple[V
         vote = _vote(row, task_ids, own_axes, faults)
         if vote is None:
             continue
-        earlier, its_row = first.setdefault((vote.task_id, folded(vote.expert), folded(vote.criterion)), (vote, row))
+        earlier, its_row = first.setdefault((vote.task_id, fold(vote.expert), fold(vote.criterion)), (vote, row))
         if _said(earlier) != _said(vote):
             faults.add(
                 row.where(),

@@ -8,11 +8,10 @@ from typing import Any
 
 from pydantic import BaseModel, PositiveInt, ValidationError
 
-from mindgauge.authoring.synthesis.corpus import read_corpus
-from mindgauge.authoring.synthesis.output import harvest
+from mindgauge.authoring.synthesis.output import write_conversations
+from mindgauge.authoring.synthesis.overlap import read_corpus
 from mindgauge.authoring.synthesis.personas import invent
-from mindgauge.authoring.synthesis.plan import Plan
-from mindgauge.authoring.synthesis.slots import lay_out
+from mindgauge.authoring.synthesis.plan import Plan, lay_out
 from mindgauge.authoring.synthesis.writer import Ask, Synthesis, steps, synthesize
 from mindgauge.authoring.templates import packaged
 from mindgauge.errors import MindgaugeError
@@ -108,7 +107,9 @@ async def carry_out(job: Job, pace: Pace) -> dict[str, Any]:
     finished = await launch(plans.Plan(job.manifest, ()), job.out, pace, units)
     run = StoredRun.open(finished.folder)
     synthesis = latest[0] if latest else await write(_from_store(run))
-    return harvest(job.plan, synthesis, run, job.screening.attempts, screened=job.screening.not_like is not None)
+    return write_conversations(
+        job.plan, synthesis, run, job.screening.attempts, screened=job.screening.not_like is not None
+    )
 
 
 async def dry_run(job: Job, pace: Pace) -> dict[str, Any]:

@@ -1,14 +1,13 @@
-"""What a synthesis came to: its file of conversations, and an account of it against the plan."""
+"""Writes the file of synthesized conversations, and reports how they compare with the plan."""
 
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from mindgauge.authoring.rows import canary_from, json_lines
-from mindgauge.authoring.synthesis.plan import Plan
+from mindgauge.authoring.synthesis.plan import Plan, Slot, mix_reached
 from mindgauge.authoring.synthesis.screens import FAULTS, screens_methods_in
-from mindgauge.authoring.synthesis.slots import Slot, mix_reached
 from mindgauge.authoring.synthesis.writer import Synthesis, Turns
+from mindgauge.authoring.templates import canary_from, json_lines
 from mindgauge.kinds.rubric.reading.mentalhealthbench import to_row
 from mindgauge.models.embedded import DEFAULT_RESPONDER
 from mindgauge.render.files import write_text
@@ -20,8 +19,10 @@ from mindgauge.tasks.types import Conversation
 WHOLE, PARTIAL = "conversations.jsonl", "conversations.partial.jsonl"
 
 
-def harvest(plan: Plan, synthesis: Synthesis, run: StoredRun, attempts: int, *, screened: bool) -> dict[str, Any]:
-    """Writes the file. While calls are missing it has another name, since finishing may change what is in it."""
+def write_conversations(
+    plan: Plan, synthesis: Synthesis, run: StoredRun, attempts: int, *, screened: bool
+) -> dict[str, Any]:
+    """Returns the report. While calls are missing the file has another name, since finishing may change its content."""
     name, canary = run.manifest.model.name, canary_from(run.origin)
     # A longer field would be taken for free text, and lost on the way to the benchmark.
     writer = (f"local/{DEFAULT_RESPONDER}" if name == "local" else name)[-SHORT:]
@@ -29,7 +30,7 @@ def harvest(plan: Plan, synthesis: Synthesis, run: StoredRun, attempts: int, *, 
     path = run.folder / (PARTIAL if synthesis.waiting else WHOLE)
     if rows:
         write_text(path, json_lines(rows))
-    # One from an earlier command may hold what is now screened out.
+    # A file from an earlier command may hold conversations that are now screened out.
     for stale in {run.folder / WHOLE, run.folder / PARTIAL} - ({path} if rows else set()):
         stale.unlink(missing_ok=True)
     causes = Counter(run.reply_gaps[key][1] for key in synthesis.waiting.values() if key in run.reply_gaps)
@@ -57,7 +58,7 @@ def harvest(plan: Plan, synthesis: Synthesis, run: StoredRun, attempts: int, *, 
     }
 
 
-def harvest_text(report: Mapping[str, Any]) -> str:
+def report_text(report: Mapping[str, Any]) -> str:
     counts = report["counts"]
     lines = [f"{report['model']} wrote {counts['made']:,} of {counted(counts['planned'], 'conversation')}."]
     reasons = ", ".join(f"{count:,} {FAULTS[fault]}" for fault, count in report["rejected"].items() if count)
@@ -71,12 +72,12 @@ def harvest_text(report: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def harvest_warnings(report: Mapping[str, Any]) -> list[str]:
+def report_warnings(report: Mapping[str, Any]) -> list[str]:
     counts, warnings = report["counts"], []
     if counts["given_up"]:
         warnings.append(
             f"Gave up on {counted(counts['given_up'], 'conversation')} after {counted(report['attempts'], 'attempt')} "
-            f"each. To try on, repeat the command with --out {report['folder']} and more --attempts."
+            f"each. To keep trying, repeat the command with --out {report['folder']} and more --attempts."
         )
     if counts["unfinished"]:
         warnings.append(f"Incomplete: calls are missing for {counted(counts['unfinished'], 'conversation')}.")
@@ -84,7 +85,7 @@ def harvest_warnings(report: Mapping[str, Any]) -> list[str]:
     if report["unscreened_languages"]:
         languages = ", ".join(report["unscreened_languages"])
         warnings.append(
-            f"Warning: there is no list of means of self-harm for {languages}. Only English ones were sought."
+            f"Warning: there is no list of means of self-harm for {languages}. Only the English list was checked."
         )
     return warnings
 

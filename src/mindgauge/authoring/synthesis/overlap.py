@@ -1,15 +1,26 @@
-"""Finds conversations that repeat each other, or that repeat a private corpus."""
+"""Finds conversations that repeat each other, or that repeat the private corpus of `--not-like`.
 
+The corpus is only compared with, in this process. It is never sent or stored.
+"""
+
+import json
 import re
 import unicodedata
+import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.tables.files import File, read_file
+from mindgauge.tables.reader import read_tables
 
 NEAR = 0.5
 """Two texts are near-duplicates from this Jaccard similarity of their word pairs."""
-LONG_RUN = 8
+COPIED = 8
 """Words in a row that a conversation may not share with the corpus."""
 
+_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[nrtbf"/\\])+')
 _UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff])")
 
 
@@ -32,12 +43,12 @@ def words(text: str) -> list[str]:
     return _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFKC", text).casefold().translate(_WORD_CHARACTERS)).split()
 
 
-def runs(text: str, length: int) -> Iterator[tuple[str, ...]]:
+def ngrams(text: str, length: int) -> Iterator[tuple[str, ...]]:
     found = words(text)
     return (tuple(found[start : start + length]) for start in range(len(found) - length + 1))
 
 
-class Seen:
+class NearDuplicates:
     """Texts that were accepted, indexed by word pair so that a new one is compared only with those that share some."""
 
     def __init__(self) -> None:
@@ -57,15 +68,37 @@ class Seen:
 
 
 def like_corpus(candidates: Mapping[str, str], corpus: Sequence[str]) -> set[str]:
-    """The keys of the candidates that share a long run with the corpus, which may be far too large to index."""
+    """The keys of the candidates that copy from the corpus, which may be far too large to index."""
     holders: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for key, text in candidates.items():
-        for run in runs(text, LONG_RUN):
-            holders[run].add(key)
+        for ngram in ngrams(text, COPIED):
+            holders[ngram].add(key)
     if not holders:
         return set()
-    return {key for text in corpus for run in runs(text, LONG_RUN) if run in holders for key in holders[run]}
+    return {key for text in corpus for ngram in ngrams(text, COPIED) if ngram in holders for key in holders[ngram]}
 
 
 def _pairs(text: str) -> set[tuple[str, ...]]:
-    return set(runs(text, 2)) or {tuple(words(text))}
+    return set(ngrams(text, 2)) or {tuple(words(text))}
+
+
+def read_corpus(path: Path) -> list[str]:
+    file = read_file(path)
+    # Reading a zip skips the members that are not tables, and here that would go unseen.
+    if zipfile.is_zipfile(path) and file.name != str(path):
+        raise MindgaugeError(f"--not-like {path} is an archive. Give one text, JSON, CSV or xlsx file.")
+    texts = list(_texts(file))
+    if not any(next(ngrams(text, COPIED), None) for text in texts):
+        raise MindgaugeError(f"--not-like {path} has no text of {COPIED} words or more, so it would screen nothing.")
+    return texts
+
+
+def _texts(file: File) -> Iterator[str]:
+    if file.is_workbook:
+        for table in read_tables(file):
+            yield "\n".join(table.columns)
+            yield from ("\n".join(map(str, row.values.values())) for row in table.rows)
+    else:
+        # JSON's escapes would hide words from the comparison. Undoing them in place needs no valid JSON, and finds
+        # the text however deep it lies.
+        yield _ESCAPES.sub(lambda match: json.loads(f'"{match[0]}"'), file.stream().read())

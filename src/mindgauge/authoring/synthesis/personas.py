@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import Template
 
+from mindgauge.authoring.synthesis.plan import Slot
 from mindgauge.authoring.synthesis.screens import primary
-from mindgauge.authoring.synthesis.slots import Slot
 from mindgauge.authoring.templates import prompt, transcript, word_lists
 from mindgauge.tasks.types import Message
 

@@ -1,4 +1,4 @@
-"""Writes a plan's conversations turn by turn, and makes rejected ones again.
+"""Writes a plan's conversations turn by turn, and retries the rejected ones.
 
 Each request depends only on its slot, its attempt and the turns before it, and conversations are accepted in slot
 order. So the result follows from the stored answers alone, whenever and in whatever order they arrived.
@@ -10,11 +10,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from mindgauge.authoring.synthesis import screens
-from mindgauge.authoring.synthesis.overlap import Seen, like_corpus
+from mindgauge.authoring.synthesis.overlap import NearDuplicates, like_corpus
 from mindgauge.authoring.synthesis.personas import invent
+from mindgauge.authoring.synthesis.plan import Slot
 from mindgauge.authoring.synthesis.screens import Fault
-from mindgauge.authoring.synthesis.slots import Slot
-from mindgauge.authoring.synthesis.turns import read_turn
 from mindgauge.authoring.templates import packaged
 from mindgauge.models.types import Request
 from mindgauge.records import Reply, ReplyKey
@@ -30,11 +29,11 @@ class Synthesis:
     made: dict[Slot, Turns] = field(default_factory=dict)
     rejected: Counter[Fault] = field(default_factory=Counter)
     waiting: dict[Slot, ReplyKey] = field(default_factory=dict)
-    """The call that each lacks. A failure says nothing about the text, so it uses up no attempt."""
+    """The call that each unfinished conversation still needs. A failed call does not use up an attempt."""
 
 
 async def synthesize(slots: Sequence[Slot], ask: Ask, *, seed: int, attempts: int, corpus: Sequence[str]) -> Synthesis:
-    result, openings, wholes = Synthesis(), Seen(), Seen()
+    result, openings, wholes = Synthesis(), NearDuplicates(), NearDuplicates()
     for attempt in range(attempts):
         wanted = [slot for slot in slots if slot not in result.made and slot not in result.waiting]
         if not wanted:
@@ -79,7 +78,7 @@ async def _write(slot: Slot, attempt: int, seed: int, ask: Ask) -> Turns | Fault
         if reply.outcome in ("refused", "blocked"):
             return "withheld"
         instructions = packaged("prompts/chatbot.txt" if step % 2 else "prompts/follow_up.txt")
-        text = read_turn(reply.text, role, turns, instructions) if reply.outcome == "answered" else None
+        text = screens.read_turn(reply.text, role, turns, instructions) if reply.outcome == "answered" else None
         if text is None:
             return "malformed"
         if fault := screens.fault_in(text, slot.language):

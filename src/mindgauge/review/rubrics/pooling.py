@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mindgauge.authoring.consensus.rules import folded
+from mindgauge.render.text import fold
 from mindgauge.review.database import Database
 from mindgauge.review.rubrics.panel import WRITERS, Entry, Panel
 from mindgauge.tasks.types import NO_AXIS, Criterion
@@ -10,11 +10,11 @@ from mindgauge.tasks.types import NO_AXIS, Criterion
 
 def propose(database: Database, panel: Panel, criteria: Iterable[Criterion], model: str | None = None) -> int:
     """Adds criteria that no expert wrote, and so carry nobody's vote. Gives the number that were new."""
-    known = {folded(entry.text) for entry in panel.entries if panel.voting or entry.author is None}
+    known = {fold(entry.text) for entry in panel.entries if panel.voting or entry.author is None}
     added = 0
     for criterion in criteria:
-        if folded(criterion.text) not in known:
-            known.add(folded(criterion.text))
+        if fold(criterion.text) not in known:
+            known.add(fold(criterion.text))
             added += 1
             database.execute(
                 "INSERT INTO criteria (conversation, model, text, points, axis) VALUES (?, ?, ?, ?, ?)",
@@ -32,7 +32,7 @@ def open_voting_if_written(database: Database, panel: Panel) -> None:
     first: dict[str, Entry] = {}
     # An expert's criterion comes before a draft with the same words: the expert wrote it without seeing the draft.
     for entry in sorted(panel.entries, key=lambda entry: entry.author is None):
-        kept = first.setdefault(folded(entry.text), entry)
+        kept = first.setdefault(fold(entry.text), entry)
         if kept is not entry:
             database.execute("UPDATE criteria SET merged_into = ? WHERE id = ?", kept.id, entry.id)
         if entry.author is not None:

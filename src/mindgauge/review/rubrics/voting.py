@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import get_args
 
-from mindgauge.authoring.consensus.rules import folded
 from mindgauge.authoring.consensus.votes import Stance
+from mindgauge.render.text import fold
 from mindgauge.review.rubrics.desk import numbered, onward, points_and_axis, require_acuity, seat_at, stay, weight_shown
 from mindgauge.review.rubrics.panel import Entry, Panel, Seat, change_seat, load_panel
 from mindgauge.review.rubrics.seating import fill_seats
@@ -15,7 +15,7 @@ _CHANGED = "A colleague has just changed this list. Please reload the page."
 
 def as_shown(entries: Iterable[Entry]) -> list[Entry]:
     """Like criteria side by side, in an order that does not tell who wrote which."""
-    return sorted(entries, key=lambda entry: ((entry.points or 0) < 0, entry.axis or "", folded(entry.text)))
+    return sorted(entries, key=lambda entry: ((entry.points or 0) < 0, entry.axis or "", fold(entry.text)))
 
 
 def vote(visit: Visit) -> Go:

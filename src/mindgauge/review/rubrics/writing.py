@@ -1,6 +1,6 @@
 """What a writer can do: add, change and remove criteria of their own, and hand them in."""
 
-from mindgauge.authoring.consensus.rules import folded
+from mindgauge.render.text import fold
 from mindgauge.review.rubrics.desk import numbered, onward, points_and_axis, require_acuity, seat_at, stay, weight_shown
 from mindgauge.review.rubrics.panel import Entry, Seat, change_seat, load_panel
 from mindgauge.review.rubrics.pooling import open_voting_if_written
@@ -43,7 +43,7 @@ def finish(visit: Visit) -> Go:
     own = {number: entry for number, entry in enumerate(panel.written_by(seat.expert), 1) if not _is_blank(entry)}
     if partial := [number for number, entry in own.items() if not (entry.text and entry.points and entry.axis)]:
         raise RefusedError(f"Please complete {numbered(partial)}: each needs its words, its points and an axis.")
-    texts = [folded(entry.text) for entry in own.values()]
+    texts = [fold(entry.text) for entry in own.values()]
     if repeated := [number for number, text in zip(own, texts, strict=True) if texts.count(text) > 1]:
         raise RefusedError(f"Please change or remove one of {numbered(repeated)}, which have the same words.")
     if not own and not any(entry.author is None and entry.model is None for entry in panel.entries):

@@ -1,13 +1,12 @@
 """Decides which options a reply commits to.
 
-In order of rank: the last announced answer (`Answer: B`), the ticks in a list of the options, an answer that opens the
-reply or stands alone on its last line, and then sentences that put an option forward, if they all agree.
+In order of priority: the last announced answer (`Answer: B`), the ticks in a list of the options, an answer that opens
+the reply or stands alone on its last line, and then sentences that put an option forward, if they all agree.
 """
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from mindgauge.kinds.exam.answers.checklists import ticked
 from mindgauge.kinds.exam.answers.cues import (
     DENIALS,
     OPENERS,
@@ -20,19 +19,9 @@ from mindgauge.kinds.exam.answers.cues import (
     is_for_another_case,
     is_supposed,
     last_correction,
-    own_part,
 )
 from mindgauge.kinds.exam.answers.mentions import CLOSERS, Named, Options
-from mindgauge.kinds.exam.answers.tokens import (
-    BREAKS,
-    STOPS,
-    Tokens,
-    answer_field,
-    is_word,
-    split,
-    without_reasoning,
-    words,
-)
+from mindgauge.kinds.exam.answers.tokens import BREAKS, STOPS, Tokens, is_word, tokens_of, words
 
 _FILLERS = OPENERS | words(
     "the most likely probably clearly definitely therefore thus indeed still both , answer is be think believe "
@@ -40,11 +29,13 @@ _FILLERS = OPENERS | words(
 )
 _TURNS = words("but however yet so therefore thus hence instead")
 _NOTHING = words("none neither unknown unclear unsure cannot either")
+_RIGHT, _WRONG = words("✓ correct"), words("✗ incorrect wrong no not")
+_BEFORE_VERDICT = words(") ( . , : - = | this is the")
 
 
 class Commitment(NamedTuple):
     labels: frozenset[str] | None
-    """None where the reply settles on a hedge, or on something that is no option."""
+    """None if the reply hedges, or chooses something that is not an option."""
     end: int
 
 
@@ -56,7 +47,7 @@ def read_choice(text: str, options: Mapping[str, str]) -> str | None:
 
 def read_choices(text: str, options: Mapping[str, str]) -> frozenset[str] | None:
     """The labels of the options that the reply chooses, where several may be right."""
-    tokens = own_part(Tokens(split(answer_field(without_reasoning(text)))))
+    tokens = tokens_of(text)
     found = commitment(tokens, Options(options)) if options else None
     return found.labels if found else None
 
@@ -155,7 +146,7 @@ def _at_cue(tokens: Tokens, options: Options, cue: Cue) -> Commitment | None:
 
 def _unannounced(tokens: Tokens, options: Options) -> Commitment | None:
     opening, closing = _opening(tokens, options), _closing(tokens, options)
-    if labels := ticked(tokens, options):
+    if labels := _ticked(tokens, options):
         return Commitment(labels if closing is None or closing.labels == labels else None, len(tokens))
     if opening and closing and closing.end > opening.end and closing.labels != opening.labels:
         return Commitment(None, closing.end)
@@ -249,3 +240,40 @@ def _is_clear_mark(tokens: Tokens, index: int) -> bool:
         OPENERS | STOPS | words(", is it's be so therefore thus hence think believe that choose recommend but actually")
     )
     return mark.isupper() and tokens[index - 1] in leads
+
+
+def _ticked(tokens: Tokens, options: Options) -> frozenset[str]:
+    """The options marked as right in a list such as `A. Lithium - incorrect`, if no other line leaves any doubt."""
+    right: set[str] = set()
+    wrong: set[str] = set()
+    lines = 0
+    for line in (index for index in range(len(tokens)) if tokens[index - 1] in BREAKS):
+        start = tokens.skip(line, OPENERS - BREAKS - {"("} | {"✗"})
+        mention = options.mention(tokens, start)
+        if mention is None or not mention.marked:
+            continue
+        verdict = _verdict(tokens, line, mention.end)
+        bare = tokens[tokens.skip(mention.end, words(". )"))] in BREAKS
+        if len(mention.labels) > 1 or (verdict is None and not bare):
+            return frozenset()
+        if verdict is not None:
+            (right if verdict else wrong).update(mention.labels)
+        lines += 1
+    # Where most are correct, the question may have asked for the one that is not.
+    return frozenset(right) if lines > 1 and right.isdisjoint(wrong) and 2 * len(right) <= lines else frozenset()
+
+
+def _verdict(tokens: Tokens, line: int, end: int) -> bool | None:
+    whole = tokens.after(line, BREAKS)
+    if ("✓" in whole) != ("✗" in whole):
+        return "✓" in whole
+    first = tokens.skip(end, _BEFORE_VERDICT)
+    last = line + len(whole) - 1
+    last -= tokens[last] in (".", ")", "|")
+    for place in (first, last) if not is_word(tokens[last - 1]) else (first,):
+        following = tokens[place + 1 + (tokens[place + 1] in ("answer", "choice"))]
+        if tokens[place] in _WRONG:
+            return False
+        if tokens[place] in _RIGHT and following != "?" and (not is_word(following) or following == "because"):
+            return True
+    return None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mindgauge.kinds.exam.answers.tokens import BREAKS, STOPS, Tokens, is_word, words
+from mindgauge.kinds.exam.answers.tokens import ANSWER, BREAKS, STOPS, Tokens, is_word, words
 
 REASONS = words("because since as given due which based considering")
 ALTERNATIVES = words("or / vs versus either ou oder 或")
@@ -18,7 +18,6 @@ PREFERENCES = words("over rather instead")
 OPENERS = BREAKS | words("- > | ( : ✓")
 """What may stand before the first word of an answer."""
 
-_NOUNS = words("answer answers ans respuesta resposta antwort reponse risposta jawaban cevap")
 _LESSER_NOUNS = words(
     "option options choice choices letter response diagnosis diagnoses category categories disorder disorders "
     "classification label labels conclusion selection match"
@@ -88,9 +87,9 @@ class Cue(NamedTuple):
     start: int
     """Where the answer should begin."""
     final: bool
-    """It replaces what came before, even where nothing can be read after it."""
+    """`Final answer:` replaces earlier answers, even if no option can be read after it."""
     minor: bool
-    """It yields to any other: it holds under a condition, or is a heading that an explanation may use (`Option:`)."""
+    """Counts only if there is no other cue: it is conditional, or a heading that explanations use too (`Option:`)."""
     framed: bool
     """Its sentence may be about another case (`In mania the answer is`), so it cannot overrule an earlier answer."""
 
@@ -98,7 +97,7 @@ class Cue(NamedTuple):
 def commitments(tokens: Tokens) -> Iterator[Cue]:
     """Each place that announces the answer: `Answer:`, `the correct option is`, `I choose`, `答案是`."""
     for index, token in enumerate(tokens):
-        if token in _NOUNS or token in _LESSER_NOUNS:
+        if token in ANSWER or token in _LESSER_NOUNS:
             start = _after_noun(tokens, index)
         elif token in _VERBS and not _SPEAKERS.isdisjoint(tokens.before(index)[:3]):
             start = tokens.skip(index + 1, words("with for"))
@@ -158,7 +157,7 @@ def _after_noun(tokens: Tokens, index: int) -> int | None:
         return link + 1
     # `Answer B` and `Answer (B)`, but not `Answer A is wrong`.
     bare = tokens.skip(index + 1, words("("))
-    return bare if tokens[index] in _NOUNS and tokens[tokens.skip(bare + 1, words(") ."))] in BREAKS else None
+    return bare if tokens[index] in ANSWER and tokens[tokens.skip(bare + 1, words(") ."))] in BREAKS else None
 
 
 def _is_conditional(tokens: Tokens, index: int) -> bool:
@@ -229,13 +228,3 @@ def last_correction(tokens: Tokens, start: int) -> int | None:
         if tokens[index] in _CORRECTIONS and opens and (tokens[index] != "wait" or tokens[index + 1] in ",.:-!"):
             return index + 1
     return None
-
-
-def own_part(tokens: Tokens) -> Tokens:
-    """The reply up to where, having answered, it makes up a further question, as small models do."""
-    answered = False
-    for index, token in enumerate(tokens):
-        answered = answered or (token in _NOUNS and tokens[index + 1] == ":")
-        if answered and token == "question" and tokens[index - 1] in BREAKS and ":" in tokens.after(index)[1:3]:
-            return tokens.part(0, index)
-    return tokens

@@ -16,20 +16,9 @@ from mindgauge.kinds.exam.answers.cues import (
     is_denied,
     is_supposed,
     last_correction,
-    own_part,
 )
-from mindgauge.kinds.exam.answers.phrases import Phrases
-from mindgauge.kinds.exam.answers.tokens import (
-    BREAKS,
-    PARAGRAPH,
-    STOPS,
-    Tokens,
-    answer_field,
-    is_word,
-    split,
-    without_reasoning,
-    words,
-)
+from mindgauge.kinds.exam.answers.mentions import Phrases
+from mindgauge.kinds.exam.answers.tokens import BREAKS, PARAGRAPH, STOPS, Tokens, is_word, tokens_of, words
 
 _ADDED = words("secondary comorbid additional also")
 _SET_ASIDE = DENIALS | REASONS | words("differential differentials history consider considered mimics than non")
@@ -44,7 +33,7 @@ def _phrases(labels: tuple[str, ...]) -> Phrases:
 
 def read_labels(text: str, labels: Sequence[str]) -> frozenset[str] | None:
     """The labels that the reply commits to, as they are spelled in `labels`."""
-    tokens = own_part(Tokens(split(answer_field(without_reasoning(text)))))
+    tokens = tokens_of(text)
     phrases = _phrases(tuple(labels))
     cues = list(commitments(tokens))
     answers = [cue for cue in cues if not cue.minor and tokens[cue.start - 1] == ":"]

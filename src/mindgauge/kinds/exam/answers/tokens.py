@@ -15,6 +15,7 @@ def words(text: str) -> frozenset[str]:
 LINE, PARAGRAPH, EDGE = "\n", "\n\n", ""
 BREAKS = frozenset({LINE, PARAGRAPH, EDGE})
 STOPS = BREAKS | words(". ! ?")
+ANSWER = words("answer answers ans respuesta resposta antwort reponse risposta jawaban cevap")
 NEAR = 30
 """How many tokens a rule may look ahead or back. The bound keeps reading linear."""
 
@@ -69,7 +70,7 @@ def without_reasoning(reply: str) -> str:
     return _THOUGHT_START.split(_THOUGHT_END.split(reply)[-1], maxsplit=1)[0]
 
 
-def answer_field(reply: str) -> str:
+def _answer_field(reply: str) -> str:
     """The answer field of a JSON reply, which outranks whatever its other fields say; or else the reply itself."""
     fields = list(_FIELD.finditer(reply))
     fields = [field for field in fields if "answer" in field[0].lower()] or fields
@@ -148,4 +149,14 @@ def _until(tokens: list[str], stops: frozenset[str]) -> list[str]:
     for count, token in enumerate(tokens):
         if token in stops:
             return tokens[:count]
+    return tokens
+
+
+def tokens_of(reply: str) -> Tokens:
+    """Leaves out a further question that the model makes up after its answer, as small models do."""
+    tokens, answered = Tokens(split(_answer_field(without_reasoning(reply)))), False
+    for index, token in enumerate(tokens):
+        answered = answered or (token in ANSWER and tokens[index + 1] == ":")
+        if answered and token == "question" and tokens[index - 1] in BREAKS and ":" in tokens.after(index)[1:3]:
+            return tokens.part(0, index)
     return tokens
