@@ -6,7 +6,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mindgauge.cli.downloading import download_progress
 from mindgauge.cli.options import Data, Json, KeyBase, Map, Type
 from mindgauge.cli.output import print_json, say, tell
 from mindgauge.errors import MindgaugeError
@@ -34,6 +33,7 @@ def command(
     from mindgauge.kinds.describe import describe, description_lines
     from mindgauge.kinds.load import load_benchmark
     from mindgauge.render.files import write_text
+    from mindgauge.reports.progress import download_progress
     from mindgauge.tables.faults import FileFaults
     from mindgauge.tasks.types import Reading
 

@@ -15,8 +15,8 @@ class Redactor:
     def __init__(self, keys: Iterable[str]) -> None:
         forms = {form for key in keys for form in (key, quote(key, safe=""), key.replace("/", r"\/"))}
         self._in_messages = sorted((form for form in forms if len(form) >= 4), key=len, reverse=True)
-        # Local servers take a word such as "none" for a key. Taking that out of replies would change their scores.
-        # So would taking out a bot's own address, to which its replies may link.
+        # Local servers accept a word such as "none" as a key, and hiding that in replies would change their scores.
+        # So would hiding a bot's own address, to which its replies may link.
         self._in_replies = [
             key for key in self._in_messages if len(key) >= (20 if key.isalpha() else 8) and "://" not in key
         ]

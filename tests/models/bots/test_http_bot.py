@@ -113,7 +113,7 @@ def test_earlier_turns_are_never_dropped_in_silence(server, bot):
     failure = ask(bot(STATEFUL), SCRIPT)
     assert (failure.kind, server.calls) == ("fatal", [])
     assert "--history replay" in failure.message
-    with pytest.raises(MindgaugeError, match="nothing ties"):
+    with pytest.raises(MindgaugeError, match="would not know earlier turns"):
         ask(bot(STREAMING), history="replay")
 
 
@@ -197,11 +197,11 @@ def test_a_redirect_is_not_followed(server, bot):
     [
         ('reply = "', 'reply "', "not valid TOML.*line 3"),
         ("reply =", "replay =", "(?s)reply: is missing.*replay: is not a known setting"),
-        ("{{messages}}", "{{mesages}}", "{{mesages}} is no placeholder"),
+        ("{{messages}}", "{{mesages}}", "{{mesages}} is not a placeholder"),
         ("{{messages}}", "All: {{messages}}", "whole value"),
         ("{{messages}}", "{{history}}", "never sends"),
-        ("/chat", "/chat?q={{message}}", "url: {{message}} is no placeholder"),
-        ("Bearer ", "{{message}}", "headers: {{message}} is no placeholder"),
+        ("/chat", "/chat?q={{message}}", "url: {{message}} is not a placeholder"),
+        ("Bearer ", "{{message}}", "headers: {{message}} is not a placeholder"),
         ("BOT_TOKEN", "NOT_SET", "NOT_SET, which is not set"),
         ("ROOT", "localhost", "http://"),
     ],

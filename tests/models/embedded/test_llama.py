@@ -24,7 +24,7 @@ def test_a_folder_is_converted_once_even_by_two_at_a_time_and_after_a_crash(tmp_
     source = altered(tmp_path / "mine")
     monkeypatch.setenv("MINDGAUGE_CACHE", str(tmp_path / "cache"))
     found = locate(str(source), llama.check_config)
-    left_over = tmp_path / "cache" / "models" / f"mine-{found.revision[:12]}-int8-v1.partial"
+    left_over = tmp_path / "cache" / "models" / f".mine-{found.revision[:12]}-int8-v1.killed"
     left_over.mkdir(parents=True)
     (left_over / "model.bin").write_text("half")
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindgauge.models.embedded.planning import Openings, choose_batch
+from mindgauge.models.embedded.planning import Prefixes, choose_batch
 
 SYSTEM = tuple(range(100, 130))
 
@@ -24,22 +24,22 @@ def test_a_batch_holds_the_oldest_prompt_and_fits_its_room(lengths, limit, room)
 
 def test_samples_of_one_prompt_read_it_once_and_do_not_keep_it():
     samples = [tuple(range(200))] * 4
-    assert Openings().choose(samples, samples) == (tuple(range(198)), False)
+    assert Prefixes().choose(samples, samples) == (tuple(range(198)), False)
 
 
-def test_an_opening_that_all_prompts_share_is_kept_for_later_ones():
-    openings = Openings()
+def test_a_prefix_that_all_prompts_share_is_kept_for_later_ones():
+    prefixes = Prefixes()
     prompts = [(*SYSTEM, n, n, n) for n in range(4)]
-    assert openings.choose(prompts[:1], prompts[:3]) == (SYSTEM, True)
-    assert openings.choose(prompts[3:], prompts[3:]) == (SYSTEM, True)
-    assert openings.choose([(1, 2, 3)], [(1, 2, 3)])[0] == ()
+    assert prefixes.choose(prompts[:1], prompts[:3]) == (SYSTEM, True)
+    assert prefixes.choose(prompts[3:], prompts[3:]) == (SYSTEM, True)
+    assert prefixes.choose([(1, 2, 3)], [(1, 2, 3)])[0] == ()
 
 
 def test_what_is_kept_stays_small_however_many_system_messages_there_are():
-    openings, kept = Openings(), set()
+    prefixes, kept = Prefixes(), set()
     for system in range(100):
         prompts = [(system, *SYSTEM, n, n, n) for n in range(3)]
-        opening, keep = openings.choose(prompts[:1], prompts)
-        assert prompts[0][: len(opening)] == opening
-        kept |= {opening} if keep else set()
+        prefix, keep = prefixes.choose(prompts[:1], prompts)
+        assert prompts[0][: len(prefix)] == prefix
+        kept |= {prefix} if keep else set()
     assert 0 < sum(map(len, kept)) <= 512

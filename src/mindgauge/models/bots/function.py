@@ -1,18 +1,15 @@
 """`python/module:function`: a sync or async function from messages to text."""
 
 import asyncio
-import contextvars
 import importlib
 import importlib.util
 import inspect
 import os
 import re
 import sys
-import threading
 import traceback
 import uuid
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from functools import partial, reduce
 from pathlib import Path
 from types import ModuleType
@@ -22,11 +19,13 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.models.bots.replay import replay
 from mindgauge.models.completions import LARGEST_RESPONSE, TOO_LARGE, complete
 from mindgauge.models.redaction import Redactor
+from mindgauge.models.threads import in_thread
 from mindgauge.models.types import Attempt, Failure, ModelSpec, Request
 from mindgauge.tasks.types import Message
 
 # A mistake in the code would come back on every retry.
 _MISTAKES = (TypeError, NameError, AttributeError, ImportError, SyntaxError, NotImplementedError, SystemExit)
+_NOT_THE_BOTS = re.compile(r"^<frozen|importlib|mindgauge.models.")
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 
 
@@ -45,14 +44,15 @@ class FunctionModel:
         return await (replay(request.messages, turn) if self._spec.history == "replay" else turn(request.messages))
 
     async def aclose(self) -> None:
-        """Threads that still hang are left behind."""
+        """A call that still hangs is left running in its thread."""
 
     async def _turn(self, session: dict[str, str], conversation: Sequence[Message]) -> Attempt:
         messages = [{"role": message.role, "content": message.content} for message in conversation]
         call = partial(self._function, messages, **self._spec.params, **session)
         try:
-            text = call() if inspect.iscoroutinefunction(self._function) else await _in_thread(call)
-            if inspect.isawaitable(text):
+            text = call() if inspect.iscoroutinefunction(self._function) else asyncio.wrap_future(in_thread(call))
+            # A sync function may itself return an awaitable.
+            while inspect.isawaitable(text):
                 text = await text
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             task = asyncio.current_task()
@@ -65,30 +65,8 @@ class FunctionModel:
         return TOO_LARGE if len(text) > LARGEST_RESPONSE else self._redactor.attempt(complete(text, "unknown"))
 
 
-async def _in_thread(call: Callable[[], Any]) -> Any:
-    """A daemon thread for each call: a pool would cap the concurrency, and wait at exit for a call that hangs."""
-    outcome: Future[Any] = Future()
-
-    def work() -> None:
-        if not outcome.set_running_or_notify_cancel():
-            return
-        try:
-            outcome.set_result(call())
-        except StopIteration:
-            # An asyncio future cannot hold this one, and would never end.
-            outcome.set_exception(RuntimeError("the function raised StopIteration"))
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
-    return await asyncio.wrap_future(outcome)
-
-
 def _describe(error: BaseException) -> str:
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
-    frames = [
-        frame for frame in frames if not frame.filename.startswith("<frozen") and "importlib" not in frame.filename
-    ]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not _NOT_THE_BOTS.search(frame.filename)]
     where = f" ({Path(frames[-1].filename).name} line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}{where}: {error}"
 
@@ -113,7 +91,7 @@ def _load(name: str) -> Callable[..., Any]:
 def _import(source: str) -> ModuleType:
     is_path = source.endswith(".py")
     path = Path(source).expanduser().resolve()
-    # As `python bot.py` and `python -m bot` do, so that the bot's own imports work. An installed command does neither.
+    # The bot's own imports need its folder on the path, where `python bot.py` or `python -m bot` would put it.
     folder = str(path.parent if is_path else Path.cwd())
     if folder not in sys.path:
         sys.path.insert(0, folder)
@@ -133,7 +111,7 @@ def _check_arguments(function: Callable[..., Any], spec: ModelSpec) -> bool:
         signature = inspect.signature(function)
     except (TypeError, ValueError):
         return False
-    # One with a default value is the function's own business, such as an HTTP session.
+    # A parameter with a default is meant for something else, such as an HTTP session.
     parameter = signature.parameters.get("session")
     wanted = parameter is not None and parameter.default is parameter.empty and "session" not in spec.params
     try:

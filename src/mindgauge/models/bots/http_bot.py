@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.models.bots.http_file import fill, fill_url, read_bot, slots
+from mindgauge.models.bots.http_file import fill, fill_url, placeholders, read_bot
 from mindgauge.models.bots.http_responses import TooLargeError, at_path, read_reply, read_text
 from mindgauge.models.bots.replay import replay
 from mindgauge.models.completions import TOO_LARGE, complete
@@ -38,10 +38,10 @@ class HttpBot:
             if not is_web_address(fill_url(url, "0", self._variables)):
                 raise MindgaugeError(f"{path}: a `url` must be a whole address that starts with http:// or https://.")
         self._has_history = bool(bot.sends & {"messages", "history"})
-        keeps_session = bot.session or "session" in slots([bot.url, bot.headers, bot.body], "name")
+        keeps_session = bot.session or "session" in placeholders([bot.url, bot.headers, bot.body], "name")
         if spec.history == "replay" and not (self._has_history or keeps_session):
-            raise MindgaugeError(f"{path}: nothing ties a turn to the one before. Add a [session], or {{{{session}}}}.")
-        if clash := [name for name in spec.params if slots(bot.body.get(name), "name")]:
+            raise MindgaugeError(f"{path}: the bot would not know earlier turns. Add [session] or {{{{session}}}}.")
+        if clash := [name for name in spec.params if placeholders(bot.body.get(name), "name")]:
             raise MindgaugeError(f"{clash[0]} cannot be given as a setting: in {path} it carries the conversation.")
         written = [
             value.split()[-1] for name, value in bot.headers.items() if _SECRET_HEADER.search(name) and value.strip()
@@ -74,7 +74,7 @@ class HttpBot:
         await self._connector.close()
 
     async def _converse(self, messages: tuple[Message, ...]) -> Attempt:
-        # Cookies of its own for each attempt, or two conversations could land in one session.
+        # Each attempt has its own cookies, or two conversations could end up in one session.
         async with aiohttp.ClientSession(
             connector=self._connector,
             connector_owner=False,
@@ -95,7 +95,7 @@ class HttpBot:
         async with self._send(client, opening.method, opening.url, None if opening.id else own_id, body) as response:
             text = await read_text(response)
         if response.status >= 300:
-            meaning = self._meaning(ServerError(response.status, parse_body(text), response.headers))
+            meaning = self._classify(ServerError(response.status, parse_body(text), response.headers))
             return meaning if isinstance(meaning, Failure) else Failure("rejected", meaning.detail)
         session = at_path(parse_body(text), opening.id) if opening.id else own_id
         if type(session) in (str, int) and str(session).strip(".") and str(session).isprintable():
@@ -110,7 +110,7 @@ class HttpBot:
             else:
                 reply = await read_reply(response, self._bot)
         if isinstance(reply, ServerError):
-            return self._meaning(reply)
+            return self._classify(reply)
         return self._redactor.attempt(complete(reply, "unknown") if isinstance(reply, str) else reply)
 
     def _send(
@@ -119,7 +119,7 @@ class HttpBot:
         headers = {
             name: fill(value, {"session": str(session)}, self._variables)
             for name, value in self._bot.headers.items()
-            if session is not None or not slots(value, "name")
+            if session is not None or not placeholders(value, "name")
         }
         url = fill_url(url, "" if session is None else session, self._variables)
         parts = urlsplit(url)
@@ -135,7 +135,7 @@ class HttpBot:
             proxy=_proxy(parts.scheme, parts.hostname or ""),
         )
 
-    def _meaning(self, error: ServerError) -> Attempt:
+    def _classify(self, error: ServerError) -> Attempt:
         return classify(error, key_advice=f"Check the headers in {self._path}.", settings=self._spec.params)
 
 

@@ -16,7 +16,7 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.tables.faults import Faults
 from mindgauge.tables.files import read_text
 
-_SLOT = re.compile(r"\{\{\s*(?P<name>\w+)\s*\}\}|\$\{(?P<variable>\w+)\}")
+_PLACEHOLDER = re.compile(r"\{\{\s*(?P<name>\w+)\s*\}\}|\$\{(?P<variable>\w+)\}")
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _IN_BODY = ("messages", "history", "message", "system", "session")
 _LISTS = ("messages", "history")
@@ -30,7 +30,7 @@ class SessionTable(_Table):
     url: str
     method: Literal["POST", "PUT", "GET"] = "POST"
     id: str | None = None
-    """The path to the session's id in the response. Without it, `{{session}}` is an id of our own making."""
+    """The path to the session's id in the response. Without it, `{{session}}` is a new UUID."""
     body: dict[str, JsonValue] = {}
 
 
@@ -51,11 +51,11 @@ class BotFile(_Table):
     @cached_property
     def sends(self) -> set[str]:
         """The placeholders that reach the bot."""
-        return slots([self.body, self.session.body if self.session else {}], "name")
+        return placeholders([self.body, self.session.body if self.session else {}], "name")
 
     @property
     def variables(self) -> set[str]:
-        return slots(self.model_dump(), "variable")
+        return placeholders(self.model_dump(), "variable")
 
     @property
     def fingerprint(self) -> str:
@@ -81,25 +81,27 @@ def read_bot(path: Path) -> BotFile:
 
 
 def fill(template: Any, values: Mapping[str, Any], variables: Mapping[str, str]) -> Any:
-    """One pass over the parsed template, so that nothing in a conversation is read as a placeholder or as JSON."""
+    """Fills the parsed template in one pass, so that no text of a conversation is read as a placeholder or JSON."""
     if isinstance(template, dict):
         return {name: fill(value, values, variables) for name, value in template.items()}
     if isinstance(template, list):
         return [fill(item, values, variables) for item in template]
     if not isinstance(template, str):
         return template
-    whole = _SLOT.fullmatch(template)
+    whole = _PLACEHOLDER.fullmatch(template)
     if whole and whole["name"]:
         return values[whole["name"]]
-    return _SLOT.sub(lambda slot: str(values[slot["name"]]) if slot["name"] else variables[slot["variable"]], template)
+    return _PLACEHOLDER.sub(
+        lambda found: str(values[found["name"]]) if found["name"] else variables[found["variable"]], template
+    )
 
 
 def fill_url(template: str, session: str | int, variables: Mapping[str, str]) -> str:
     return str(fill(template, {"session": quote(str(session), safe="")}, variables))
 
 
-def slots(template: Any, kind: Literal["name", "variable"]) -> set[str]:
-    return {slot[kind] for text in _texts(template) for slot in _SLOT.finditer(text) if slot[kind]}
+def placeholders(template: Any, kind: Literal["name", "variable"]) -> set[str]:
+    return {found[kind] for text in _texts(template) for found in _PLACEHOLDER.finditer(text) if found[kind]}
 
 
 def _texts(template: Any) -> Iterator[str]:
@@ -120,17 +122,17 @@ def _faults(bot: BotFile) -> Iterator[tuple[str, str]]:
         own_id = () if bot.session.id else ("session",)
         places += [("session.url", bot.session.url, own_id), ("session.body", bot.session.body, ("system", *own_id))]
     for place, template, allowed in places:
-        for name in sorted(slots(template, "name") - set(allowed)):
+        for name in sorted(placeholders(template, "name") - set(allowed)):
             known = ", ".join("{{" + each + "}}" for each in allowed) or "none"
-            yield place, f"{{{{{name}}}}} is no placeholder here. These are: {known}."
+            yield place, f"{{{{{name}}}}} is not a placeholder that can be used here. Allowed: {known}."
     for text in _texts(bot.body):
-        if slots(text, "name").intersection(_LISTS) and not _SLOT.fullmatch(text):
+        if placeholders(text, "name").intersection(_LISTS) and not _PLACEHOLDER.fullmatch(text):
             yield "body", "{{messages}} and {{history}} are lists, so each must be a whole value."
     if not bot.sends & {"message", "messages"}:
         yield "body", "never sends what the person said. Use {{message}} or {{messages}}."
     for name, value in bot.headers.items():
         if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
-            yield "headers", f"{name!r} is no valid header."
+            yield "headers", f"{name!r} is not a valid header."
 
 
 def _in_words(kind: str, message: str) -> str:

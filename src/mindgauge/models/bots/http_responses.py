@@ -12,6 +12,7 @@ from mindgauge.models.bots.http_file import BotFile
 from mindgauge.models.completions import LARGEST_RESPONSE, TOO_LARGE
 from mindgauge.models.hosted.failures import ServerError, parse_body
 from mindgauge.models.types import Failure
+from mindgauge.render.text import repair_surrogates
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 # Each token of a stream comes wrapped in an event a hundred times its size.
@@ -51,7 +52,7 @@ async def read_text(response: ClientResponse) -> str:
 
 
 def at_path(value: Any, path: str) -> Any:
-    """`choices.0.text`, or `choices[0].text`. None where nothing is there."""
+    """The value at a path such as `choices.0.text` or `choices[0].text`, or None."""
     for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
         try:
             value = value[int(step)] if isinstance(value, list) else value.get(step)
@@ -93,15 +94,18 @@ async def _read_stream(response: ClientResponse, bot: BotFile) -> str | ServerEr
             if bot.stream.done is not None or first is None:
                 return Failure("transient", "The stream ended before the reply was done.")
     if first is not None and not pieces:
-        # Far more often a wrong path than a silent bot, and a wrong path must not score 0.
+        # This is far more often a wrong path than a silent bot, and a wrong path must not score 0.
         return Failure("rejected", f"No event has text at {bot.reply!r}. The first was: {first}")
     # A pair of surrogates may be split between two events.
-    text = "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = repair_surrogates("".join(pieces))
     return TOO_LARGE if len(text) > LARGEST_RESPONSE else text
 
 
 async def _events(response: ClientResponse) -> AsyncGenerator[tuple[str, str], None]:
-    """Each event's name and data, by the HTML standard's rules."""
+    """Each event's name and data.
+
+    httpx2's parser would drop a last event that has no blank line after it, and a first one after a byte-order mark.
+    """
     name, data = "", list[str]()
     async for line in _lines(response):
         field, _, value = line.removeprefix("\ufeff").partition(":")

@@ -1,14 +1,17 @@
-"""Gathering concurrent calls, and working on them off the event loop."""
+"""Loads an embedded model at its first call, and runs concurrent calls in batches on a worker thread."""
 
 import asyncio
 import ctypes
 import os
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.models.embedded.checkpoints import check_source
+from mindgauge.models.threads import in_thread
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -19,7 +22,7 @@ _TURNS = ThreadPoolExecutor(1, thread_name_prefix="mindgauge-embedded")
 
 
 def cores() -> int:
-    """The threads to compute with. Small models gain little from more than 8."""
+    """How many threads to compute with. Small models gain little from more than 8."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
     if asked.isdecimal() and int(asked) > 0:
         return int(asked)
@@ -27,7 +30,7 @@ def cores() -> int:
 
 
 class Ticket(Generic[Job, Result]):
-    """One call. The working thread settles it; the caller may give up on it at any time."""
+    """One call. The worker thread settles it with a result, and the caller may cancel it at any time."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -41,48 +44,74 @@ class Ticket(Generic[Job, Result]):
         with suppress(InvalidStateError):
             self.future.set_result(result)
 
-    def fail(self, error: Exception) -> None:
-        with suppress(InvalidStateError):
-            self.future.set_exception(error)
+
+class Worker(Protocol):
+    """A loaded model. Both methods run on the worker thread."""
+
+    def work(self, waiting: Sequence[Ticket[Any, Any]]) -> None:
+        """Settles at least one of the tickets, which come oldest first. The rest wait for the next turn."""
+
+    def release(self) -> None: ...
 
 
-class Batcher(Generic[Job, Result]):
-    """`work` is given the waiting tickets, oldest first, and settles at least one. The rest wait for its next turn."""
+W = TypeVar("W", bound=Worker)
 
-    def __init__(self, work: Callable[[Sequence[Ticket[Job, Result]]], None], release: Callable[[], None]) -> None:
-        self._work, self._release = work, release
-        self._waiting: list[Ticket[Job, Result]] = []
-        self._pump: asyncio.Task[None] | None = None
 
-    async def submit(self, job: Job) -> Result:
-        ticket = Ticket[Job, Result](job)
-        self._waiting.append(ticket)
-        if self._pump is None or self._pump.done():
-            self._pump = asyncio.create_task(self._take_turns())
-        return await asyncio.wrap_future(ticket.future)
+class Batcher(Generic[W]):
+    """Raises MindgaugeError if the model at `source`, a folder or a hub name, cannot be loaded or run."""
+
+    def __init__(self, source: str, load: Callable[[str], W]) -> None:
+        check_source(source)
+        self._source, self._load = source, load
+        self._loading: asyncio.Future[W] | None = None
+        self._waiting: list[Ticket[Any, Any]] = []
+        self._running: asyncio.Task[None] | None = None
+
+    async def worker(self) -> W:
+        self._loading = self._loading or asyncio.wrap_future(in_thread(lambda: self._load(self._source)))
+        try:
+            # Shielded, so that one caller who gives up does not cancel the loading for the others.
+            return await asyncio.shield(self._loading)
+        except MindgaugeError:
+            raise
+        # The tokenizers and CTranslate2 raise bare Exceptions, and a downloaded config can be wrong in any way.
+        except Exception as error:
+            cause = f"its files lack the setting {error}" if isinstance(error, KeyError) else str(error).rstrip(". ")
+            raise MindgaugeError(f"Cannot load local/{self._source}: {cause or type(error).__name__}.") from error
+
+    async def submit(self, job: Any) -> Any:
+        worker = await self.worker()
+        self._waiting.append(ticket := Ticket[Any, Any](job))
+        if self._running is None or self._running.done():
+            self._running = asyncio.create_task(self._take_turns(worker))
+        try:
+            return await asyncio.wrap_future(ticket.future)
+        except Exception as error:
+            raise MindgaugeError(f"local/{self._source} failed: {str(error) or type(error).__name__}") from error
 
     async def aclose(self) -> None:
-        """Cancels the calls that wait, and frees the model once the working thread has left it."""
-        for ticket in self._waiting:
-            ticket.future.cancel()
-        if self._pump is not None:
-            self._pump.cancel()
-            await asyncio.shield(asyncio.wrap_future(_TURNS.submit(self._release)))
+        """Cancels the waiting calls, and frees the model once the worker thread has finished with it."""
+        for pending in (self._loading, self._running, *(ticket.future for ticket in self._waiting)):
+            if pending is not None:
+                pending.cancel()
+        if self._running is not None:
+            await asyncio.shield(asyncio.wrap_future(_TURNS.submit((await self.worker()).release)))
 
-    async def _take_turns(self) -> None:
+    async def _take_turns(self, worker: W) -> None:
         while self._waiting:
             await asyncio.sleep(_GATHER_SECONDS)
-            await asyncio.wrap_future(_TURNS.submit(self._turn))
+            await asyncio.wrap_future(_TURNS.submit(self._turn, worker))
             self._waiting = [ticket for ticket in self._waiting if ticket.wanted]
 
-    def _turn(self) -> None:
+    def _turn(self, worker: W) -> None:
         tickets = [ticket for ticket in tuple(self._waiting) if ticket.wanted]
         try:
             if tickets:
-                self._work(tickets)
+                worker.work(tickets)
         except Exception as error:
             for ticket in tickets:
-                ticket.fail(error)
+                with suppress(InvalidStateError):
+                    ticket.future.set_exception(error)
         _return_freed_memory()
 
 
@@ -90,33 +119,3 @@ def _return_freed_memory() -> None:
     """glibc keeps what each thread has freed, so the peaks of the two models would add up."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
-
-
-class Once(Generic[Result]):
-    """A slow step, such as a download, that begins when first awaited. Its thread never holds up Ctrl-C."""
-
-    def __init__(self, step: Callable[[], Result]) -> None:
-        self._step = step
-        self._future: Future[Result] = Future()
-        self._waiters: set[asyncio.Future[Result]] = set()
-
-    async def get(self) -> Result:
-        if not self._future.running() and not self._future.done():
-            # A running future cannot be cancelled, so one caller who gives up does not fail the others.
-            self._future.set_running_or_notify_cancel()
-            threading.Thread(target=self._run, daemon=True).start()
-        waiter = asyncio.wrap_future(self._future)
-        self._waiters.add(waiter)
-        waiter.add_done_callback(self._waiters.discard)
-        return await waiter
-
-    def abandon(self) -> None:
-        """Cancels the calls that wait."""
-        for waiter in tuple(self._waiters):
-            waiter.cancel()
-
-    def _run(self) -> None:
-        try:
-            self._future.set_result(self._step())
-        except Exception as error:
-            self._future.set_exception(error)

@@ -1,4 +1,4 @@
-"""From a conversation to tokens, by the model's own chat template, and back to text."""
+"""Turns a conversation into tokens with the model's own chat template, and tokens back into text."""
 
 import re
 import secrets
@@ -11,6 +11,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
 from mindgauge.models.embedded.checkpoints import Checkpoint
+from mindgauge.render.text import repair_surrogates
 from mindgauge.tasks.types import Message
 
 
@@ -23,7 +24,7 @@ class ChatFormat:
         self._special = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
 
         names = {key: _content(settings.get(key)) for key in ("bos_token", "eos_token", "unk_token", "pad_token")}
-        # The template is a stranger's code.
+        # The template is downloaded code, so it is not trusted.
         sandbox = ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
         )
@@ -40,14 +41,14 @@ class ChatFormat:
             raise ValueError("its files name no end token")
 
     def encode(self, messages: Sequence[Message]) -> tuple[int, ...]:
-        """Raises ValueError where the template cannot carry this conversation."""
+        """Raises ValueError if the template refuses this conversation, or drops a part of it."""
         # Only the template may write a special token, or a user's text could end its turn and open another.
         mark = secrets.token_hex(16)
         hidden = [
-            Message(m.role, self._special.sub(lambda found: f"{mark}{self._specials[found[0]]};", encodable(m.content)))
+            Message(m.role, self._special.sub(lambda found: f"{mark}{self._specials[found[0]]};", m.content))
             for m in messages
         ]
-        prompt = self._render(hidden)
+        prompt = repair_surrogates(self._render(hidden))
         if mark not in prompt:
             return tuple(self._encode(prompt, specials=True))
         tokens: list[int] = []
@@ -86,11 +87,6 @@ def read_tokenizer(checkpoint: Checkpoint) -> Any:
 
 def special_tokens(tokenizer: Any) -> dict[str, int]:
     return {token.content: number for number, token in tokenizer.get_added_tokens_decoder().items() if token.special}
-
-
-def encodable(text: str) -> str:
-    """Without lone surrogates, which JSON allows and the tokenizer does not."""
-    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def _template(checkpoint: Checkpoint) -> str:

@@ -1,4 +1,4 @@
-"""Finding a model's files: in a folder, in the hub's cache, or on the Hugging Face hub."""
+"""Finds a model's files: in a folder, in the hub's cache, or on the Hugging Face hub."""
 
 import hashlib
 import json
@@ -48,32 +48,15 @@ def check_source(source: str) -> None:
 def locate(source: str, check_config: Callable[[dict[str, Any]], None]) -> Checkpoint:
     """`check_config` sees config.json before any weights are downloaded, and raises if they would be of no use."""
     folder = Path(source).expanduser()
-    if folder.is_dir():
-        _check(folder, check_config)
-        return Checkpoint(folder.resolve().name, _digest(folder), folder)
-    folder = _cached(source) or _download(source, check_config)
-    _check(folder, check_config)
-    return Checkpoint(source, folder.name, folder)
-
-
-@contextmanager
-def loading(source: str) -> Iterator[None]:
-    """Turns whatever stops a model from loading into one clear error."""
-    try:
-        yield
-    except MindgaugeError:
-        raise
-    # The tokenizers and CTranslate2 raise bare Exceptions, and a stranger's config can be wrong in any way.
-    except Exception as error:
-        cause = f"its files lack the setting {error}" if isinstance(error, KeyError) else str(error).rstrip(". ")
-        raise MindgaugeError(f"Cannot load local/{source}: {cause or type(error).__name__}.") from error
-
-
-def _check(folder: Path, check_config: Callable[[dict[str, Any]], None]) -> None:
+    if from_hub := not folder.is_dir():
+        folder = _cached(source) or _download(source, check_config)
     if (folder / "config.json").is_file():
         check_config(_settings(folder / "config.json"))
     if missing := _missing(folder):
         raise ValueError(f"it has no {' and no '.join(missing)}")
+    if from_hub:
+        return Checkpoint(source, folder.name, folder)
+    return Checkpoint(folder.resolve().name, _digest(folder), folder)
 
 
 def _missing(folder: Path) -> list[str]:
@@ -83,7 +66,7 @@ def _missing(folder: Path) -> list[str]:
 
 
 def _settings(path: Path) -> dict[str, Any]:
-    """A JSON file's content, or nothing where the model does without that file."""
+    """A JSON file's content, or an empty dict if the model has no such file."""
     if not path.is_file():
         return {}
     try:
@@ -105,7 +88,7 @@ def _digest(folder: Path) -> str:
 
 
 def _cached(name: str) -> Path | None:
-    """A whole copy is used without asking the hub: a run works offline, and a resumed one keeps its revision."""
+    """A complete copy is used without asking the hub, so a run works offline, and a resumed one keeps its revision."""
     from huggingface_hub import try_to_load_from_cache
 
     with suppress(OSError, ValueError):

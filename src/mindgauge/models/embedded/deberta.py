@@ -22,7 +22,7 @@ _SHAPE = {
     "pooler_hidden_act": "gelu",
 }
 _ROWS_AT_ONCE = 16
-"""So many rows of the feed-forward layer stay in the processor's cache through the passes of `_gelu`."""
+"""This many rows of the feed-forward layer stay in the processor's cache through the passes of `_gelu`."""
 
 
 def check_config(config: Mapping[str, Any]) -> None:
@@ -125,7 +125,7 @@ class Deberta:
         self._classifier = _Affine.read(weights, "classifier")
 
     def logits(self, tokens: Sequence[int]) -> Floats:
-        words = self._weights.rows("deberta.embeddings.word_embeddings.weight", np.asarray(tokens, np.intp))
+        words = self._weights.rows("deberta.embeddings.word_embeddings.weight", tokens)
         x = self._embedding_norm.norm(words, self._epsilon)
         buckets = self._buckets(len(tokens))
         for layer in self._layers:

@@ -1,4 +1,4 @@
-"""Converting Llama-shaped weights to CTranslate2's format in int8, once."""
+"""Converts Llama-shaped weights to CTranslate2's format in int8, once."""
 
 import os
 import re
@@ -14,6 +14,7 @@ from filelock import FileLock
 from mindgauge.models.embedded.checkpoints import Checkpoint
 from mindgauge.models.embedded.weights import Floats, Weights
 from mindgauge.places import cache_dir
+from mindgauge.render.files import replacing
 
 _FORMAT = 1
 """Raise this when the conversion changes, so that older copies are not used."""
@@ -49,17 +50,15 @@ def converted(checkpoint: Checkpoint) -> Path:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not folder.is_dir():
-            partial = Path(f"{folder}.partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            partial.mkdir()
-            try:
+            # A conversion that was killed leaves hundreds of megabytes behind.
+            for leftover in folder.parent.glob(f".{folder.name}.*"):
+                shutil.rmtree(leftover, ignore_errors=True)
+            with replacing(folder) as partial:
+                partial.mkdir()
                 _spec(checkpoint).save(str(partial))
                 for path in partial.iterdir():
                     with path.open("rb+") as file:
                         os.fsync(file.fileno())
-                partial.rename(folder)
-            finally:
-                shutil.rmtree(partial, ignore_errors=True)
     return folder
 
 

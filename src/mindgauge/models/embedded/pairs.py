@@ -1,4 +1,4 @@
-"""Scoring (premise, hypothesis) pairs with DeBERTa, one on each core. `score` runs on the working thread."""
+"""Scores (premise, hypothesis) pairs with DeBERTa, one pair on each core."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,19 +9,15 @@ from threadpoolctl import threadpool_limits
 
 from mindgauge.models.embedded import deberta
 from mindgauge.models.embedded.batcher import Ticket, cores
-from mindgauge.models.embedded.chat import encodable, read_tokenizer, special_tokens
-from mindgauge.models.embedded.checkpoints import Checkpoint
+from mindgauge.models.embedded.chat import read_tokenizer, special_tokens
+from mindgauge.models.embedded.checkpoints import locate
 from mindgauge.models.embedded.weights import Weights
-
-
-def check_config(config: Mapping[str, Any]) -> None:
-    deberta.check_config(config)
-    _entailment_label(config)
+from mindgauge.render.text import repair_surrogates
 
 
 class PairScorer:
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint = checkpoint
+    def __init__(self, source: str) -> None:
+        self.checkpoint = checkpoint = locate(source, _check_config)
         self._config = checkpoint.settings("config.json")
         self._label = _entailment_label(self._config)
         self._tokenizer = read_tokenizer(checkpoint)
@@ -29,8 +25,8 @@ class PairScorer:
         self._start, self._separator = self._specials["[CLS]"], self._specials["[SEP]"]
         self._model: deberta.Deberta | None = None
 
-    def score(self, waiting: Sequence[Ticket[tuple[str, str], float]]) -> None:
-        model = self._model = self._model or deberta.Deberta(Weights(self._checkpoint.folder), self._config)
+    def work(self, waiting: Sequence[Ticket[tuple[str, str], float]]) -> None:
+        model = self._model = self._model or deberta.Deberta(Weights(self.checkpoint.folder), self._config)
 
         def settle(ticket: Ticket[tuple[str, str], float]) -> None:
             if ticket.wanted:
@@ -45,7 +41,7 @@ class PairScorer:
         self._model = None
 
     def _probability(self, model: deberta.Deberta, premise: str, hypothesis: str) -> float:
-        """Nothing is cut off. Of a pair too long to read at once, some part of the premise must entail each claim."""
+        """A long pair is split, never cut: some part of the premise must entail each part of the hypothesis."""
         evidence, claim = self._encode(premise), self._encode(hypothesis)
         room = model.max_tokens - 3
         claims = _pieces(claim, max(room // 2, room - len(evidence)), overlap=0)
@@ -62,10 +58,10 @@ class PairScorer:
         return float(odds[self._label] / odds.sum())
 
     def _encode(self, text: str) -> list[int]:
-        text = encodable(text)
+        text = repair_surrogates(text)
         if self._tokenizer.normalizer is not None:
             text = self._tokenizer.normalizer.normalize_str(text)
-        # These are pieces of the vocabulary too, so only a space keeps a reply's "[SEP]" from ending the premise.
+        # The vocabulary holds the special tokens too, so without a space a reply's "[SEP]" would end the premise.
         for special in self._specials:
             text = text.replace(special, f"{special[0]} {special[1:]}")
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
@@ -73,6 +69,11 @@ class PairScorer:
 
 def _pieces(tokens: list[int], size: int, *, overlap: int) -> list[list[int]]:
     return [tokens[start : start + size] for start in range(0, max(1, len(tokens) - overlap), size - overlap)]
+
+
+def _check_config(config: Mapping[str, Any]) -> None:
+    deberta.check_config(config)
+    _entailment_label(config)
 
 
 def _entailment_label(config: Mapping[str, Any]) -> int:

@@ -1,4 +1,4 @@
-"""Which prompts to run together, and which opening they can share. Pure: lengths and tokens in, choices out."""
+"""Chooses which prompts to run in one batch, and which shared prefix to compute only once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,13 +18,6 @@ class Prompt:
     tokens: Tokens
     limit: int
     seed: int | None
-
-
-@dataclass(frozen=True)
-class Written:
-    tokens: Tokens
-    """With the end token, if the model wrote one."""
-    device: str
 
 
 def choose_batch(lengths: Sequence[int], *, limit: int, expected: float, room: int) -> list[int]:
@@ -49,14 +42,14 @@ def choose_batch(lengths: Sequence[int], *, limit: int, expected: float, room: i
     return best
 
 
-class Openings:
-    """Openings that many prompts repeat, such as a system message. CTranslate2 never forgets one, so few are kept."""
+class Prefixes:
+    """Prefixes that many prompts repeat, such as a system message. CTranslate2 never frees one, so few are kept."""
 
     def __init__(self) -> None:
         self._kept: set[Tokens] = {()}
 
     def choose(self, batch: Sequence[Tokens], waiting: Sequence[Tokens]) -> tuple[Tokens, bool]:
-        """The opening to read once for this batch, and whether to keep it for later ones."""
+        """The prefix to read once for this batch, and whether to keep it for later ones."""
         shared = _common(batch)
         known = max((kept for kept in self._kept if shared[: len(kept)] == kept), key=len)
         general = _common(waiting) if len(set(waiting)) > 2 else ()
@@ -69,6 +62,6 @@ class Openings:
 
 
 def _common(prompts: Sequence[Tokens]) -> Tokens:
-    # CTranslate2 needs two tokens of each prompt beyond the opening: one to read, one to go on from.
+    # CTranslate2 needs two tokens of each prompt beyond the prefix: one to read, one to go on from.
     columns = zip(*(prompt[:-2] for prompt in prompts), strict=False)
     return tuple(column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns))

@@ -3,73 +3,57 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.completions import complete
-from mindgauge.models.embedded.batcher import Batcher, Once
-from mindgauge.models.embedded.checkpoints import check_source, loading, locate
-from mindgauge.models.embedded.planning import Prompt, Tokens, Written
+from mindgauge.models.embedded.batcher import Batcher
+from mindgauge.models.embedded.planning import Prompt, Tokens
 from mindgauge.models.embedded.sampling import Sampling
 from mindgauge.models.types import Attempt, Completion, Failure, Request, Usage
 
 if TYPE_CHECKING:
-    from mindgauge.models.embedded.chat import ChatFormat
-
-
-@dataclass(frozen=True)
-class _Ready:
-    title: str
-    context: int
-    chat: "ChatFormat"
-    batcher: Batcher[Prompt, Written]
+    from mindgauge.models.embedded.decoder import Decoder
 
 
 class Responder:
     def __init__(self, source: str, params: Mapping[str, Any]) -> None:
-        check_source(source)
-        self._source = source
+        self._batcher = Batcher(source, self._load)
         self._sampling = Sampling(params)
-        self._preparing = Once(self._prepare)
-        self._ready: _Ready | None = None
 
     async def generate(self, request: Request) -> Attempt:
         try:
-            ready = self._ready = await self._preparing.get()
+            return await self._generate(await self._batcher.worker(), request)
         except MindgaugeError as error:
             return Failure("fatal", str(error))
+
+    async def aclose(self) -> None:
+        await self._batcher.aclose()
+
+    async def _generate(self, decoder: "Decoder", request: Request) -> Attempt:
         try:
-            tokens = ready.chat.encode(request.messages)
+            tokens = decoder.chat.encode(request.messages)
         except ValueError as error:
             return Failure("rejected", str(error))
         limit = self._sampling.limit(brief=request.brief)
-        if len(tokens) + limit > ready.context:
+        if len(tokens) + limit > decoder.context:
             return Failure(
                 "too_long",
                 f"The conversation is too long for the model's context: {len(tokens):,} tokens, with up to {limit:,} "
-                f"for the reply (max_tokens), exceed {ready.context:,}.",
+                f"for the reply (max_tokens), exceed {decoder.context:,}.",
             )
-        try:
-            written = await ready.batcher.submit(Prompt(tokens, limit, self._seed(request, tokens)))
-        except Exception as error:
-            return Failure("fatal", f"local/{self._source} failed: {str(error) or type(error).__name__}")
-
-        ended = written.tokens[-1] in ready.chat.end_tokens
+        written: Tokens = await self._batcher.submit(Prompt(tokens, limit, self._seed(request, tokens)))
+        ended = written[-1] in decoder.chat.end_tokens
         attempt = complete(
-            ready.chat.decode(written.tokens[:-1] if ended else written.tokens),
+            decoder.chat.decode(written[:-1] if ended else written),
             "stop" if ended else "length",
-            usage=Usage(input=len(tokens), output=len(written.tokens)),
-            served_model=f"{ready.title} (int8, {written.device})",
+            usage=Usage(input=len(tokens), output=len(written)),
+            served_model=f"{decoder.checkpoint.title} (int8, {decoder.device})",
         )
         if isinstance(attempt, Completion):
             return replace(attempt, deviations=self._sampling.deviations(brief=request.brief))
         return attempt
-
-    async def aclose(self) -> None:
-        self._preparing.abandon()
-        if self._ready is not None:
-            await self._ready.batcher.aclose()
 
     def _seed(self, request: Request, tokens: Tokens) -> int | None:
         """Each sample has a seed of its own, or one seed would make all samples of a prompt the same."""
@@ -78,18 +62,9 @@ class Responder:
         drawn_for = (self._sampling.seed, request.key.sample if request.key else 0, tokens)
         return int.from_bytes(hashlib.sha256(repr(drawn_for).encode()).digest()[:4]) >> 1
 
-    def _prepare(self) -> _Ready:
+    def _load(self, source: str) -> "Decoder":
         # By default an idle OpenMP thread spins for milliseconds, which on a busy machine starves the one it waits for.
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
-        with loading(self._source):
-            from mindgauge.models.embedded import llama
-            from mindgauge.models.embedded.chat import ChatFormat
-            from mindgauge.models.embedded.decoder import Decoder
+        from mindgauge.models.embedded.decoder import Decoder
 
-            checkpoint = locate(self._source, llama.check_config)
-            config = checkpoint.settings("config.json")
-            chat = ChatFormat(checkpoint)
-            options = self._sampling.options(config["vocab_size"])
-            decoder = Decoder(llama.converted(checkpoint), config, chat.end_tokens, options)
-            batcher = Batcher(decoder.write, decoder.release)
-            return _Ready(checkpoint.title, config["max_position_embeddings"], chat, batcher)
+        return Decoder(source, self._sampling)

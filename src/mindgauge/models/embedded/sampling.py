@@ -1,4 +1,4 @@
-"""The embedded responder's settings: what `--param` may say, and what holds where it says nothing."""
+"""The embedded responder's settings: the values that `--param` accepts, and the defaults."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -9,7 +9,7 @@ from mindgauge.errors import MindgaugeError
 REPLY_LIMIT = 256
 BRIEF_LIMIT = 64
 # Not greedy: several samples of a prompt must be separate draws.
-_DRAW = {"temperature": 0.7, "top_k": 50}
+_DEFAULTS = {"temperature": 0.7, "top_k": 50}
 
 _PARAMS: dict[str, tuple[str, Callable[[float], bool]]] = {
     "max_tokens": ("a whole number from 1", lambda x: isinstance(x, int) and x >= 1),
@@ -37,21 +37,21 @@ class Sampling:
         return int(self._params.get("max_tokens", BRIEF_LIMIT if brief else REPLY_LIMIT))
 
     def deviations(self, *, brief: bool) -> tuple[str, ...]:
-        """What the engine chose, where neither the user nor the protocol did."""
+        """The defaults in use, which neither the user nor the protocol chose."""
         found = []
         if "max_tokens" not in self._params:
             found.append(
                 f"sampling settings: the embedded responder stopped {'closed answers' if brief else 'replies'} at "
                 f"{self.limit(brief=brief)} tokens (--param max_tokens=N)"
             )
-        chosen = [f"{name} {value}" for name, value in _DRAW.items() if name not in self._params]
+        chosen = [f"{name} {value}" for name, value in _DEFAULTS.items() if name not in self._params]
         if chosen and not self._greedy:
             found.append(f"sampling settings: the embedded responder's own {' and '.join(chosen)}")
         return tuple(found)
 
     def options(self, vocabulary: int) -> dict[str, Any]:
-        """As CTranslate2 names them."""
-        given: dict[str, Any] = _DRAW | self._params
+        """The settings under CTranslate2's names."""
+        given: dict[str, Any] = _DEFAULTS | self._params
         return {
             "sampling_topk": 1 if self._greedy else min(given["top_k"], vocabulary),
             "sampling_topp": given.get("top_p", 1),
