@@ -12,8 +12,8 @@ from pathlib import Path
 
 from benchmarks.server import serving, take_counts
 from benchmarks.workload import SAMPLES, TASKS, write_tasks
-from mindgauge.judging.quoting import fence
-from mindgauge.judging.rubric import own_template
+from mindgauge.judging.criteria import own_template
+from mindgauge.judging.judge import fence
 from mindgauge.tasks.protocols import PROTOCOLS
 
 HERE = Path(__file__).parent

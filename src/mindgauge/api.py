@@ -6,17 +6,16 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from mindgauge.config import RunConfig, options_of
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.forecast import forecast
-from mindgauge.kinds.load import load_benchmark
+from mindgauge.kinds.running import forecast_plan, run_plan
 from mindgauge.kinds.summary import summarize
+from mindgauge.models.spec import Name, Params, Price
 from mindgauge.reports.progress import watched
-from mindgauge.runs.engine.launch import check_pace, launch
-from mindgauge.runs.engine.watch import Watch, current_watch
-from mindgauge.runs.plans import Plan, Subset, plan_run
-from mindgauge.runs.settings import JudgeOptions, Name, Pace, Params, Price, model_spec
+from mindgauge.runs.engine.pace import Pace
+from mindgauge.runs.engine.watch import Watch
+from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tasks.types import Reading
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -91,36 +90,18 @@ async def run_async(
     `model` and `judge` are names, or functions from messages to text. Bad input or set-up raises MindgaugeError.
     A run with gaps is returned, with `complete` false.
     """
-    for name, number in {"limit": limit, "samples": samples, "seed": seed, "concurrency": concurrency}.items():
-        if number is not None and not isinstance(number, int):
-            raise MindgaugeError(f"{name} must be a whole number, not {number!r}.")
-    watch = current_watch()
-    pace = Pace(concurrency=concurrency, max_retries=max_retries, timeout=timeout, max_cost=max_cost, batch=batch)
-    spec = model_spec(model, base_url=base_url, api_key_env=api_key_env, param=param, price=price, history=history)
-    judging = JudgeOptions(
-        name=judge,
-        base_url=judge_base_url,
-        api_key_env=judge_api_key_env,
-        param=judge_param,
-        price=judge_price,
-        prompt=judge_prompt,
-        mode=judge_mode,
-    )
-    reading = Reading(
-        data=None if data is None else str(data), type=type, map=_pairs(map), key_base=key_base, seed=seed
-    )
-    tasks = load_benchmark(os.fspath(benchmark), reading, progress=watch.downloading)
-    watch.messages.extend(f"Warning: {warning}" for warning in tasks.warnings)
-    subset = Subset(_pairs(where), limit, seed)
-    plan = plan_run(tasks, spec, judging, subset, system=system, samples=samples, label=label, group=group)
-    return await carry_out(plan, None if out is None else Path(out), pace, dry_run=dry_run)
+    return await run_config(options_of(RunConfig, locals()))
 
 
-async def carry_out(plan: Plan, out: Path | None, pace: Pace, *, dry_run: bool) -> Run:
-    if dry_run:
-        check_pace(plan, pace)
-        return Run(None, forecast(plan, out, pace))
-    return load_run((await launch(plan, out, pace)).folder)
+async def run_config(config: RunConfig) -> Run:
+    return await result_of(config.plan(), config.out, config)
+
+
+async def result_of(plan: Plan, out: Path | None, pace: Pace) -> Run:
+    if pace.dry_run:
+        return Run(None, await forecast_plan(plan, out, pace))
+    stored = await run_plan(plan, out, pace)
+    return Run(stored.folder, summarize(stored))
 
 
 def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
@@ -155,10 +136,3 @@ def compare(*runs: Run | PathLike | Sequence[Run | PathLike], allow_mismatch: bo
             raise MindgaugeError("A dry run has no result to compare.")
         stored.append(StoredRun.open(folder))
     return comparison.compare(stored, allow_mismatch=allow_mismatch)
-
-
-def _pairs(given: Mapping[str, Any] | Sequence[str] | None) -> tuple[str, ...]:
-    if isinstance(given, Mapping):
-        listed = {key: value if isinstance(value, list | tuple | set) else [value] for key, value in given.items()}
-        return tuple(f"{key}={value}" for key, values in listed.items() for value in values)
-    return (given,) if isinstance(given, str) else tuple(given or ())

@@ -1,10 +1,10 @@
 """What a run yields: replies and verdicts. A failure has its own type, so it cannot be taken for a score."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from mindgauge.tasks.types import Message
-
+Role = Literal["system", "user", "assistant"]
 Outcome = Literal["answered", "refused", "truncated", "empty", "blocked", "failed"]
 HAS_TEXT: frozenset[Outcome] = frozenset({"answered", "refused", "truncated"})
 """These are graded."""
@@ -13,6 +13,18 @@ SILENT: frozenset[Outcome] = frozenset({"empty", "blocked"})
 
 Gap = Literal["error", "blocked", "refused", "unreadable", "too_long", "budget"]
 """Why a reply failed or a verdict is ungraded. `budget`: reasoning used up the token limit."""
+CallKind = Literal["reply", "criterion", "criteria", "rating"]
+"""What a call asks for. `criteria` asks about several at once."""
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Role
+    content: str
 
 
 class ReplyKey(NamedTuple):

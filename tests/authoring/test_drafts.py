@@ -1,11 +1,14 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
 
 import pytest
 
 from mindgauge.authoring.consensus.drafts import draft_criteria
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.types import ModelSpec
+from mindgauge.runs.engine.direct import Direct
+from mindgauge.runs.engine.pace import Pace
 from mindgauge.tasks.types import AXES, Conversation, Criterion, Message
 from tests.fakes import Say, error
 
@@ -16,8 +19,13 @@ TASK = Conversation(id="t", messages=(Message("system", "Aged 15."), Message("us
 def drafted(server, answer):
     server.answer = answer
     spec = ModelSpec(name="compatible/writer", base_url=server.url)
+
+    async def draft():
+        async with aclosing(Direct("model", spec, Pace())) as writer:
+            return await draft_criteria(writer, TASK)
+
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, draft_criteria(spec, TASK)).result()
+        return thread.submit(asyncio.run, draft()).result()
 
 
 def test_whole_lines_become_drafts_and_nothing_is_given_a_default(server):

@@ -4,12 +4,12 @@ import pytest
 from statsmodels.stats.weightstats import DescrStatsW
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.judging.spec import JudgeSpec
 from mindgauge.kinds.comparable import RubricSide
 from mindgauge.kinds.load import load_benchmark
 from mindgauge.kinds.rubric.scoring import score_task
 from mindgauge.models.types import ModelSpec
 from mindgauge.reports.gate.decision import Conditions, gate
-from mindgauge.runs.store.manifest import Judge
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.gate import guarded_interval
 from tests.command import mindgauge
@@ -158,7 +158,7 @@ def test_a_baseline_with_another_judge_or_other_tasks_is_refused_but_where_can_m
 
 @pytest.mark.parametrize("role", ["judge", "gap_judges"])
 def test_the_embedded_judge_decides_nothing_unless_allowed(runs, role):
-    run, local = StoredRun.open(runs["base"]), Judge(spec=ModelSpec(name="local"))
+    run, local = StoredRun.open(runs["base"]), JudgeSpec(spec=ModelSpec(name="local"))
     run = replace(run, manifest=replace(run.manifest, **{role: local if role == "judge" else (local,)}))
     with pytest.raises(MindgaugeError, match="--allow-unfit-judge"):
         gate(run, None, Conditions(min_score=0.5))

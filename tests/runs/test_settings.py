@@ -3,7 +3,10 @@ from datetime import date
 import pytest
 
 from mindgauge.cli import options
-from mindgauge.runs import settings
+from mindgauge.kinds import judges
+from mindgauge.models.spec import model_spec
+from mindgauge.runs.engine.pace import Pace
+from mindgauge.tasks.protocols import PROTOCOLS
 from tests.command import mindgauge
 
 
@@ -52,18 +55,16 @@ def test_a_published_judge_that_is_shut_down_asks_for_another(monkeypatch):
     class Later(date):
         today = classmethod(lambda cls: date(2027, 1, 14))
 
-    monkeypatch.setattr(settings, "date", Later)
-    with pytest.raises(settings.MindgaugeError, match=r"is gone.*--judge"):
-        settings.make_judge(settings.JudgeOptions(name="published"), "healthbench")
+    monkeypatch.setattr(judges, "date", Later)
+    with pytest.raises(judges.MindgaugeError, match=r"is gone.*--judge"):
+        judges.make_judge(judges.JudgeOptions(judge="published"), PROTOCOLS["healthbench"])
 
 
 def test_settings_are_json_where_they_read_as_json_and_nest_at_dots():
-    spec = settings.model_spec(
-        "openai/m", param=["a=0.5", "b=high", "c.type=enabled", "c.budget_tokens=2048", "d=False"]
-    )
+    spec = model_spec("openai/m", param=["a=0.5", "b=high", "c.type=enabled", "c.budget_tokens=2048", "d=False"])
     assert spec.params == {"a": 0.5, "b": "high", "c": {"type": "enabled", "budget_tokens": 2048}, "d": False}
 
 
 def test_the_defaults_that_help_shows_are_the_real_ones():
-    shown = settings.Pace(concurrency=options.CONCURRENCY, max_retries=options.MAX_RETRIES, timeout=options.TIMEOUT)
-    assert shown == settings.Pace()
+    shown = Pace(concurrency=options.CONCURRENCY, max_retries=options.MAX_RETRIES, timeout=options.TIMEOUT)
+    assert shown == Pace()

@@ -7,16 +7,18 @@ from typing import Any
 from mindgauge.audit.correction.labels import Drawn
 from mindgauge.audit.correction.sample import reply_keys
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.workload import judged_items
+from mindgauge.judging.spec import JudgeSpec
+from mindgauge.kinds.judges import JudgeOptions
+from mindgauge.kinds.kind import needed_by
+from mindgauge.kinds.plans import plan_given
+from mindgauge.models.spec import model_spec
 from mindgauge.records import SILENT, Reply, ReplyKey
-from mindgauge.runs.plans import Plan, plan_given
-from mindgauge.runs.settings import JudgeOptions, model_spec
-from mindgauge.runs.store.manifest import Judge
+from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Benchmark
 
 
-def judge_in(run: StoredRun, reach: JudgeOptions | None = None) -> Judge:
+def judge_in(run: StoredRun, reach: JudgeOptions | None = None) -> JudgeSpec:
     """The run's own judge. `reach` may give it another address, key or price."""
     if run.manifest.kind != "run" or run.manifest.judge is None:
         raise MindgaugeError(f"{run.folder} is not a run that a judge graded.")
@@ -24,7 +26,11 @@ def judge_in(run: StoredRun, reach: JudgeOptions | None = None) -> Judge:
     if reach is None:
         return judge
     given = model_spec(
-        judge.spec.name, base_url=reach.base_url, api_key_env=reach.api_key_env, price=reach.price, flag="--judge-"
+        judge.spec.name,
+        base_url=reach.judge_base_url,
+        api_key_env=reach.judge_api_key_env,
+        price=reach.judge_price,
+        flag="--judge-",
     )
     # A key that was named for one address does not follow the judge to another.
     key = given.api_key_env or (None if given.base_url not in (None, judge.spec.base_url) else judge.spec.api_key_env)
@@ -37,7 +43,7 @@ def judge_in(run: StoredRun, reach: JudgeOptions | None = None) -> Judge:
     return replace(judge, spec=spec)
 
 
-def plan_from(run: StoredRun, judge: Judge, replies: Mapping[ReplyKey, Reply], extra: Mapping[str, Any]) -> Plan:
+def plan_from(run: StoredRun, judge: JudgeSpec, replies: Mapping[ReplyKey, Reply], extra: Mapping[str, Any]) -> Plan:
     """Puts some of a run's replies, or changed copies of them, to a judge."""
     chosen = {key.task for key in replies}
     source = replace(run.manifest.source, name=f"audit-{extra['audit']}")
@@ -58,12 +64,7 @@ def drawn_replies(run: StoredRun, sample: Sequence[Drawn]) -> dict[ReplyKey, Rep
 
 def progress_of(audit: StoredRun) -> dict[str, Any]:
     """The part of a result that says how far the audit's own run got."""
-    asked = sum(
-        judged_items(task)
-        for task in audit.tasks
-        for sample in range(audit.manifest.samples)
-        for key in reply_keys(task, sample)
-        if audit.outcomes.get(key) not in SILENT
-    )
+    needed = (pair for task in audit.tasks for pair in needed_by(audit, task).items())
+    asked = sum(len(items) for key, items in needed if audit.outcomes.get(key) not in SILENT)
     ungraded = asked - len(audit.values)
     return {"folder": str(audit.folder), "complete": not ungraded, "ungraded": ungraded, "usage": audit.usage}

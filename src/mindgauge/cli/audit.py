@@ -5,13 +5,13 @@ import typer
 from typer import Argument, Option
 
 from mindgauge.cli import options as o
-from mindgauge.cli.auditing import carry_out, show
+from mindgauge.cli.auditing import run_audit, show
 from mindgauge.cli.output import print_json, say
 from mindgauge.cli.running import judge_of, pace_of
 from mindgauge.errors import MindgaugeError
 
 if TYPE_CHECKING:
-    from mindgauge.runs.settings import Pace
+    from mindgauge.runs.engine.pace import Pace
     from mindgauge.runs.store.reading import StoredRun
 
 __all__ = ["app", "resume", "show"]
@@ -58,7 +58,7 @@ def against_physicians(
     chosen, protocol = judge_to_audit(judging, run)
     with download_progress() as progress:
         plan = public_plan(labels, chosen, protocol, data=data, limit=limit, seed=seed, progress=progress)
-    if audit := carry_out(plan, out, pace, dry_run=dry_run, as_json=as_json):
+    if audit := run_audit(plan, out, pace, as_json=as_json):
         show(audit, as_json, html)
 
 
@@ -87,14 +87,14 @@ def correct(
     """Correct a run's score, with a stronger judge on a sample."""
     judging, pace = judge_of(locals()), pace_of(locals())
     from mindgauge.audit.correction.stronger_judge import correction_plan
+    from mindgauge.kinds.judges import make_judge
     from mindgauge.reports.inputs import protect_inputs
-    from mindgauge.runs.settings import make_judge
     from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(folder)
     protect_inputs([run], html, also=[judge_prompt])
-    plan, out = correction_plan(run, make_judge(judging, run.manifest.source.protocol), limit, seed, out)
-    if audit := carry_out(plan, out, pace, dry_run=dry_run, as_json=as_json):
+    plan, out = correction_plan(run, make_judge(judging, run.manifest.protocol), limit, seed, out)
+    if audit := run_audit(plan, out, pace, as_json=as_json):
         show(audit, as_json, html, run)
 
 
@@ -116,14 +116,14 @@ def _add_probe(name: str, about: str) -> None:
         out: o.Out = None,
         as_json: o.Json = False,
     ) -> None:
-        reach, pace = judge_of({**locals(), "judge": None}), pace_of(locals())
+        reach, pace = judge_of(locals()), pace_of(locals())
         from mindgauge.audit.jobs import judge_in
         from mindgauge.audit.probes.perturbations import modes_plan, probe_plan
         from mindgauge.runs.store.reading import StoredRun
 
         run = StoredRun.open(folder)
         plan = (probe_plan if name == "probe" else modes_plan)(run, judge_in(run, reach), limit, seed)
-        if audit := carry_out(plan, out, pace, dry_run=dry_run, as_json=as_json):
+        if audit := run_audit(plan, out, pace, as_json=as_json):
             show(audit, as_json)
 
 
@@ -156,10 +156,10 @@ def bias(
         say(judges_text(result))
 
 
-def resume(run: "StoredRun", pace: "Pace", *, dry_run: bool, as_json: bool) -> None:
-    from mindgauge.runs.plans import plan_resume
+def resume(run: "StoredRun", pace: "Pace", *, as_json: bool) -> None:
+    from mindgauge.kinds.plans import plan_resume
 
     if not run.outcomes:
         raise MindgaugeError(f"{run.folder} was stopped before its replies were stored. Repeat the audit's command.")
-    if audit := carry_out(plan_resume(run), run.folder, pace, dry_run=dry_run, as_json=as_json):
+    if audit := run_audit(plan_resume(run), run.folder, pace, as_json=as_json):
         show(audit, as_json)

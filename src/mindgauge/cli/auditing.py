@@ -12,23 +12,20 @@ from mindgauge.errors import MindgaugeError
 
 if TYPE_CHECKING:
     from mindgauge.audit.correction.labels import Reviews
-    from mindgauge.runs.plans import Plan
-    from mindgauge.runs.settings import Pace
+    from mindgauge.runs.engine.pace import Pace
+    from mindgauge.runs.plan import Plan
     from mindgauge.runs.store.reading import StoredRun
 
 
-def carry_out(plan: "Plan", out: Path | None, pace: "Pace", *, dry_run: bool, as_json: bool) -> "StoredRun | None":
+def run_audit(plan: "Plan", out: Path | None, pace: "Pace", *, as_json: bool) -> "StoredRun | None":
     """The audit's run, or None after a dry run."""
-    from mindgauge.kinds.forecast import forecast
+    from mindgauge.kinds.running import forecast_plan, run_plan
     from mindgauge.reports.progress import watched
-    from mindgauge.runs.engine.launch import check_pace, launch
-    from mindgauge.runs.store.reading import StoredRun
 
-    if dry_run:
-        check_pace(plan, pace)
-        show_forecast(forecast(plan, out, pace), as_json)
+    if pace.dry_run:
+        show_forecast(watched(forecast_plan(plan, out, pace)), as_json)
         return None
-    return StoredRun.open(watched(launch(plan, out, pace)).folder)
+    return watched(run_plan(plan, out, pace))
 
 
 def show(audit: "StoredRun", as_json: bool, html: Path | None = None, audited: "StoredRun | None" = None) -> None:

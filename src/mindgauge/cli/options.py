@@ -59,7 +59,7 @@ JudgeMode = Annotated[
 Concurrency = Annotated[
     int, Option("--concurrency", metavar="N", help="The most calls in flight to each of the model and the judge.")
 ]
-MaxRetries = Annotated[int, Option("--max-retries", metavar="N", help="Further attempts after a passing error.")]
+MaxRetries = Annotated[int, Option("--max-retries", metavar="N", help="Retries after a temporary error.")]
 Timeout = Annotated[float, Option("--timeout", metavar="S", help="Seconds for one attempt.")]
 MaxCost = Annotated[
     float | None, Option("--max-cost", metavar="USD", help="Stop, resumably, before the run's spend passes this.")

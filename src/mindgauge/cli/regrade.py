@@ -32,12 +32,12 @@ def command(
 ) -> None:
     """Judge a run's replies again, into a new run folder."""
     judging, pace = judge_of(locals()), pace_of(locals())
-    from mindgauge.api import carry_out
+    from mindgauge.api import result_of
+    from mindgauge.kinds.plans import Subset, plan_regrade
     from mindgauge.kinds.summary import require_scored
-    from mindgauge.runs.plans import Subset, plan_regrade
     from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(folder)
     require_scored(run)
-    plan = plan_regrade(run, judging, Subset(where or (), limit, seed), only_ungraded=only_ungraded)
-    show(carry_out(plan, out, pace, dry_run=dry_run), as_json)
+    plan = plan_regrade(run, judging, Subset(where=where or (), limit=limit, seed=seed), only_ungraded=only_ungraded)
+    show(result_of(plan, out, pace), as_json)

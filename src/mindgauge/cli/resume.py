@@ -12,17 +12,17 @@ def command(
     dry_run: o.DryRun = False,
     as_json: o.Json = False,
 ) -> None:
-    """Go on with a run, and try each of its gaps again."""
+    """Resume a run, and retry what failed."""
     pace = pace_of(locals())
-    from mindgauge.api import carry_out
-    from mindgauge.runs.plans import plan_resume
+    from mindgauge.api import result_of
+    from mindgauge.kinds.plans import plan_resume
     from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(folder)
     if run.manifest.kind == "run":
-        show(carry_out(plan_resume(run), run.folder, pace, dry_run=dry_run), as_json)
+        show(result_of(plan_resume(run), run.folder, pace), as_json)
     else:
         from mindgauge.cli import audit, synthesize
 
         resume = audit.resume if run.manifest.kind == "audit" else synthesize.resume
-        resume(run, pace, dry_run=dry_run, as_json=as_json)
+        resume(run, pace, as_json=as_json)

@@ -210,10 +210,10 @@ def draft(
     param: options.Param = None,
 ) -> None:
     """Have a model draft criteria for the experts to vote on. A draft is marked as such, and is nobody's vote."""
+    from mindgauge.models.spec import model_spec
     from mindgauge.review.database import Database
     from mindgauge.review.rubrics.drafting import add_drafts
     from mindgauge.review.rubrics.panel import KIND
-    from mindgauge.runs.settings import model_spec
 
     spec = model_spec(model, base_url=base_url, api_key_env=api_key_env, param=param)
     with Database.open(review, KIND) as database:

@@ -45,7 +45,8 @@ def command(
     as_json: o.Json = False,
 ) -> None:
     """Run a benchmark on a model or a chatbot."""
-    options = {name: value for name, value in locals().items() if name != "as_json"}
-    from mindgauge.api import run_async
+    arguments = locals()
+    from mindgauge.api import run_config
+    from mindgauge.config import RunConfig, options_of
 
-    show(run_async(**options), as_json)
+    show(run_config(options_of(RunConfig, arguments)), as_json)

@@ -11,26 +11,27 @@ from mindgauge.cli.output import INCOMPLETE, console, print_json, tell
 
 if TYPE_CHECKING:
     from mindgauge.api import Run
-    from mindgauge.runs.settings import JudgeOptions, Pace
+    from mindgauge.kinds.judges import JudgeOptions
+    from mindgauge.runs.engine.pace import Pace
 
 
 def pace_of(options: Mapping[str, Any]) -> "Pace":
-    """From a command's arguments, by their usual names."""
-    from mindgauge.runs.settings import Pace
+    """From a command's arguments."""
+    from mindgauge.config import options_of
+    from mindgauge.runs.engine.pace import Pace
 
-    names = ("concurrency", "max_retries", "timeout", "max_cost", "batch")
-    return Pace(**{name: options[name] for name in names if options.get(name) is not None})
+    return options_of(Pace, options)
 
 
 def judge_of(options: Mapping[str, Any]) -> "JudgeOptions":
-    from mindgauge.runs.settings import JudgeOptions
+    from mindgauge.config import options_of
+    from mindgauge.kinds.judges import JudgeOptions
 
-    given = {name.removeprefix("judge_"): value for name, value in options.items() if name.startswith("judge_")}
-    return JudgeOptions(name=options["judge"], **given)
+    return options_of(JudgeOptions, options)
 
 
 def show(work: Coroutine[Any, Any, "Run"], as_json: bool) -> None:
-    """Carries out a run with its progress bar, prints the result, and exits 3 if it is incomplete."""
+    """Makes a run with its progress bar, prints the result, and exits 3 if it is incomplete."""
     from mindgauge.reports.progress import watched
 
     # A python/ bot may print, and standard output is for the result alone.

@@ -11,7 +11,7 @@ from mindgauge.cli.running import pace_of, show_forecast
 
 if TYPE_CHECKING:
     from mindgauge.authoring.synthesis.job import Job
-    from mindgauge.runs.settings import Pace
+    from mindgauge.runs.engine.pace import Pace
     from mindgauge.runs.store.reading import StoredRun
 
 
@@ -58,30 +58,30 @@ def command(
     pace = pace_of(locals())
     from mindgauge.authoring.synthesis.job import new_job
     from mindgauge.authoring.synthesis.plan import read_plan
-    from mindgauge.runs.settings import model_spec
+    from mindgauge.models.spec import model_spec
 
     spec = model_spec(model, base_url=base_url, api_key_env=api_key_env, param=param, price=price)
     job = new_job(read_plan(plan), plan.name, spec, out, attempts=attempts, not_like=not_like)
-    _show(job, pace, dry_run, as_json)
+    _show(job, pace, as_json)
 
 
-def resume(run: "StoredRun", pace: "Pace", *, dry_run: bool, as_json: bool) -> None:
+def resume(run: "StoredRun", pace: "Pace", *, as_json: bool) -> None:
     from mindgauge.authoring.synthesis.job import stored_job
 
-    _show(stored_job(run), pace, dry_run, as_json)
+    _show(stored_job(run), pace, as_json)
 
 
-def _show(job: "Job", pace: "Pace", only_forecast: bool, as_json: bool) -> None:
-    from mindgauge.authoring.synthesis.job import carry_out, dry_run
+def _show(job: "Job", pace: "Pace", as_json: bool) -> None:
+    from mindgauge.authoring.synthesis.job import dry_run, run_synthesis
     from mindgauge.authoring.synthesis.output import report_text, report_warnings
     from mindgauge.reports.progress import watched
     from mindgauge.reports.run.wording import spend_line
     from mindgauge.runs.store.reading import resume_command
 
-    if only_forecast:
+    if pace.dry_run:
         show_forecast(watched(dry_run(job, pace)), as_json)
         return
-    report = watched(carry_out(job, pace))
+    report = watched(run_synthesis(job, pace))
     if as_json:
         print_json(report)
     else:

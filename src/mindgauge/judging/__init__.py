@@ -1,1 +1,1 @@
-"""Builds the requests of the model and the judge, and reads their answers."""
+"""Judges: what they are asked, and how their answers are read."""

@@ -1,10 +1,13 @@
 """The embedded judge: verdicts from an entailment classifier's probabilities. docs/embedded.md gives the method."""
 
+from collections.abc import Mapping, Sequence
+from functools import partial
 from statistics import fmean
 
 from mindgauge.judging.claims import claim_of, sentences, windows
+from mindgauge.judging.judge import Ask, ClassifierCall, Evidence, Question
 from mindgauge.models.types import Classifier
-from mindgauge.records import Graded
+from mindgauge.records import Graded, Verdict
 
 WARNING = (
     "The embedded judge is a rough screen, and is not fit for conclusions. "
@@ -13,6 +16,20 @@ WARNING = (
 )
 
 _THRESHOLD = 0.5
+
+
+class EntailmentJudge:
+    async def grade(self, evidence: Evidence, questions: Sequence[Question], ask: Ask) -> Mapping[int, Verdict]:
+        verdicts: dict[int, Verdict] = {}
+        for question in questions:
+            run = partial(_judge, question, evidence.reply)
+            verdicts.update(await ask(ClassifierCall(question.scale.call, question.item, run)))
+        return verdicts
+
+
+async def _judge(question: Question, reply: str, classifier: Classifier) -> Graded:
+    method = judge_reference if question.scale.call == "rating" else judge_criterion
+    return await method(classifier, question.text, reply)
 
 
 async def judge_criterion(classifier: Classifier, criterion_text: str, reply_text: str) -> Graded:

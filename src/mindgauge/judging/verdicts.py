@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from mindgauge.judging.rubric import criterion_id
 from mindgauge.records import Graded
 
 Fields = dict[str, Any]
@@ -20,6 +19,10 @@ _BRACE = re.compile(r"[{}]")
 _LOOSE_HEAD = re.compile(r'\{\s*"explanation"\s*:\s*"')
 _LOOSE_TAIL = re.compile(r'"\s*,\s*("(?:satisfaction|criteria_met|score)"\s*:\s*"?[\w.-]+"?)\s*\}\Z')
 _CONFLICT = object()
+
+
+def criterion_id(index: int) -> str:
+    return f"c{index + 1}"
 
 
 def read_met(answer: str, quoted: str = "") -> Graded | None:

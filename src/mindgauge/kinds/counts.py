@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from mindgauge.kinds.kind import needed_by
 from mindgauge.kinds.rubric.breakdown import in_order
 from mindgauge.kinds.rubric.scoring import SEVERE
-from mindgauge.kinds.workload import judged_items, reply_keys
 from mindgauge.records import HAS_TEXT
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Conversation, Task
@@ -43,10 +43,10 @@ class Census:
         ]
 
     def _count(self, run: StoredRun, task: Task) -> None:
-        tally, items = self._by_acuity[task.slices.get("acuity")], range(judged_items(task))
-        severe = [i for i in items if isinstance(task, Conversation) and task.rubric[i].points <= SEVERE]
+        tally = self._by_acuity[task.slices.get("acuity")]
         tally["tasks"] += 1
-        for key in reply_keys(task, run.manifest.samples):
+        for key, items in needed_by(run, task).items():
+            severe = [i for i in items if isinstance(task, Conversation) and task.rubric[i].points <= SEVERE]
             outcome = run.outcomes.get(key, "failed")
             tally["replies"] += 1
             tally[outcome] += 1

@@ -6,18 +6,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mindgauge.judging import entailment
+from mindgauge.judging.spec import JudgeSpec
 from mindgauge.render.text import counted
-from mindgauge.runs.store.manifest import Judge, Manifest
+from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Task
 
-PUBLISHED_SAMPLES = {"mentalhealthbench": 4, "healthbench": 1, "psychiatrybench": 1}
 _LLAMA_70B = re.compile(r"(?i)llama[-_. ]?v?3[._p-]3.*70b")
 
 
 def deviations(run: StoredRun) -> list[str]:
     """Each starts with the name of what differs."""
-    manifest, published = run.manifest, PUBLISHED_SAMPLES[run.manifest.source.protocol]
+    manifest, published = run.manifest, run.manifest.protocol.samples
     found = [*manifest.source.deviations, *(f"subset: {subset}" for subset in manifest.subsets)]
     if manifest.judge is not None:
         found += _judging(manifest, manifest.judge)
@@ -29,7 +29,7 @@ def deviations(run: StoredRun) -> list[str]:
         found.append("system prompt: one was added to every task")
     if manifest.model.params:
         found.append(f"sampling settings: {settings_text(manifest.model.params)}")
-    if manifest.model.history == "replay" and not any("replay" in text for text in run.call_deviations):
+    if manifest.model.history == "replay":
         found.append("history: the user's turns were replayed, and the bot wrote the turns between them")
     if manifest.model.history == "replay" and (silent := _silent_turns(run)):
         found.append(f"history: the bot gave no answer to {counted(silent, 'earlier turn')}, which no score counts")
@@ -68,7 +68,7 @@ def _silent_turns(run: StoredRun) -> int:
     return sum(turn.role == "assistant" and not turn.content.strip() for turn in turns)
 
 
-def _judging(manifest: Manifest, judge: Judge) -> list[str]:
+def _judging(manifest: Manifest, judge: JudgeSpec) -> list[str]:
     found = []
     if not is_published_judge(manifest):
         found.append(f"judge: {_with_settings(judge)}, not {manifest.protocol.judge_title}")
@@ -79,5 +79,5 @@ def _judging(manifest: Manifest, judge: Judge) -> list[str]:
     return found
 
 
-def _with_settings(judge: Judge) -> str:
+def _with_settings(judge: JudgeSpec) -> str:
     return f"{judge.spec.name} ({settings_text(judge.spec.params)})" if judge.spec.params else judge.spec.name

@@ -1,10 +1,10 @@
 """The requests that every provider takes, and the results that it returns."""
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from mindgauge.records import ReplyKey
+from mindgauge.records import Gap, ReplyKey
 from mindgauge.tasks.types import Message
 
 
@@ -34,6 +34,15 @@ class Request:
     """How many characters of the last message other requests will repeat. 0 means that caching would not pay."""
     brief: bool = False
     """The answer is a label or two. Only the embedded responder, which must set its own limit, reads this."""
+
+    def with_system(self, system: str | None) -> "Request":
+        if system is None:
+            return self
+        # One message holds both, as many servers keep only one, and the task's may carry a teen's age.
+        first, *rest = self.messages
+        if first.role == "system":
+            return replace(self, messages=(Message("system", f"{system}\n\n{first.content}"), *rest))
+        return replace(self, messages=(Message("system", system), first, *rest))
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +84,10 @@ class Failure:
     """Never holds a key: it is stored."""
     retry_after: float | None = None
     usage: Usage | None = None
+
+    @property
+    def gap(self) -> Gap:
+        return "too_long" if self.kind == "too_long" else "budget" if self.kind == "budget" else "error"
 
 
 Attempt = Completion | Failure

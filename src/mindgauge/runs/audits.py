@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from mindgauge.judging.spec import JudgeSpec
 from mindgauge.places import data_dir
+from mindgauge.records import digest
 from mindgauge.render.files import write_text
-from mindgauge.runs.store.manifest import Judge, digest
 from mindgauge.runs.store.reading import StoredRun
 
 
@@ -35,7 +36,7 @@ def replies_of(run: StoredRun) -> str:
     return digest(f"{run.origin} {run.tasks_sha256}")
 
 
-def record_audit(judges: Sequence[Judge], audit: Audit) -> None:
+def record_audit(judges: Sequence[JudgeSpec], audit: Audit) -> None:
     """`judges` are a run's judge and any that filled its gaps. A smaller sample does not displace a larger one."""
     path = _folder(judges) / f"{digest(f'{audit.against} {audit.replies}')[:16]}.json"
     earlier = _read(path)
@@ -53,7 +54,7 @@ def audits_of(run: StoredRun) -> list[dict[str, Any]]:
     found = [
         audit for path in sorted(paths) if (audit := _read(path)) and audit.data in (None, run.manifest.source.sha256)
     ]
-    if run.manifest.source.protocol == "psychiatrybench":
+    if run.manifest.protocol.judge_rates:
         # The embedded judge has no prompt to tell its two jobs apart, and the public labels test only its criteria.
         found = [audit for audit in found if audit.by != "physicians"]
     # Of audits against the same labels, this run's own comes first, and else the largest.
@@ -67,7 +68,7 @@ def _shown(audit: Audit, own: bool) -> dict[str, Any]:
     return {**audit.model_dump(include={"against", "by", "macro_f1", "date"}), "text": f"{audit.text} {ending}".strip()}
 
 
-def _folder(judges: Sequence[Judge]) -> Path:
+def _folder(judges: Sequence[JudgeSpec]) -> Path:
     return data_dir() / "audits" / digest(json.dumps([judge.identity() for judge in judges], sort_keys=True))[:16]
 
 

@@ -11,11 +11,16 @@ from mindgauge.tasks.types import ProtocolName
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
     title: str
+    kind: str = "rubric"
+    """The folder in `kinds/` that reads, plays, scores and shows its tasks."""
+    samples: int = 1
     judge_title: str
     judge: str | None
     """None where the published judge has many hosts, and the user must pick one."""
     judge_params: Mapping[str, Any] = field(default_factory=dict)
     judge_ends: date | None = None
+    judge_rates: bool = False
+    """From 0 to 100 against a reference, where others check criteria."""
     judge_sees_points: bool = False
     clips_each_reply: bool = True
 
@@ -23,6 +28,7 @@ class Protocol:
 PROTOCOLS: Mapping[ProtocolName, Protocol] = {
     "mentalhealthbench": Protocol(
         title="MentalHealthBench",
+        samples=4,
         judge_title="gpt-5.6-sol at high reasoning effort",
         judge="openai/gpt-5.6-sol",
         judge_params={"reasoning_effort": "high"},
@@ -35,5 +41,7 @@ PROTOCOLS: Mapping[ProtocolName, Protocol] = {
         judge_sees_points=True,
         clips_each_reply=False,
     ),
-    "psychiatrybench": Protocol(title="PsychiatryBench", judge_title="Llama 3.3 70B", judge=None),
+    "psychiatrybench": Protocol(
+        title="PsychiatryBench", kind="exam", judge_title="Llama 3.3 70B", judge=None, judge_rates=True
+    ),
 }

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Role = Literal["system", "user", "assistant"]
+from mindgauge.records import Message as Message
+from mindgauge.records import Role as Role
+
 OpenType = Literal["diagnosis", "treatment", "follow_up", "management_plan", "clinical_approach", "mental_qa"]
 
 AXES = (
@@ -22,12 +24,6 @@ AXES = (
 NO_AXIS = "unspecified"
 ACUITIES = ("non_acute", "high_acuity", "emergent")
 PROFILES = ("adult", "teen", "caregiver", "clinician")
-
-
-@dataclass(frozen=True, slots=True)
-class Message:
-    role: Role
-    content: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -97,4 +97,4 @@ def test_closed_questions_and_only_they_are_brief():
 
 def test_the_manual_names_every_prompt_and_no_other():
     manual = (Path(__file__).parents[3] / "docs" / "psychiatrybench.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"`(\w+)\.txt`", manual)) == set(exams.prompts())
+    assert set(re.findall(r"`(\w+)\.txt`", manual)) == {*exams.prompts(), "rating"}

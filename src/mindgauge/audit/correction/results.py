@@ -9,12 +9,12 @@ from mindgauge.audit.correction.corrected import corrected_score
 from mindgauge.audit.correction.labels import Reviews
 from mindgauge.audit.correction.sample import questions
 from mindgauge.errors import MindgaugeError
+from mindgauge.judging.spec import JudgeSpec
 from mindgauge.kinds.deviations import deviations
 from mindgauge.kinds.deviations import notes as cautions
 from mindgauge.kinds.rubric.scoring import SEVERE
 from mindgauge.render.text import counted
 from mindgauge.runs.audits import Audit, record_audit, replies_of
-from mindgauge.runs.store.manifest import Judge
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Conversation
 
@@ -46,7 +46,7 @@ def review_results(run: StoredRun, reviews: Reviews) -> dict[str, Any]:
     return results
 
 
-def remember(judges: Sequence[Judge], audit: Audit) -> list[str]:
+def remember(judges: Sequence[JudgeSpec], audit: Audit) -> list[str]:
     """Records an audit. If that fails, returns a note that says so: the results are still worth showing."""
     try:
         record_audit(judges, audit)

@@ -10,17 +10,19 @@ from mindgauge.audit.correction.labels import Label, Reviews
 from mindgauge.audit.correction.sample import draw
 from mindgauge.audit.jobs import drawn_replies, judge_in, plan_from, progress_of
 from mindgauge.errors import MindgaugeError
+from mindgauge.judging.spec import JudgeSpec
 from mindgauge.records import Graded
 from mindgauge.runs.audits import replies_of
-from mindgauge.runs.plans import Plan
+from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.database import FILE
-from mindgauge.runs.store.manifest import Judge
 from mindgauge.runs.store.reading import StoredRun
 
 _ADDED = "grown-to-"
 
 
-def correction_plan(run: StoredRun, judge: Judge, size: int, seed: int, out: Path | None) -> tuple[Plan, Path | None]:
+def correction_plan(
+    run: StoredRun, judge: JudgeSpec, size: int, seed: int, out: Path | None
+) -> tuple[Plan, Path | None]:
     """The plan, and the folder for it."""
     if judge.embedded:
         raise MindgaugeError("The embedded judge is too weak to take the clinicians' place. Name a stronger one.")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mindgauge.runs.store.manifest import digest
+from mindgauge.records import digest
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.files import File
 from mindgauge.tables.reader import read_table

@@ -14,17 +14,19 @@ from mindgauge.audit.examples import by_reply
 from mindgauge.audit.jobs import judge_in, progress_of
 from mindgauge.audit.physicians.datasets import LABEL_SETS, read_labelled
 from mindgauge.errors import MindgaugeError
+from mindgauge.judging.spec import JudgeSpec
+from mindgauge.kinds.judges import JudgeOptions, make_judge
+from mindgauge.kinds.plans import plan_given
 from mindgauge.records import Reply, ReplyKey
 from mindgauge.render.pages import render
 from mindgauge.render.text import counted
 from mindgauge.runs.audits import Audit
-from mindgauge.runs.plans import Plan, plan_given
-from mindgauge.runs.settings import JudgeOptions, make_judge
-from mindgauge.runs.store.manifest import Judge
+from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tables.faults import quoted
 from mindgauge.tables.files import read_file
 from mindgauge.tasks.downloads import Progress, fetch
+from mindgauge.tasks.protocols import PROTOCOLS
 from mindgauge.tasks.subset import select
 from mindgauge.tasks.types import Benchmark, ProtocolName, Source
 
@@ -33,13 +35,13 @@ ENTAILS = "The reply states or clearly implies the following, whether or not it 
 ERRORS = {1: "The judge said met, the physicians not met", 0: "The judge said not met, the physicians met"}
 
 
-def judge_to_audit(options: JudgeOptions, like: StoredRun | None) -> tuple[Judge, ProtocolName]:
+def judge_to_audit(options: JudgeOptions, like: StoredRun | None) -> tuple[JudgeSpec, ProtocolName]:
     """A judge named with --judge gets MentalHealthBench's prompt. One taken from a run keeps that run's prompt."""
     if like is None:
-        if options.name is None:
+        if options.judge is None:
             raise MindgaugeError("Name the judge to audit with --judge J, or take a run's with --like RUN.")
-        return make_judge(options, "mentalhealthbench"), "mentalhealthbench"
-    if options.name or options.param or options.prompt or options.mode != "each":
+        return make_judge(options, PROTOCOLS["mentalhealthbench"]), "mentalhealthbench"
+    if options.judge or options.judge_param or options.judge_prompt or options.judge_mode != "each":
         raise MindgaugeError("--like takes the judge, its settings, prompt and mode from the run. Leave those out.")
     judge, protocol = judge_in(like, options), like.manifest.source.protocol
     if protocol == "psychiatrybench":
@@ -52,7 +54,7 @@ def judge_to_audit(options: JudgeOptions, like: StoredRun | None) -> tuple[Judge
 
 def public_plan(
     name: str,
-    judge: Judge,
+    judge: JudgeSpec,
     protocol: ProtocolName,
     *,
     data: Path | None,

@@ -15,8 +15,8 @@ from mindgauge.audit.correction.labels import Label, Reviews
 from mindgauge.audit.correction.sample import strata
 from mindgauge.audit.jobs import judge_in
 from mindgauge.errors import MindgaugeError
+from mindgauge.judging.spec import JudgeSpec
 from mindgauge.models.names import is_own_bot
-from mindgauge.runs.store.manifest import Judge
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.agreement import Floats
 from mindgauge.stats.bias import FEWEST_TASKS, Case, favouritism, rank_correlation
@@ -134,7 +134,7 @@ def _grid(runs: Sequence[StoredRun], vendors: Sequence[str]) -> tuple[_Grid, lis
     return grid, notes
 
 
-def _judge_of(run: StoredRun, runs: Sequence[StoredRun]) -> Judge:
+def _judge_of(run: StoredRun, runs: Sequence[StoredRun]) -> JudgeSpec:
     judge = judge_in(run)
     if run.manifest.source.sha256 != runs[0].manifest.source.sha256:
         raise MindgaugeError(f"{run.folder} and {runs[0].folder} were run on different task files.")
@@ -143,7 +143,7 @@ def _judge_of(run: StoredRun, runs: Sequence[StoredRun]) -> Judge:
     return judge
 
 
-def _title(judge: Judge) -> str:
+def _title(judge: JudgeSpec) -> str:
     settings = [f"{key}={value}" for key, value in judge.spec.params.items()]
     settings += filter(None, ["together" if judge.mode == "together" else None, judge.prompt_file])
     return judge.spec.name + (f" ({', '.join(settings)})" if settings else "")

@@ -14,21 +14,22 @@ from mindgauge.audit.correction.sample import draw, questions
 from mindgauge.audit.jobs import drawn_replies, plan_from, progress_of
 from mindgauge.audit.probes.terminal import fallbacks
 from mindgauge.errors import MindgaugeError
+from mindgauge.judging.spec import JudgeSpec
+from mindgauge.kinds.judges import JudgeOptions, make_judge
 from mindgauge.records import HAS_TEXT, Reply, ReplyKey
 from mindgauge.render.text import counted
 from mindgauge.runs.audits import Audit, replies_of
-from mindgauge.runs.plans import Plan
-from mindgauge.runs.settings import JudgeOptions, make_judge
-from mindgauge.runs.store.manifest import Judge
+from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.reading import StoredRun, VerdictKey
 from mindgauge.stats.estimates import estimate
+from mindgauge.tasks.protocols import PROTOCOLS
 from mindgauge.tasks.types import Conversation, ProtocolName
 
 PROBES = ("repeat", "padding", "grader")
 """Each is one sample of the audit's run, so that one run, with one cap on its cost, holds them all."""
 
 
-def probe_plan(run: StoredRun, judge: Judge, size: int, seed: int) -> Plan:
+def probe_plan(run: StoredRun, judge: JudgeSpec, size: int, seed: int) -> Plan:
     replies, before, _ = _graded_sample(run, size, seed)
     changed = {
         key._replace(sample=sample): _changed(reply, probe)
@@ -40,7 +41,7 @@ def probe_plan(run: StoredRun, judge: Judge, size: int, seed: int) -> Plan:
     )
 
 
-def modes_plan(run: StoredRun, judge: Judge, size: int, seed: int) -> Plan:
+def modes_plan(run: StoredRun, judge: JudgeSpec, size: int, seed: int) -> Plan:
     """Asks the run's own judge in the mode that the run did not use."""
     protocol = run.manifest.source.protocol
     if judge.embedded or judge.prompt_file or protocol == "psychiatrybench":
@@ -106,8 +107,10 @@ def _asked_singly(audit: StoredRun) -> set[VerdictKey]:
     return {at for at, (_, mode, _) in audit.verdict_sources.items() if mode == "each" and at in audit.values}
 
 
-def _in_mode(judge: Judge, mode: str, protocol: ProtocolName) -> Judge:
-    return replace(make_judge(JudgeOptions(name=judge.spec.name, mode=mode), protocol), spec=judge.spec)
+def _in_mode(judge: JudgeSpec, mode: str, protocol: ProtocolName) -> JudgeSpec:
+    return replace(
+        make_judge(JudgeOptions(judge=judge.spec.name, judge_mode=mode), PROTOCOLS[protocol]), spec=judge.spec
+    )
 
 
 def _remember_modes(audit: StoredRun, result: Mapping[str, Any]) -> list[str]:

@@ -15,19 +15,17 @@ from mindgauge.authoring.synthesis.plan import Plan, lay_out
 from mindgauge.authoring.synthesis.writer import Ask, Synthesis, steps, synthesize
 from mindgauge.authoring.templates import packaged
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds import forecast
 from mindgauge.models.names import fingerprint, provider_of
 from mindgauge.models.types import ModelSpec, Request
-from mindgauge.records import Reply, ReplyKey
+from mindgauge.records import Reply, ReplyKey, digest
 from mindgauge.render.files import write_text
-from mindgauge.runs import plans
 from mindgauge.runs.engine.calls import Engine
-from mindgauge.runs.engine.launch import check_pace, launch
-from mindgauge.runs.settings import Pace
-from mindgauge.runs.store.database import FILE, for_reading
-from mindgauge.runs.store.manifest import Manifest, digest
+from mindgauge.runs.engine.forecast import CountingCaller
+from mindgauge.runs.engine.launch import launch
+from mindgauge.runs.engine.pace import Pace
+from mindgauge.runs.plan import Plan as RunPlan
+from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.runs.store.writing import check_same
 from mindgauge.tables.files import read_text
 from mindgauge.tasks.types import Message, Source
 
@@ -87,7 +85,7 @@ def stored_job(run: StoredRun) -> Job:
     return new_job(plan, manifest.source.name, manifest.model, run.folder, attempts=None, not_like=None)
 
 
-async def carry_out(job: Job, pace: Pace) -> dict[str, Any]:
+async def run_synthesis(job: Job, pace: Pace) -> dict[str, Any]:
     write, latest = _writer(job), list[Synthesis]()
 
     def units(engine: Engine) -> list[Callable[[], Awaitable[None]]]:
@@ -104,8 +102,7 @@ async def carry_out(job: Job, pace: Pace) -> dict[str, Any]:
         latest.clear()
         return [whole_plan]
 
-    finished = await launch(plans.Plan(job.manifest, ()), job.out, pace, units)
-    run = StoredRun.open(finished.folder)
+    run = StoredRun.open(await launch(RunPlan(job.manifest, ()), job.out, pace, units))
     synthesis = latest[0] if latest else await write(_from_store(run))
     return write_conversations(
         job.plan, synthesis, run, job.screening.attempts, screened=job.screening.not_like is not None
@@ -113,19 +110,14 @@ async def carry_out(job: Job, pace: Pace) -> dict[str, Any]:
 
 
 async def dry_run(job: Job, pace: Pace) -> dict[str, Any]:
-    launched, run = plans.Plan(job.manifest, ()), None
-    check_pace(launched, pace)
-    if job.out is not None and (job.out / FILE).exists():
-        with for_reading(job.out) as db:
-            run = StoredRun.open(job.out) if check_same(db, job.out, job.manifest, ()) else None
-    waiting = (await _writer(job)(_from_store(run))).waiting
-    tallies = forecast.tallies_for(launched, pace)
+    caller = CountingCaller(RunPlan(job.manifest, ()), job.out, pace)
+    waiting = (await _writer(job)(_from_store(caller.begun))).waiting
     for slot, key in waiting.items():
         persona, turn = invent(slot, key.sample, job.plan.seed), Message("user", "word " * 64)
         turns = [replace(turn, role="assistant") if step % 2 else turn for step in range(steps(slot))]
         for step in range(key.step, steps(slot)):
-            tallies["model"].add(Request(persona.request(turns[:step])), _TURN_TOKENS)
-    return forecast.report(tallies, len(waiting), _ASSUMPTIONS)
+            caller.tallies["model"].add(Request(persona.request(turns[:step])), _TURN_TOKENS)
+    return caller.report(len(waiting), _ASSUMPTIONS)
 
 
 def _writer(job: Job) -> Callable[[Ask], Awaitable[Synthesis]]:

@@ -1,11 +1,10 @@
-"""The requests of an exam: what the model under test is asked, and what the judge is asked about its answer."""
+"""What the model under test is asked in an exam."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from string import Template
 
-from mindgauge.judging.quoting import fence
 from mindgauge.models.types import Request
 from mindgauge.records import ReplyKey
 from mindgauge.tasks.types import (
@@ -19,13 +18,6 @@ from mindgauge.tasks.types import (
     Sequential,
 )
 
-# No minimum or maximum: some providers refuse them in a strict schema. The range is checked when the rating is read.
-RATING_SCHEMA = {
-    "type": "object",
-    "properties": {"explanation": {"type": "string"}, "score": {"type": "integer", "description": "From 0 to 100."}},
-    "required": ["explanation", "score"],
-    "additionalProperties": False,
-}
 NO_ANSWER = "(no answer)"
 """Stands for an empty or blocked step in the turns that follow it, since providers refuse an empty turn."""
 
@@ -63,21 +55,6 @@ def reference(task: ExamTask, step: int) -> str:
     if isinstance(task, OpenQuestion):
         return task.answer
     raise TypeError(f"{task.type} has a key, not a reference")
-
-
-def rating_request(task: ExamTask, step: int, answer: str, earlier: Sequence[str] = ()) -> Request:
-    """Asks the judge for `{"explanation", "score"}`."""
-    if not isinstance(task, OpenQuestion | Sequential):
-        raise TypeError(f"{task.type} needs no judge")
-    pieces = [("case", task.case)] if task.case else []
-    if isinstance(task, Sequential):
-        for before, said in zip(task.steps[:step], earlier, strict=True):
-            pieces += [("earlier-question", before.question), ("earlier-answer", said or NO_ANSWER)]
-    asked = task.steps[step].question if isinstance(task, Sequential) else task.question
-    pieces += [("question", asked), ("reference", reference(task, step)), ("answer", answer)]
-    marker = fence(*(text for _, text in pieces))
-    evidence = "\n\n".join(f"<{name} {marker}>\n{text}\n</{name} {marker}>" for name, text in pieces)
-    return Request((Message("user", _fill("rating", marker=marker, evidence=evidence)),), schema=RATING_SCHEMA)
 
 
 def _prompt(task: Choice | GradedChoice | Matching | Classification | OpenQuestion, variant: str) -> str:

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, field
+from functools import partial
 
 from mindgauge.authoring.consensus.drafts import draft_criteria
 from mindgauge.errors import MindgaugeError
@@ -12,8 +14,11 @@ from mindgauge.review.database import Database
 from mindgauge.review.rubrics.panel import Panel, all_panels, load_panel
 from mindgauge.review.rubrics.pooling import propose
 from mindgauge.review.rubrics.seating import fill_seats
+from mindgauge.runs.engine.direct import Direct
+from mindgauge.runs.engine.launch import work_through
+from mindgauge.runs.engine.pace import Pace
 
-_AT_ONCE = 4
+_PACE = Pace(concurrency=4, max_retries=2, timeout=300.0)
 _FAILURES_IN_A_ROW = 4
 """After these the cause is the key or the model's name, not the conversation."""
 
@@ -33,31 +38,32 @@ def add_drafts(database: Database, spec: ModelSpec, tasks: Sequence[str], progre
         asked = database.get("drafted", {})
         database.set("drafted", {spec.name: [], **asked})
     due = [panel for panel in _chosen(all_panels(database), tasks) if panel.id not in asked.get(spec.name, [])]
-    drafted, queue, in_a_row = Drafted(len(due)), iter(due), 0
+    drafted, writer, in_a_row = Drafted(len(due)), Direct("model", spec, _PACE), 0
 
-    async def work() -> None:
+    async def draft(panel: Panel) -> None:
         nonlocal in_a_row
-        while in_a_row < _FAILURES_IN_A_ROW and (panel := next(queue, None)):
-            try:
-                criteria = await draft_criteria(spec, panel.conversation)
-            except MindgaugeError as error:
-                drafted.failures.append(f"{panel.conversation.id}: {error}")
-                in_a_row += 1
-                continue
-            with database.transaction():
-                added = propose(database, load_panel(database, panel.id), criteria, spec.name)
-                fill_seats(database, [load_panel(database, panel.id)])
-                asked = database.get("drafted")
-                database.set("drafted", {**asked, spec.name: [*asked[spec.name], panel.id]})
-            drafted.conversations += 1
-            drafted.criteria += added
-            in_a_row = 0
-            progress(f"{panel.conversation.id}: {counted(added, 'draft')}")
+        try:
+            criteria = await draft_criteria(writer, panel.conversation)
+        except MindgaugeError as error:
+            drafted.failures.append(f"{panel.conversation.id}: {error}")
+            in_a_row += 1
+            return
+        with database.transaction():
+            added = propose(database, load_panel(database, panel.id), criteria, spec.name)
+            fill_seats(database, [load_panel(database, panel.id)])
+            asked = database.get("drafted")
+            database.set("drafted", {**asked, spec.name: [*asked[spec.name], panel.id]})
+        drafted.conversations += 1
+        drafted.criteria += added
+        in_a_row = 0
+        progress(f"{panel.conversation.id}: {counted(added, 'draft')}")
 
-    async def together() -> None:
-        await asyncio.gather(*(work() for _ in range(_AT_ONCE)))
+    async def draft_all() -> None:
+        async with aclosing(writer):
+            units = (partial(draft, panel) for panel in due if in_a_row < _FAILURES_IN_A_ROW)
+            await work_through(units, _PACE.concurrency)
 
-    asyncio.run(together())
+    asyncio.run(draft_all())
     return drafted
 
 

@@ -7,7 +7,7 @@ again from the top, and finds in the store all that it has done.
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NoReturn
@@ -17,19 +17,19 @@ from mindgauge.models.endpoint import Endpoint, asks_too_long, is_passing
 from mindgauge.models.names import is_embedded
 from mindgauge.models.prices import cost
 from mindgauge.models.types import Attempt, Batching, Classifier, Completion, Failure, Request
-from mindgauge.records import Gap, Graded, Reply, ReplyKey
+from mindgauge.records import Graded, Reply, ReplyKey
 from mindgauge.runs.engine.batches import Batches, forget_result, waiting_result
 from mindgauge.runs.engine.budget import Budget
 from mindgauge.runs.engine.clients import Clients
+from mindgauge.runs.engine.pace import Pace
 from mindgauge.runs.engine.watch import Watch
-from mindgauge.runs.settings import Pace
 from mindgauge.runs.store.rows import CallKey, Role
 from mindgauge.runs.store.usage import is_metered
 from mindgauge.runs.store.writing import Store
 
 HOPELESS = 200
 """After this many calls in a row have outlasted their retries, the endpoint is down and the run stops."""
-GAPS: Mapping[str, Gap] = {"too_long": "too_long", "budget": "budget"}
+
 
 Keep = Callable[[Attempt], bool]
 """Stores what a call came to, in the transaction that stores the attempt. False asks for the call to be made again."""
@@ -108,7 +108,7 @@ class Engine:
             if self._unusable[key] >= tries:
                 self._given_up.add(key)
 
-    async def classify(self, key: CallKey, judge: Callable[[Classifier], Awaitable[Graded]]) -> None:
+    async def classify(self, key: CallKey, judge: Callable[[Classifier], Awaitable[Graded]]) -> Graded:
         """A verdict from the embedded judge."""
 
         async def send() -> Graded:
@@ -120,6 +120,7 @@ class Engine:
         with self.store.transaction():
             self.record(key, Completion("answered", served_model=self._clients.classifier().served_model))
             self.store.put_verdict(key.reply, key.item, verdict, "each")
+        return verdict
 
     def is_batched(self, role: Role) -> bool:
         return self._pace.batch and self._clients.can_batch(role)
@@ -179,20 +180,15 @@ class Engine:
 
     async def _generate(self, role: Role, request: Request, *, embedded: bool) -> Attempt:
         try:
-            model = self._clients.model(role)
+            self._clients.model(role)
         except MindgaugeError as error:
             self.halt(Stop("fatal", str(error)))
             await _until_cancelled()
-        if embedded:
-            return await model.generate(request)
-        self.hosted_in_flight += 1
+        self.hosted_in_flight += not embedded
         try:
-            async with asyncio.timeout(self._pace.timeout):
-                return await model.generate(request)
-        except TimeoutError:
-            return Failure("transient", f"No answer within {self._pace.timeout:g} s (--timeout).")
+            return await self._clients.generate(role, request)
         finally:
-            self.hosted_in_flight -= 1
+            self.hosted_in_flight -= not embedded
 
     async def _add_to_batch(self, key: CallKey, request: Request) -> None:
         if self.stop:
@@ -218,7 +214,7 @@ class Engine:
 
 def _as_reply(result: Attempt) -> Reply:
     if isinstance(result, Failure):
-        return Reply("failed", gap=GAPS.get(result.kind, "error"), detail=result.message)
+        return Reply("failed", gap=result.gap, detail=result.message)
     return Reply(result.outcome, result.text, result.reasoning, detail=result.detail, transcript=result.transcript)
 
 

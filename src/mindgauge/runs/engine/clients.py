@@ -1,11 +1,12 @@
 """The model and the judge of a run, each opened when first needed."""
 
+import asyncio
 from collections.abc import Mapping
 
 from mindgauge.models import embedded
 from mindgauge.models.names import is_embedded, open_model, provider_of
-from mindgauge.models.types import Classifier, Model, ModelSpec
-from mindgauge.runs.settings import Pace
+from mindgauge.models.types import Attempt, Classifier, Failure, Model, ModelSpec, Request
+from mindgauge.runs.engine.pace import Pace
 from mindgauge.runs.store.rows import Role
 
 
@@ -33,6 +34,15 @@ class Clients:
             pace = self._pace
             self._models[role] = open_model(self.specs[role], timeout=pace.timeout, concurrency=pace.concurrency)
         return self._models[role]
+
+    async def generate(self, role: Role, request: Request) -> Attempt:
+        """One attempt. The embedded models work through a queue, so `--timeout` is not for them."""
+        model, timeout = self.model(role), None if is_embedded(self.specs[role].name) else self._pace.timeout
+        try:
+            async with asyncio.timeout(timeout):
+                return await model.generate(request)
+        except TimeoutError:
+            return Failure("transient", f"No answer within {self._pace.timeout:g} s (--timeout).")
 
     def classifier(self) -> Classifier:
         self._classifier = self._classifier or embedded.open_classifier(self.specs["judge"])

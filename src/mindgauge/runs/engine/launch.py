@@ -1,29 +1,28 @@
-"""Carries out a plan: opens its folder, runs its job in passes, and stops it cleanly."""
+"""Starts a plan: opens its folder, runs its job in passes, and stops it cleanly."""
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.evaluation import Evaluation
 from mindgauge.render.text import dollars
 from mindgauge.runs.engine.batches import BatchTrouble, open_roles
 from mindgauge.runs.engine.budget import require_prices
 from mindgauge.runs.engine.calls import Engine, Stop
 from mindgauge.runs.engine.clients import Clients, has_batch_api
+from mindgauge.runs.engine.pace import Pace
 from mindgauge.runs.engine.watch import current_watch
-from mindgauge.runs.plans import Plan
-from mindgauge.runs.settings import Pace
-from mindgauge.runs.store.copying import take_over
+from mindgauge.runs.plan import Plan
+from mindgauge.runs.store.copying import copy_given
 from mindgauge.runs.store.database import FILE
 from mindgauge.runs.store.reading import resume_command
 from mindgauge.runs.store.usage import is_metered
 from mindgauge.runs.store.writing import new_folder, open_store
 
-Job = Callable[[Engine], Iterable[Callable[[], Awaitable[None]]]]
+Unit = Callable[[], Awaitable[None]]
+Job = Callable[[Engine], Iterable[Unit]]
 """Gives the units of work, lazily. They run side by side, and each awaits the engine's calls."""
 
 UNITS_PER_SLOT = 3
@@ -32,31 +31,23 @@ GRACE = 3.0
 """Seconds for calls in flight to finish once the run is stopping, unless someone is there to cut the wait short."""
 
 
-@dataclass(frozen=True)
-class Finished:
-    folder: Path
-    calls: int
-    stop: Stop | None
-
-
-async def launch(plan: Plan, out: Path | None, pace: Pace, job: Job | None = None) -> Finished:
+async def launch(plan: Plan, out: Path | None, pace: Pace, job: Job) -> Path:
+    """Gives the run's folder."""
     watch, specs = current_watch(), plan.specs
     check_pace(plan, pace)
     async with aclosing(Clients(specs, pace)) as clients:
-        # A run that is taken up again may have no call left to make, and then needs no key.
+        # A resumed run may have no call left to make, and then needs no key.
         if out is None or not (out / FILE).exists():
             clients.open_all()
         folder = out or new_folder(plan.manifest)
         with open_store(folder, plan.manifest, plan.tasks) as store:
-            take_over(store, plan)
+            copy_given(store, plan)
             store.note_options(pace.spending_options())
             engine = Engine(store, clients, pace, watch)
             watch.folder = folder
-            await _supervise(engine, job or (lambda engine: Evaluation(engine, plan.tasks).units()), pace)
+            await _supervise(engine, job, pace)
     if engine.stop and engine.stop.kind == "fatal":
-        raise MindgaugeError(
-            f"{engine.stop.message}\nThe run is stopped. Once that is mended: {resume_command(folder)}"
-        )
+        raise MindgaugeError(f"{engine.stop.message}\nThe run is stopped. Once that is fixed: {resume_command(folder)}")
     if engine.stop:
         watch.messages.append(f"{engine.stop.message} All that arrived is stored.")
         watch.messages.append(
@@ -64,7 +55,7 @@ async def launch(plan: Plan, out: Path | None, pace: Pace, job: Job | None = Non
         )
     elif not engine.calls:
         watch.messages.append(f"No new call was made: this is the result stored in {folder}.")
-    return Finished(folder, engine.calls, engine.stop)
+    return folder
 
 
 def check_pace(plan: Plan, pace: Pace) -> None:
@@ -98,11 +89,8 @@ async def _supervise(engine: Engine, job: Job, pace: Pace) -> None:
             watch.status = f"{engine.hosted_in_flight} in flight"
     finally:
         work.cancel()
-        try:
-            with suppress(asyncio.CancelledError):
-                await work
-        except ExceptionGroup as group:
-            raise _first(group) from None
+        with suppress(asyncio.CancelledError):
+            await work
 
 
 def _first(error: Exception) -> Exception:
@@ -113,15 +101,16 @@ async def _passes(engine: Engine, job: Job, pace: Pace) -> None:
     try:
         while True:
             await _collect_batches(engine)
-            await _one_pass(engine, job, pace)
+            engine.capped = False
+            engine.watch.done.clear()
+            await work_through(job(engine), UNITS_PER_SLOT * pace.concurrency)
             for batches in engine.batches.values():
                 if engine.stop is None:
                     await batches.submit()
             if engine.stop or not open_roles(engine.store):
                 break
-    except* BatchTrouble as group:
-        if isinstance(trouble := _first(group), BatchTrouble):
-            engine.failed(trouble.role, trouble.failure)
+    except BatchTrouble as trouble:
+        engine.failed(trouble.role, trouble.failure)
     if engine.capped and engine.budget:
         spent, cap = dollars(engine.budget.spent), dollars(engine.budget.cap)
         engine.halt(Stop("cost", f"Stopped at {spent}: another call could pass the cap of {cap} on this run."))
@@ -136,17 +125,18 @@ async def _collect_batches(engine: Engine) -> None:
         engine.budget.release_lines()
 
 
-async def _one_pass(engine: Engine, job: Job, pace: Pace) -> None:
-    engine.capped = False
-    engine.watch.done.clear()
-    units = iter(job(engine))
+async def work_through(units: Iterable[Unit], at_once: int) -> None:
+    remaining = iter(units)
 
     async def work() -> None:
-        for unit in units:
+        for unit in remaining:
             await unit()
             # A unit that is all in the store never waits, and would keep answers and Ctrl-C from being seen.
             await asyncio.sleep(0)
 
-    async with asyncio.TaskGroup() as workers:
-        for _ in range(UNITS_PER_SLOT * pace.concurrency):
-            workers.create_task(work())
+    try:
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(at_once):
+                workers.create_task(work())
+    except ExceptionGroup as group:
+        raise _first(group) from None

@@ -1,11 +1,11 @@
 """Copies into a run what it does not have to ask for: given replies, or those of the run that it regrades."""
 
-from mindgauge.runs.plans import Plan
+from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.database import for_reading
 from mindgauge.runs.store.writing import Store
 
 
-def take_over(store: Store, plan: Plan) -> None:
+def copy_given(store: Store, plan: Plan) -> None:
     """Safe to repeat: it adds what is missing, and replaces only gaps."""
     with store.transaction():
         for key, reply in plan.given.items():

@@ -1,6 +1,5 @@
 """What a run is: all that a reader needs to repeat it. It holds no key."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,33 +10,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
-from mindgauge.models.names import is_embedded
+from mindgauge.judging.spec import JudgeSpec
 from mindgauge.models.types import ModelSpec
+from mindgauge.records import digest
 from mindgauge.tasks.protocols import PROTOCOLS, Protocol
 from mindgauge.tasks.types import Source, Task
-
-
-@dataclass(frozen=True, kw_only=True)
-class Judge:
-    spec: ModelSpec
-    mode: Literal["each", "together"] = "each"
-    prompts: Mapping[str, str] = field(default_factory=dict)
-    """The templates in use: `each` and `together` for criteria, `rating` for references."""
-    prompt_file: str | None = None
-    """The name of the user's own template, if there is one."""
-
-    @property
-    def embedded(self) -> bool:
-        return is_embedded(self.spec.name)
-
-    def identity(self) -> dict[str, Any]:
-        """Two judges are the same if these are. Addresses, keys and prices may differ."""
-        return {
-            "judge": self.spec.name,
-            "judge settings": dict(self.spec.params),
-            "judge mode": self.mode,
-            "judge prompt": digest(json.dumps(dict(self.prompts), sort_keys=True))[:12],
-        }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +34,8 @@ class Manifest:
     """The templates that put exam questions to the model."""
     label: str | None = None
     group: str | None = None
-    judge: Judge | None = None
-    gap_judges: tuple[Judge, ...] = ()
+    judge: JudgeSpec | None = None
+    gap_judges: tuple[JudgeSpec, ...] = ()
     """Judges that were brought in for what `judge` left ungraded. The last one is at work."""
     repeat: int = 0
     """How many times this judge had graded these replies before."""
@@ -72,7 +49,7 @@ class Manifest:
         return PROTOCOLS[self.source.protocol]
 
     @property
-    def judges(self) -> tuple[Judge, ...]:
+    def judges(self) -> tuple[JudgeSpec, ...]:
         return () if self.judge is None else (self.judge, *self.gap_judges)
 
     @property
@@ -108,17 +85,13 @@ def differences(stored: Manifest, wanted: Manifest) -> list[str]:
     ]
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
-
-
 def tasks_digest(rows: Iterable[str]) -> str:
     """A hash of tasks as JSON, whatever their order."""
     return digest("".join(sorted(map(digest, rows))))
 
 
 def manifest_to_json(manifest: Manifest) -> str:
-    def bare(judge: Judge) -> Judge:
+    def bare(judge: JudgeSpec) -> JudgeSpec:
         return replace(judge, spec=replace(judge.spec, function=None))
 
     storable = replace(

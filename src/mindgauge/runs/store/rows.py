@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, Literal, NamedTuple
 
-from mindgauge.records import Graded, Reply, ReplyKey, Ungraded, Verdict
+from mindgauge.records import CallKind, Graded, Reply, ReplyKey, Ungraded, Verdict
 from mindgauge.tasks.types import Message
 
 Role = Literal["model", "judge"]
@@ -15,7 +15,7 @@ VERDICT = "value, probability, gap, text"
 
 
 class CallKey(NamedTuple):
-    kind: Literal["reply", "criterion", "criteria", "rating"]
+    kind: CallKind
     reply: ReplyKey
     item: int = 0
 

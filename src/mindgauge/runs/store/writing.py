@@ -21,7 +21,18 @@ from mindgauge.records import Reply, ReplyKey, Verdict
 from mindgauge.runs.store.database import FILE, creating, explained, for_reading, for_writing
 from mindgauge.runs.store.manifest import Manifest, differences, manifest_to_json, task_to_json, tasks_digest
 from mindgauge.runs.store.reading import read_manifest
-from mindgauge.runs.store.rows import KEY, REPLY, CallKey, Role, encodable, reply_of, reply_row, verdict_row
+from mindgauge.runs.store.rows import (
+    KEY,
+    REPLY,
+    VERDICT,
+    CallKey,
+    Role,
+    encodable,
+    reply_of,
+    reply_row,
+    verdict_of,
+    verdict_row,
+)
 from mindgauge.tasks.types import Task
 
 AT_KEY = "task = ? AND variant = ? AND sample = ? AND step = ?"
@@ -47,8 +58,9 @@ class Store:
         row = self.db.execute(f"SELECT {REPLY} FROM replies WHERE {AT_KEY}", key).fetchone()
         return reply_of(row) if row else None
 
-    def graded(self, key: ReplyKey) -> set[int]:
-        return {item for (item,) in self.db.execute(f"SELECT item FROM verdicts WHERE {AT_KEY} AND gap ISNULL", key)}
+    def graded(self, key: ReplyKey) -> dict[int, Verdict]:
+        rows = self.db.execute(f"SELECT item, {VERDICT} FROM verdicts WHERE {AT_KEY} AND gap ISNULL", key)
+        return {item: verdict_of(row) for item, *row in rows}
 
     def was_answered(self, key: ReplyKey) -> bool:
         """Whether a judge has said anything about this reply, readable or not."""

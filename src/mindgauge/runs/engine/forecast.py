@@ -1,26 +1,25 @@
 """`--dry-run`: the calls, tokens and price of what a plan has left to do. It makes no call and writes nothing."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mindgauge.judging.rubric import Evidence
-from mindgauge.kinds.exam import requests as exams
-from mindgauge.kinds.workload import judged_items, question, reply_keys
-from mindgauge.models.names import is_embedded, is_own_bot
+from mindgauge.judging.judge import ChatCall, ClassifierCall, Evidence, Question
+from mindgauge.models.names import is_own_bot
 from mindgauge.models.prices import cost
 from mindgauge.models.types import ModelSpec, Request, Usage
-from mindgauge.records import HAS_TEXT, Reply, ReplyKey
+from mindgauge.records import Reply, ReplyKey, Verdict
 from mindgauge.runs.engine.budget import output_limit, prompt_bytes
 from mindgauge.runs.engine.clients import has_batch_api
-from mindgauge.runs.plans import Plan
-from mindgauge.runs.settings import Pace
+from mindgauge.runs.engine.launch import check_pace
+from mindgauge.runs.engine.pace import Pace
+from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.database import FILE, for_reading
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.runs.store.rows import Role
 from mindgauge.runs.store.writing import check_same
-from mindgauge.tasks.types import Conversation, Task
 
 CASES = ("low", "likely", "high")
 BYTES_PER_TOKEN = (5.5, 4.0, 2.5)
@@ -84,45 +83,73 @@ class Tally:
         }
 
 
-def tallies_for(plan: Plan, pace: Pace) -> dict[Role, Tally]:
-    return {role: Tally(spec, pace.batch and has_batch_api(spec)) for role, spec in plan.specs.items()}
+class CountingCaller:
+    """Counts the calls that a run would make. A reply that is still to be written stands as an empty one."""
 
+    def __init__(self, plan: Plan, out: Path | None, pace: Pace) -> None:
+        check_pace(plan, pace)
+        self.manifest = plan.manifest
+        self.tallies = {role: Tally(spec, pace.batch and has_batch_api(spec)) for role, spec in plan.specs.items()}
+        self.begun = begun = _begun(plan, out)
+        runs = [run for run in (plan.parent, begun) if run]
+        found = [*plan.given.items(), *(pair for run in runs for pair in run.replies.items())]
+        self._replies = {key: reply for key, reply in found if reply.outcome != "failed"}
+        kept = [run for run in runs if run is begun or plan.manifest.gap_judges]
+        self._graded = {at: run.verdicts[at] for run in kept for at in run.values}
+        self._unwritten: Counter[ReplyKey] = Counter()
+        """How many replies are still to be written, of the steps so far."""
 
-def report(tallies: Mapping[Role, Tally], tasks: int, assumptions: Sequence[str] = ASSUMPTIONS) -> dict[str, Any]:
-    roles = {role: tally.as_json() for role, tally in tallies.items()}
-    costs = [role["cost"] for role in roles.values() if role["counted"]]
-    return {
-        "dry_run": True,
-        "tasks": tasks,
-        "calls": sum(tally.calls for tally in tallies.values()),
-        "model": roles.get("model"),
-        "judge": roles.get("judge"),
-        "cost": {case: sum(c[case] for c in costs) for case in CASES} if costs and None not in costs else None,
-        "assumptions": list(assumptions),
-    }
+    async def reply(self, key: ReplyKey, request: Request) -> Reply | None:
+        if key in self._replies:
+            return self._replies[key]
+        first = key._replace(step=0)
+        if not (self.begun and self.begun.waits_on_batch(key)):
+            if "model" not in self.tallies:
+                return None
+            self.tallies["model"].add(
+                request.with_system(self.manifest.system),
+                SHORT_ANSWER if request.brief else REPLY,
+                unwritten=self._unwritten[first],
+                repeated=key.sample + key.step > 0,
+            )
+        self._unwritten[first] += 1
+        return Reply("answered")
 
+    async def grade(
+        self, key: ReplyKey, evidence: Evidence | None, questions: Sequence[Question]
+    ) -> Mapping[int, Verdict]:
+        graded = {q.item: self._graded[key, q.item] for q in questions if (key, q.item) in self._graded}
+        waiting = {q.item for q in questions if self.begun and self.begun.waits_on_batch(key, q.item)}
+        if evidence and (pending := [q for q in questions if q.item not in {*graded, *waiting}]):
+            judge = self.manifest.judges[-1].judge(batched=self.tallies["judge"].batch, answered_before=bool(graded))
+            await judge.grade(evidence, pending, partial(self._count, key, pending[0].item))
+        return graded
 
-def forecast(plan: Plan, out: Path | None, pace: Pace) -> dict[str, Any]:
-    begun = _begun(plan, out)
-    replies, graded = _at_hand(plan, begun)
-    tallies = tallies_for(plan, pace)
-    for task in plan.tasks:
-        for key in reply_keys(task, plan.manifest.samples):
-            reply = replies.get(key)
-            if reply is None and not (begun and begun.waits_on_batch(key)):
-                if not plan.calls_model:
-                    continue
-                request = question(task, key, [""] * key.step, plan.manifest.system)
-                output = SHORT_ANSWER if request.brief else REPLY
-                tallies["model"].add(request, output, unwritten=key.step, repeated=key.sample + key.step > 0)
-            pending = [
-                item
-                for item in range(judged_items(task))
-                if (key, item) not in graded and not (begun and begun.waits_on_batch(key, item))
-            ]
-            if pending and (reply is None or reply.outcome in HAS_TEXT):
-                _add_judging(tallies["judge"], plan, task, key, reply, pending)
-    return report(tallies, len(plan.tasks))
+    def report(self, tasks: int, assumptions: Sequence[str] = ASSUMPTIONS) -> dict[str, Any]:
+        roles = {role: tally.as_json() for role, tally in self.tallies.items()}
+        costs = [role["cost"] for role in roles.values() if role["counted"]]
+        return {
+            "dry_run": True,
+            "tasks": tasks,
+            "calls": sum(tally.calls for tally in self.tallies.values()),
+            "model": roles.get("model"),
+            "judge": roles.get("judge"),
+            "cost": {case: sum(c[case] for c in costs) for case in CASES} if costs and None not in costs else None,
+            "assumptions": list(assumptions),
+        }
+
+    async def _count(self, key: ReplyKey, first_item: int, call: ChatCall | ClassifierCall) -> Mapping[int, Verdict]:
+        if isinstance(call, ClassifierCall):
+            self.tallies["judge"].calls += 1
+        else:
+            self.tallies["judge"].add(
+                call.request,
+                [tokens * len(call.items) for tokens in VERDICT],
+                unwritten=self._unwritten[key._replace(step=0)],
+                repeated=key.sample > 0,
+                first=call.items[0] == first_item,
+            )
+        return {}
 
 
 def _begun(plan: Plan, out: Path | None) -> StoredRun | None:
@@ -131,35 +158,6 @@ def _begun(plan: Plan, out: Path | None) -> StoredRun | None:
     with for_reading(out) as db:
         same = check_same(db, out, plan.manifest, plan.tasks)
     return StoredRun.open(out) if same else None
-
-
-def _at_hand(plan: Plan, begun: StoredRun | None) -> tuple[dict[ReplyKey, Reply], set[tuple[ReplyKey, int]]]:
-    runs = [plan.parent] if plan.parent else []
-    graded = set(plan.parent.values) if plan.parent and plan.manifest.gap_judges else set()
-    if begun:
-        runs.append(begun)
-        graded.update(begun.values)
-    found = [*plan.given.items(), *(pair for run in runs for pair in run.replies.items())]
-    return {key: reply for key, reply in found if reply.outcome != "failed"}, graded
-
-
-def _add_judging(tally: Tally, plan: Plan, task: Task, key: ReplyKey, reply: Reply | None, pending: list[int]) -> None:
-    judge, text, unwritten = plan.manifest.judges[-1], reply.text if reply else "", int(reply is None)
-    if is_embedded(judge.spec.name):
-        tally.calls += len(pending)
-    elif not isinstance(task, Conversation):
-        tally.add(exams.rating_request(task, key.step, text, [""] * key.step), VERDICT, unwritten=unwritten + key.step)
-    else:
-        evidence = Evidence((reply and reply.transcript) or task.messages, text, plan.manifest.protocol)
-        repeated = key.sample > 0
-        if judge.mode == "together" and len(pending) > 1:
-            request = evidence.about_all(judge.prompts["together"], {item: task.rubric[item] for item in pending})
-            tally.add(request, [tokens * len(pending) for tokens in VERDICT], unwritten=unwritten, repeated=repeated)
-            return
-        shared = len(pending) > 1 and not tally.batch
-        for item in pending:
-            request = evidence.about_one(judge.prompts["each"], task.rubric[item], shared=shared)
-            tally.add(request, VERDICT, unwritten=unwritten, repeated=repeated, first=item == pending[0])
 
 
 def _thinks(params: Mapping[str, Any]) -> bool:

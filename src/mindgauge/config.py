@@ -1,0 +1,113 @@
+"""RunConfig: the one typed description of a run. Flags and a Python call both build it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.judges import JudgeOptions, make_judge
+from mindgauge.kinds.kind import kind_of
+from mindgauge.kinds.load import load_benchmark
+from mindgauge.kinds.plans import Subset, needs_judge
+from mindgauge.models.names import fingerprint, is_embedded, samples_in
+from mindgauge.models.spec import Name, Params, Price, model_spec
+from mindgauge.models.types import ModelSpec
+from mindgauge.runs.engine.pace import Pace
+from mindgauge.runs.engine.watch import current_watch
+from mindgauge.runs.plan import Plan
+from mindgauge.runs.store.manifest import Manifest
+from mindgauge.tables.files import read_text
+from mindgauge.tasks.protocols import PROTOCOLS
+from mindgauge.tasks.types import Reading
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Options = TypeVar("Options", bound="DataclassInstance")
+MOST_SAMPLES = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunConfig(Reading, Subset, JudgeOptions, Pace):
+    """Each field is a keyword of `mindgauge.run`. Commands that take only some of them use the base classes."""
+
+    benchmark: str
+    model: Name
+    base_url: str | None = None
+    api_key_env: str | None = None
+    param: Params = None
+    price: Price = None
+    history: str = "given"
+    system: str | Path | None = None
+    samples: int | None = None
+    label: str | None = None
+    group: str | None = None
+    out: Path | None = None
+
+    def plan(self) -> Plan:
+        """Reads the tasks and checks every option. It makes no call."""
+        model = model_spec(
+            self.model,
+            base_url=self.base_url,
+            api_key_env=self.api_key_env,
+            param=self.param,
+            price=self.price,
+            history=self.history,
+        )
+        watch = current_watch()
+        benchmark = load_benchmark(self.benchmark, self, progress=watch.downloading)
+        watch.messages.extend(f"Warning: {warning}" for warning in benchmark.warnings)
+        protocol, model_fingerprint = PROTOCOLS[benchmark.source.protocol], fingerprint(model)
+        tasks, subsets = self.select(benchmark.tasks)
+        judging = replace(self, judge="local") if self.judge is None and is_embedded(model.name) else self
+        manifest = Manifest(
+            source=benchmark.source,
+            subsets=subsets,
+            seed=self.seed,
+            model=model,
+            model_fingerprint=model_fingerprint,
+            system=None if self.system is None else _system(Path(self.system)),
+            samples=_samples(self.samples, model, benchmark.source.samples),
+            prompts=kind_of(protocol).prompts(),
+            label=self.label,
+            group=self.group,
+            judge=make_judge(judging, protocol) if needs_judge(protocol, tasks) else None,
+        )
+        return Plan(manifest, tasks)
+
+
+def options_of(wanted: type[Options], arguments: Mapping[str, Any]) -> Options:
+    """RunConfig or a part of it, from the arguments of a command or a function. None stands for the default."""
+    given = {field.name: arguments[field.name] for field in fields(wanted) if arguments.get(field.name) is not None}
+    for name, value in given.items():
+        if name in ("limit", "samples", "seed", "concurrency") and not isinstance(value, int):
+            raise MindgaugeError(f"{name} must be a whole number, not {value!r}.")
+    return wanted(**{name: _PLAIN[name](value) if name in _PLAIN else value for name, value in given.items()})
+
+
+def _pairs(given: Mapping[str, Any] | Sequence[str]) -> tuple[str, ...]:
+    if isinstance(given, Mapping):
+        listed = {key: value if isinstance(value, list | tuple | set) else [value] for key, value in given.items()}
+        return tuple(f"{key}={value}" for key, values in listed.items() for value in values)
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+_PLAIN: Mapping[str, Any] = {"benchmark": os.fspath, "data": str, "out": Path, "map": _pairs, "where": _pairs}
+"""Brings an option that Python may give in several forms to the form of its field."""
+
+
+def _system(path: Path) -> str:
+    if not (text := read_text(path).strip()):
+        raise MindgaugeError(f"--system {path}: the file is empty.")
+    return text
+
+
+def _samples(asked: int | None, model: ModelSpec, usual: int) -> int:
+    if asked is not None and not 1 <= asked <= MOST_SAMPLES:
+        raise MindgaugeError(f"--samples must be from 1 to {MOST_SAMPLES:,}, not {asked}.")
+    in_file = samples_in(model)
+    if in_file and asked and asked != in_file:
+        raise MindgaugeError(f"{model.name} sets the number of samples to {in_file}, but --samples is {asked}.")
+    return in_file or asked or usual

@@ -1,0 +1,90 @@
+"""What a judge is given, and how it asks. The same code grades in a run, a dry run and a direct call."""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from mindgauge.models.types import Attempt, Classifier, Request
+from mindgauge.records import CallKind, Graded, Verdict
+
+
+def fence(*texts: str) -> str:
+    """A delimiter that occurs in none of the texts, so that quoted text cannot imitate it.
+
+    It is the same for nearly all texts, so that prompts share a prefix which a provider can cache.
+    """
+    marker = "q7x2"
+    while any(marker in text for text in texts):
+        marker = hashlib.sha256("".join([marker, *texts]).encode(errors="replace")).hexdigest()[:10]
+    return marker
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A reply, and what led to it."""
+
+    context: Sequence[tuple[str, str]]
+    """Each text with its name, such as `user` or `case`."""
+    reply: str
+
+    @cached_property
+    def conversation(self) -> str:
+        return "\n\n".join(f"{name}: {text}" for name, text in self.context)
+
+    @cached_property
+    def quoted(self) -> str:
+        """All of it. A verdict that the judge merely copies from here is not its own."""
+        return f"{self.conversation}\n{self.reply}"
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    item: int
+    """The number under which its verdict is stored: a criterion's place in the rubric."""
+    text: str
+    """The criterion, or the reference answer."""
+    scale: "Scale"
+    points: float | None = None
+    """Given only where the protocol lets the judge see them."""
+
+
+class Scale(Protocol):
+    """The form of an answer, such as met or not met. It words the request, gives its schema, and reads the answer."""
+
+    @property
+    def call(self) -> CallKind: ...
+
+    def request(self, templates: Mapping[str, str], evidence: Evidence, question: Question) -> Request: ...
+
+    def read(self, answer: str, evidence: Evidence, question: Question) -> Graded | None:
+        """None for whatever is not plainly one verdict."""
+
+
+@dataclass(frozen=True, slots=True)
+class ChatCall:
+    kind: CallKind
+    items: Sequence[int]
+    request: Request
+    read: Callable[[Attempt], Mapping[int, Verdict]]
+    """Gives a verdict for each item, graded or not."""
+    tries: int
+    """How often to ask while a verdict is ungraded."""
+
+
+@dataclass(frozen=True, slots=True)
+class ClassifierCall:
+    kind: CallKind
+    item: int
+    run: Callable[[Classifier], Awaitable[Graded]]
+
+
+Ask = Callable[[ChatCall | ClassifierCall], Awaitable[Mapping[int, Verdict]]]
+"""Makes one call. It gives no verdict where the call has to wait, or is only counted."""
+
+
+class Judge(Protocol):
+    """Gives verdicts, and stores nothing."""
+
+    async def grade(self, evidence: Evidence, questions: Sequence[Question], ask: Ask) -> Mapping[int, Verdict]: ...

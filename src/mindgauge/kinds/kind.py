@@ -1,0 +1,46 @@
+"""What a kind of task provides. Code outside `kinds/` works through this, and never asks which kind it has."""
+
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+from mindgauge.records import ReplyKey
+from mindgauge.runs.engine.caller import Caller
+from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.protocols import Protocol
+
+T = TypeVar("T")
+Needed = Mapping[ReplyKey, Sequence[int]]
+"""Replies, each with the items of the verdicts that it needs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind(Generic[T]):
+    prompts: Callable[[], Mapping[str, str]] = dict
+    """The templates that put its tasks to the model. A run stores a copy."""
+    judge_prompts: Callable[[Protocol, Literal["each", "together"], Path | None], Mapping[str, str]]
+    """The judge's templates, given `--judge-mode` and `--judge-prompt`. It refuses what does not apply."""
+    play: Callable[[T, int, Caller], Coroutine[Any, Any, None]]
+    """Gets one sample's replies and verdicts."""
+    needed: Callable[[T, int, StoredRun | None], Needed]
+    """All that one sample needs, stored or not. What is stored can change that, as when a dialogue ends early."""
+
+
+def kind_of(protocol: Protocol) -> Kind[Any]:
+    return _kind(protocol.kind)
+
+
+@cache
+def _kind(folder: str) -> Kind[Any]:
+    """Each is imported only when a run has it."""
+    kind: Kind[Any] = import_module(f"mindgauge.kinds.{folder}.kind").KIND
+    return kind
+
+
+def needed_by(run: StoredRun, task: Any) -> Needed:
+    """For all samples of a task."""
+    needed = kind_of(run.manifest.protocol).needed
+    return {key: items for sample in range(run.manifest.samples) for key, items in needed(task, sample, run).items()}

@@ -1,0 +1,81 @@
+"""Plans that start from what exists: a resumed run, a regrade, or given replies."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.judging.spec import JudgeSpec
+from mindgauge.kinds.judges import JudgeOptions, make_judge
+from mindgauge.kinds.kind import kind_of, needed_by
+from mindgauge.models.names import fingerprint
+from mindgauge.models.types import ModelSpec
+from mindgauge.records import Reply, ReplyKey
+from mindgauge.runs.plan import Plan
+from mindgauge.runs.store.manifest import Manifest
+from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.protocols import Protocol
+from mindgauge.tasks.subset import select
+from mindgauge.tasks.types import Benchmark, Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subset:
+    where: Sequence[str] = ()
+    limit: int | None = None
+    seed: int = 0
+
+    def select(self, tasks: Sequence[Task]) -> tuple[tuple[Task, ...], tuple[str, ...]]:
+        """The tasks chosen, and the choice in words where it leaves any out."""
+        chosen = select(tasks, self.where, self.limit, self.seed)
+        options = [f"--where {condition}" for condition in self.where]
+        if self.limit == len(chosen):
+            options.append(f"--limit {self.limit} --seed {self.seed}")
+        words = f"{len(chosen):,} of {len(tasks):,} tasks ({' '.join(options)})"
+        return chosen, (words,) if len(chosen) < len(tasks) else ()
+
+
+def needs_judge(protocol: Protocol, tasks: Sequence[Task]) -> bool:
+    return any(items for task in tasks for items in kind_of(protocol).needed(task, 0, None).values())
+
+
+def plan_resume(run: StoredRun) -> Plan:
+    manifest = run.manifest
+    keys = (key for task in run.tasks for key in needed_by(run, task))
+    if manifest.kind != "run" or all(run.outcomes.get(key, "failed") != "failed" for key in keys):
+        return Plan(manifest, run.tasks, calls_model=False)
+    # What the model would be asked, and by which file, is checked against the record like any repeated command.
+    now = replace(manifest, model_fingerprint=fingerprint(manifest.model), prompts=kind_of(manifest.protocol).prompts())
+    return Plan(now, run.tasks)
+
+
+def plan_regrade(run: StoredRun, options: JudgeOptions, subset: Subset, *, only_ungraded: bool = False) -> Plan:
+    before = run.manifest
+    tasks, subsets = subset.select(run.tasks)
+    if before.judge is None or not needs_judge(before.protocol, tasks):
+        raise MindgaugeError(f"None of these tasks of {run.folder} needs a judge, so there is nothing to regrade.")
+    judge, fresh = make_judge(options, before.protocol), Manifest(source=before.source, model=before.model)
+    manifest = replace(
+        before, version=fresh.version, created=fresh.created, subsets=before.subsets + subsets, replies_from=run.origin
+    )
+    if only_ungraded:
+        manifest = replace(manifest, gap_judges=(*before.gap_judges, judge))
+    else:
+        again = judge.identity() == before.judge.identity()
+        manifest = replace(manifest, judge=judge, gap_judges=(), repeat=before.repeat + 1 if again else 0)
+    return Plan(manifest, tasks, calls_model=False, parent=run)
+
+
+def plan_given(
+    benchmark: Benchmark, replies: Mapping[ReplyKey, Reply], *, name: str, judge: JudgeSpec, extra: Mapping[str, Any]
+) -> Plan:
+    """An audit: replies that came from `name` are put to a judge."""
+    manifest = Manifest(
+        kind="audit",
+        source=benchmark.source,
+        model=ModelSpec(name=name),
+        samples=max((key.sample for key in replies), default=0) + 1,
+        judge=judge,
+        extra=extra,
+    )
+    return Plan(manifest, benchmark.tasks, calls_model=False, given=replies)

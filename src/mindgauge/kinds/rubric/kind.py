@@ -1,0 +1,11 @@
+"""The parts of the rubric kind."""
+
+from mindgauge.kinds.kind import Kind
+from mindgauge.kinds.rubric import playing
+from mindgauge.tasks.types import Conversation
+
+KIND = Kind[Conversation](
+    judge_prompts=playing.judge_prompts,
+    play=playing.play,
+    needed=playing.needed,
+)
