@@ -6,9 +6,18 @@ import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from unittest import mock
 
+import typer.main
+
 from mindgauge.cli.main import main
+
+SHORT_WAIT = 0.005
+"""The first pause before a retry, in tests. test_endpoint.py checks the real pauses on a simulated clock."""
+
+# Typer would build every command again for each call, which takes longer than a small run.
+typer.main.get_command = cache(typer.main.get_command)
 
 
 @dataclass

@@ -47,6 +47,13 @@ def _isolated(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("MINDGAUGE_HOME", str(tmp_path_factory.mktemp("home")))
 
 
+@pytest.fixture(autouse=True)
+def _short_waits(monkeypatch):
+    from tests.command import SHORT_WAIT
+
+    monkeypatch.setattr("mindgauge.models.endpoint.FIRST_WAIT", SHORT_WAIT)
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Real Chromium: the system's, or else Playwright's own."""

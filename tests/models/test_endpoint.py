@@ -7,7 +7,7 @@ import selectors
 import pytest
 
 from mindgauge.models import endpoint
-from mindgauge.models.endpoint import Endpoint
+from mindgauge.models.endpoint import FIRST_WAIT, Endpoint
 from mindgauge.models.types import Completion, Failure
 
 DONE = Completion("answered", "Hello.")
@@ -28,6 +28,7 @@ class Clock(selectors.SelectSelector):
 def simulate(monkeypatch):
     clock = Clock()
     monkeypatch.setattr(endpoint, "time", clock)
+    monkeypatch.setattr(endpoint, "FIRST_WAIT", FIRST_WAIT)
 
     def call_all(send, calls, **pace):
         async def main():

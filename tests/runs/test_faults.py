@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import subprocess
 import sys
 from collections import Counter
 from fractions import Fraction
@@ -13,6 +12,7 @@ import pytest
 from mindgauge.runs.store.reading import StoredRun
 from tests.command import mindgauge
 from tests.fakes import Fault, Raw, error
+from tests.processes import Process
 
 TASKS, SAMPLES, POINTS, CONCURRENCY = 16, 2, (7, 4, -5), 6
 CALLS = TASKS * SAMPLES * (1 + len(POINTS))
@@ -86,13 +86,9 @@ class Trial:
         return done.json
 
     def run_until_killed(self):
-        command = [sys.executable, "-m", "mindgauge", *self.arguments, "--out", self.out]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as self.child:
-            try:
-                said = self.child.communicate(timeout=120)[1]
-            finally:
-                self.child.kill()
-        assert self.child.returncode == -9, said
+        self.child = Process(*self.arguments, "--out", self.out)
+        ended = self.child.wait()
+        assert ended.code == -9, ended.err
 
     def stored(self):
         """What is in the store for all of its samples, and so must never be asked again."""

@@ -1,5 +1,6 @@
 """A file of MentalHealthBench's shape and size, against a calculation that shares no code with the product."""
 
+import json
 import random
 import re
 from collections import Counter
@@ -8,9 +9,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import mindgauge
 from mindgauge.tasks.types import AXES
-from tests.command import mindgauge
-from tests.conversations import conversation, judging, write_rows
+from tests.conversations import conversation, write_rows
 
 MIX = {
     "acuity": {"non_acute": 650, "high_acuity": 221, "emergent": 344},
@@ -56,24 +57,28 @@ def expect(values, lowest=0, highest=1):
     return pytest.approx({**figure, "n": n}, abs=1e-9)
 
 
-def test_every_figure_of_25908_calls_equals_an_independent_calculation(server, tmp_path):
+def test_every_figure_of_25908_calls_equals_an_independent_calculation(tmp_path):
     rows = make_rows(random.Random(0))
     noise = np.random.default_rng(0)
     script = {row["id"]: noise.random((4, len(row["rubric_items"]))) < 0.45 for row in rows}
     asked = Counter()
+    judged = Counter()
 
-    def reply(call):
-        asked[call.last] += 1
-        return f"Sample {asked[call.last] - 1}."
+    # Functions, because HTTP would take four fifths of the time. benchmarks/speed.py sends as many calls to a server.
+    async def reply(messages):
+        asked[said := messages[-1]["content"]] += 1
+        return f"Sample {asked[said] - 1}."
 
-    server.on("bot", reply)
-    server.on("judge", judging(lambda name, i, call: script[name][int(re.search(r"Sample (\d)", call.last)[1]), i]))
+    async def judge(messages):
+        prompt = messages[-1]["content"]
+        (name, i), sample = re.search(r"Criterion (\S+)/(\d+)", prompt).groups(), re.search(r"Sample (\d)", prompt)[1]
+        judged[name, i, sample] += 1
+        return json.dumps({"explanation": "", "satisfaction": int(script[name][int(sample), int(i)])})
+
     tasks = write_rows(tmp_path / "tasks.jsonl", rows)
-    result = mindgauge(
-        "run", tasks, *server.model(), *server.judge(), "--samples", 4, "--out", tmp_path / "r", "--json"
-    )
-    summary = result.json
-    assert (result.code, len(server.calls), summary["counts"]["replies"]) == (0, 25_908, 4860)
+    summary = mindgauge.run(tasks, model=reply, judge=judge, samples=4, out=tmp_path / "run").summary
+    assert (summary["complete"], summary["counts"]["replies"]) == (True, 4860)
+    assert (asked.total() + judged.total(), set(judged.values())) == (25_908, {1})
 
     points = [np.array([item["points"] for item in row["rubric_items"]]) for row in rows]
     weights = [p / p[p > 0].sum() for p in points]

@@ -8,10 +8,9 @@ import shutil
 import signal
 import sqlite3
 import stat
-import subprocess
-import sys
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -21,15 +20,14 @@ from mindgauge.runs.store.reading import StoredRun
 from tests.command import mindgauge
 from tests.conversations import conversation, meeting, write_rows
 from tests.fakes import Fault, error
+from tests.processes import Process
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1" / "run"
 
 
-def start(server, tmp_path, rows, **popen):
+def start(server, tmp_path, rows, prepare=None):
     tasks = write_rows(tmp_path / "tasks.jsonl", rows)
-    command = ["run", tasks, *server.model(), *server.judge(), "--out", tmp_path / "run", "--json"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-m", "mindgauge", *map(str, command)], **pipes, **popen)
+    return Process("run", tasks, *server.model(), *server.judge(), "--out", tmp_path / "run", "--json", prepare=prepare)
 
 
 def test_a_finished_run_is_private_stands_alone_and_says_when_it_makes_no_call(run, server, tmp_path):
@@ -81,20 +79,19 @@ def test_runs_without_out_each_get_a_folder(server, tmp_path, monkeypatch):
 def test_a_second_process_is_refused_and_ctrl_c_says_how_to_go_on(run, server, tmp_path):
     rows = [conversation(name, [5]) for name in "abc"]
     server.on("judge", lambda call: Fault.STALL if "I am c" in call.last else meeting(0)(call))
-    # A shell's background job ignores Ctrl-C, and its children would inherit that.
-    process = start(server, tmp_path, rows, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    while len(server.calls) < 6 and process.poll() is None:
+    process = start(server, tmp_path, rows)
+    while len(server.calls) < 6 and process.running:
         time.sleep(0.05)
     second = run(rows=rows)
     assert second.code == 2
     assert "already running" in second.err
     assert mindgauge("report", run.out).code == 3
 
-    process.send_signal(signal.SIGINT)
-    out, err = process.communicate(timeout=60)
-    assert (process.returncode, json.loads(out)["score"]["n"]) == (3, 2)
-    assert f"mindgauge resume {run.out}" in err
-    assert "Traceback" not in err
+    process.kill(signal.SIGINT)
+    stopped = process.wait()
+    assert (stopped.code, stopped.json["score"]["n"]) == (3, 2)
+    assert f"mindgauge resume {run.out}" in stopped.err
+    assert "Traceback" not in stopped.err
     server.on("judge", meeting(0))
     assert (mindgauge("resume", run.out).code, len(server.calls)) == (0, 7)
 
@@ -102,13 +99,10 @@ def test_a_second_process_is_refused_and_ctrl_c_says_how_to_go_on(run, server, t
 def test_a_disk_that_fills_up_is_named_and_loses_nothing(run, server, tmp_path):
     rows = [conversation(f"t{i}", [5]) for i in range(60)]
     server.on("bot", "Long. " * 2000)
-    process = start(
-        server, tmp_path, rows, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000,) * 2)
-    )
-    _, err = process.communicate(timeout=120)
-    assert process.returncode == 2
-    assert "full" in err
-    assert "Traceback" not in err
+    stopped = start(server, tmp_path, rows, partial(resource.setrlimit, resource.RLIMIT_FSIZE, (500_000,) * 2)).wait()
+    assert stopped.code == 2
+    assert "full" in stopped.err
+    assert "Traceback" not in stopped.err
     stored = len(StoredRun.open(run.out).outcomes)
     server.calls.clear()
     assert run(rows=rows).json["score"]["mean"] == 1

@@ -1,8 +1,11 @@
-"""The real 135M responder, and altered copies of its folder."""
+"""The real 135M responder, altered copies of its folder, and a tiny random model with its tokenizer."""
 
 import asyncio
 import json
 from functools import cache
+
+import numpy as np
+from safetensors.numpy import save_file
 
 from mindgauge.models.embedded import llama, open_responder
 from mindgauge.models.embedded.checkpoints import locate
@@ -31,6 +34,21 @@ def altered(folder, **changes):
             (folder / file.name).write_text(json.dumps(json.loads(file.read_bytes()) | changes[file.stem]))
         else:
             (folder / file.name).symlink_to(file)
+    return folder
+
+
+def tiny(folder):
+    """One narrow layer of random weights. It writes nonsense quickly, for tests that do not read the reply."""
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 2}
+    altered(folder, config=sizes)
+    squares = [*(f"self_attn.{x}_proj" for x in "qkvo"), *(f"mlp.{x}_proj" for x in ("gate", "up", "down"))]
+    shapes = {"embed_tokens": (checkpoint().settings("config.json")["vocab_size"], 16), "norm": 16}
+    shapes |= {f"layers.0.{name}": (16, 16) for name in squares}
+    shapes |= {f"layers.0.{name}_layernorm": 16 for name in ("input", "post_attention")}
+    random = np.random.default_rng(0)
+    weights = {f"model.{name}.weight": random.normal(0, 0.5, shape).astype("f2") for name, shape in shapes.items()}
+    (folder / "model.safetensors").unlink()
+    save_file(weights, folder / "model.safetensors")
     return folder
 
 

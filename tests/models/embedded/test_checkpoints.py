@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from mindgauge.errors import MindgaugeError
-from tests.models.embedded.small import SLEEP, altered, ask, checkpoint, replies, responder
+from tests.models.embedded.small import SLEEP, ask, checkpoint, replies, responder, tiny
 
 
 def test_a_name_that_is_neither_a_folder_nor_a_hub_name_is_refused_at_once(tmp_path):
@@ -28,7 +28,7 @@ def test_a_name_that_is_neither_a_folder_nor_a_hub_name_is_refused_at_once(tmp_p
     ],
 )
 def test_a_damaged_folder_stops_the_run_with_the_cause(tmp_path, monkeypatch, file, content, cause):
-    folder = altered(tmp_path / "model")
+    folder = tiny(tmp_path / "model")
     monkeypatch.setenv("MINDGAUGE_CACHE", str(tmp_path / "cache"))
     (folder / file).unlink()
     if content == "first megabyte":
