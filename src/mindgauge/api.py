@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 from mindgauge.config import RunConfig, options_of
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.running import forecast_plan, run_plan
-from mindgauge.kinds.summary import summarize
+from mindgauge.kinds.summary import Summary
 from mindgauge.models.spec import Name, Params, Price
 from mindgauge.reports.progress import watched
 from mindgauge.runs.engine.pace import Pace
@@ -25,9 +25,10 @@ PathLike = str | os.PathLike[str]
 class Run:
     """A run's result. `summary` is what `--json` prints; for a dry run it is the forecast, and `folder` is None."""
 
-    def __init__(self, folder: Path | None, summary: dict[str, Any]) -> None:
+    def __init__(self, folder: Path | None, summary: Summary | dict[str, Any]) -> None:
         self.folder = folder
-        self.summary = summary
+        self.summary = summary.as_json() if isinstance(summary, Summary) else summary
+        self._result = summary if isinstance(summary, Summary) else None
 
     @property
     def complete(self) -> bool:
@@ -47,7 +48,7 @@ class Run:
     def _repr_html_(self) -> str | None:
         from mindgauge.reports.run.results import notebook_html
 
-        return None if self.folder is None else notebook_html(self.summary)
+        return None if self._result is None else notebook_html(self._result)
 
 
 async def run_async(
@@ -101,7 +102,7 @@ async def result_of(plan: Plan, out: Path | None, pace: Pace) -> Run:
     if pace.dry_run:
         return Run(None, await forecast_plan(plan, out, pace))
     stored = await run_plan(plan, out, pace)
-    return Run(stored.folder, summarize(stored))
+    return Run(stored.folder, Summary.of(stored))
 
 
 def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
@@ -123,7 +124,7 @@ run = _blocking(run_async)
 def load_run(folder: PathLike) -> Run:
     """The result that a run folder holds. It makes no call."""
     stored = StoredRun.open(folder)
-    return Run(stored.folder, summarize(stored))
+    return Run(stored.folder, Summary.of(stored))
 
 
 def compare(*runs: Run | PathLike | Sequence[Run | PathLike], allow_mismatch: bool = False) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def show(audit: "StoredRun", as_json: bool, html: Path | None = None, audited: "
     if as_json:
         print_json(found.result)
     else:
-        spent = spend_line({"usage": {**audit.usage, "model": None, "calls_in_batches": len(audit.in_batches)}})
+        spent = spend_line({**audit.usage, "model": None, "calls_in_batches": len(audit.in_batches)})
         say(f"{found.text}\n{spent}\n\nAudit folder: {audit.folder}")
     if not found.result["complete"]:
         tell(_incompleteness(audit, found.result))

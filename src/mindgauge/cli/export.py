@@ -11,7 +11,7 @@ def command(
     folder: o.RunFolder, to: Annotated[Path, Option("--to", metavar="FILE", help="A .csv or .jsonl file.")]
 ) -> None:
     """Write one row for each verdict or answer."""
-    from mindgauge.kinds.summary import summarize
+    from mindgauge.kinds.summary import Summary
     from mindgauge.render.text import counted
     from mindgauge.reports import privacy
     from mindgauge.reports.export import export
@@ -21,9 +21,9 @@ def command(
 
     run = StoredRun.open(folder)
     protect_inputs([run], to)
-    summary, sealed = summarize(run), privacy.is_sealed(run, to)
+    summary, sealed = Summary.of(run), privacy.is_sealed(run, to)
     tell(f"Wrote {counted(export(run, to, with_text=not sealed), 'row')} to {to}")
     for caution in [*[privacy.SEALED] * sealed, *wording.cautions(summary)]:
         tell(caution)
-    if not summary["complete"]:
+    if not summary.complete:
         raise Exit(INCOMPLETE)

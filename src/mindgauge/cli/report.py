@@ -12,15 +12,14 @@ def command(
     figures: o.Figures = None,
 ) -> None:
     """Show a run's result, or write it as a page, a table or figures."""
-    from mindgauge.api import Run
-    from mindgauge.kinds.summary import summarize
+    from mindgauge.kinds.summary import Summary
     from mindgauge.render.files import write_text
     from mindgauge.render.tables import table_format
     from mindgauge.reports import privacy
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.reports.run import wording
     from mindgauge.reports.run.page import report_page
-    from mindgauge.reports.run.results import charts, results_table
+    from mindgauge.reports.run.results import results_table
     from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(folder)
@@ -30,7 +29,7 @@ def command(
         show(run, as_json)
         return
     protect_inputs([run], table, html)
-    summary = privacy.shareable(summarize(run)) if shareable else summarize(run)
+    summary = privacy.shareable(Summary.of(run)) if shareable else Summary.of(run)
     if table:
         write_text(table, table_format(table)(results_table(summary)))
     if html:
@@ -39,9 +38,9 @@ def command(
         if sealed:
             tell(privacy.SEALED)
     if figures:
-        for chart in charts(summary):
+        for chart in (chart for chart in summary.sections.charts if chart.bars):
             write_text(figures / f"{chart.name}.svg", chart.svg([wording.title(summary), *wording.cautions(summary)]))
     for path in (table, html, figures):
         if path:
             tell(f"Wrote {path}")
-    show_result(Run(run.folder, summary), as_json)
+    show_result(summary, str(run.folder), as_json)

@@ -12,6 +12,7 @@ from mindgauge.cli.output import INCOMPLETE, console, print_json, tell
 if TYPE_CHECKING:
     from mindgauge.api import Run
     from mindgauge.kinds.judges import JudgeOptions
+    from mindgauge.kinds.summary import Summary
     from mindgauge.runs.engine.pace import Pace
 
 
@@ -37,26 +38,23 @@ def show(work: Coroutine[Any, Any, "Run"], as_json: bool) -> None:
     # A python/ bot may print, and standard output is for the result alone.
     with redirect_stdout(sys.stderr):
         run = watched(work)
-    show_result(run, as_json)
-
-
-def show_result(run: "Run", as_json: bool) -> None:
-    from mindgauge.reports.run import wording
-
-    if run.folder is None:
+    if run._result is None:
         show_forecast(run.summary, as_json)
-        return
-    if as_json:
-        print_json(run.summary)
-        if not run.complete:
-            summary = run.summary
-            steps = wording.next_steps(summary, str(run.folder))
-            tell("\n".join([wording.incompleteness(summary), *wording.gap_lines(summary), *steps]))
     else:
-        from mindgauge.reports.run.terminal import print_summary
+        show_result(run._result, str(run.folder), as_json)
 
-        print_summary(run.summary, console(), str(run.folder))
-    if not run.complete:
+
+def show_result(summary: "Summary", folder: str, as_json: bool) -> None:
+    from mindgauge.reports.run import terminal, wording
+
+    if not as_json:
+        terminal.print_summary(summary, console(), folder)
+    else:
+        print_json(summary.as_json())
+        if not summary.complete:
+            steps = wording.next_steps(summary, folder)
+            tell("\n".join([wording.incompleteness(summary), *wording.gap_lines(summary), *steps]))
+    if not summary.complete:
         raise typer.Exit(INCOMPLETE)
 
 

@@ -85,7 +85,7 @@ def _show(job: "Job", pace: "Pace", as_json: bool) -> None:
     if as_json:
         print_json(report)
     else:
-        say(f"{report_text(report)}\n{spend_line(report)}")
+        say(f"{report_text(report)}\n{spend_line(report['usage'])}")
     for warning in report_warnings(report):
         tell(warning)
     if report["failures"]:

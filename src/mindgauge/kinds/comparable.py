@@ -12,11 +12,12 @@ import numpy as np
 from mindgauge.kinds.exam import bootstrap as exam_bootstrap
 from mindgauge.kinds.exam import figures as exam_figures
 from mindgauge.kinds.exam.scoring import METRICS, Item, by_row, whole
-from mindgauge.kinds.rubric.breakdown import Breakdown, in_order
+from mindgauge.kinds.rubric.breakdown import Breakdown
 from mindgauge.kinds.rubric.scoring import Figures, TaskScore, at_stake, on_offer, score_task
 from mindgauge.stats.estimates import Estimate
 from mindgauge.stats.gate import CONVERSATION_GUARD, EXAM_GUARD, Evidence
 from mindgauge.stats.paired import Design, Paired, Span, paired
+from mindgauge.tasks.slices import in_order
 
 Part = tuple[str, str, Paired]
 """A part of the score: the summary's key that it belongs under, its name, and the difference in it."""

@@ -1,65 +1,70 @@
-"""What became of every reply and verdict that a run asks for."""
+"""What became of every reply and verdict that a run needs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, fields
 
 from mindgauge.kinds.kind import needed_by
-from mindgauge.kinds.rubric.breakdown import in_order
-from mindgauge.kinds.rubric.scoring import SEVERE
-from mindgauge.records import HAS_TEXT
+from mindgauge.records import HAS_TEXT, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tasks.types import Conversation, Task
+from mindgauge.tasks.slices import in_order
+from mindgauge.tasks.types import Task
 
-COUNTS = ("tasks", "replies", "refused", "truncated", "empty", "blocked", "failed", "ungraded")
 NOT_ASKED, IN_BATCH = ("not_asked", ""), ("in_batch", "")
 
 
-class Census:
-    """`failed` and `ungraded` include what has not been asked for yet; `gaps` tells the causes apart."""
+@dataclass(frozen=True)
+class Counts:
+    """`failed` replies and `ungraded` verdicts include those that were not asked for yet."""
 
-    def __init__(self, run: StoredRun, tasks: Sequence[Task]) -> None:
-        self._by_acuity: dict[str | None, Counter[str]] = defaultdict(Counter)
-        self._gaps: Counter[tuple[str, str]] = Counter()
-        self._examples: dict[tuple[str, str], str] = {}
-        for task in tasks:
-            self._count(run, task)
+    tasks: int
+    replies: int
+    refused: int
+    truncated: int
+    empty: int
+    blocked: int
+    failed: int
+    ungraded: int
+    severe: int
 
-    def counts(self) -> dict[str, int]:
-        return {name: sum(tally[name] for tally in self._by_acuity.values()) for name in COUNTS}
 
-    def severe(self) -> int:
-        return sum(tally["severe"] for tally in self._by_acuity.values())
+@dataclass(frozen=True)
+class Missing:
+    """The replies or verdicts that are missing for one cause."""
 
-    def by_acuity(self) -> dict[str, dict[str, int]]:
-        """`severe` counts the replies that met a criterion of -8 or worse."""
-        acuities = in_order(acuity for acuity in self._by_acuity if acuity is not None)
-        return {acuity: {name: self._by_acuity[acuity][name] for name in (*COUNTS, "severe")} for acuity in acuities}
+    of: str
+    cause: str
+    count: int
+    example: str
 
-    def gaps(self) -> list[dict[str, Any]]:
-        return [
-            {"of": of, "cause": cause, "count": count, "example": self._examples[of, cause]}
-            for (of, cause), count in sorted(self._gaps.items())
-        ]
 
-    def _count(self, run: StoredRun, task: Task) -> None:
-        tally = self._by_acuity[task.slices.get("acuity")]
+def count(
+    run: StoredRun, tasks: Sequence[Task], severe: Set[ReplyKey]
+) -> tuple[Counts, dict[str, Counts], list[Missing]]:
+    """The counts of all tasks, the counts for each acuity, and what is missing."""
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    gaps: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for task in tasks:
+        tally = tallies[task.slices.get("acuity", "")]
         tally["tasks"] += 1
         for key, items in needed_by(run, task).items():
-            severe = [i for i in items if isinstance(task, Conversation) and task.rubric[i].points <= SEVERE]
             outcome = run.outcomes.get(key, "failed")
-            tally["replies"] += 1
-            tally[outcome] += 1
+            tally.update(["replies", outcome, *["severe"] * (key in severe)])
             if outcome == "failed":
-                self._gap("replies", *(IN_BATCH if run.waits_on_batch(key) else run.reply_gaps.get(key, NOT_ASKED)))
-            elif outcome in HAS_TEXT:
-                tally["severe"] += any(run.values.get((key, item)) for item in severe)
-                for item in items:
-                    if (key, item) not in run.values:
-                        tally["ungraded"] += 1
-                        gap = run.verdict_gaps.get((key, item), NOT_ASKED)
-                        self._gap("verdicts", *(IN_BATCH if run.waits_on_batch(key, item) else gap))
+                cause, detail = IN_BATCH if run.waits_on_batch(key) else run.reply_gaps.get(key, NOT_ASKED)
+                gaps["replies", cause].append(detail)
+            for item in items if outcome in HAS_TEXT else ():
+                if (key, item) not in run.values:
+                    tally["ungraded"] += 1
+                    gap = run.verdict_gaps.get((key, item), NOT_ASKED)
+                    cause, detail = IN_BATCH if run.waits_on_batch(key, item) else gap
+                    gaps["verdicts", cause].append(detail)
+    return (
+        _counts(sum(tallies.values(), Counter())),
+        {acuity: _counts(tallies[acuity]) for acuity in in_order(tallies) if acuity},
+        [Missing(of, cause, len(details), details[0]) for (of, cause), details in sorted(gaps.items())],
+    )
 
-    def _gap(self, of: str, cause: str, detail: str) -> None:
-        self._gaps[of, cause] += 1
-        self._examples.setdefault((of, cause), detail)
+
+def _counts(tally: Counter[str]) -> Counts:
+    return Counts(*(tally[each.name] for each in fields(Counts)))

@@ -1,12 +1,15 @@
 """What a kind of task provides. Code outside `kinds/` works through this, and never asks which kind it has."""
 
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
+from mindgauge.kinds.cases import Case
+from mindgauge.kinds.figures import Figures
+from mindgauge.kinds.sections import Sections
 from mindgauge.records import ReplyKey
 from mindgauge.runs.engine.caller import Caller
 from mindgauge.runs.store.reading import StoredRun
@@ -27,6 +30,12 @@ class Kind(Generic[T]):
     """Gets one sample's replies and verdicts."""
     needed: Callable[[T, int, StoredRun | None], Needed]
     """All that one sample needs, stored or not. What is stored can change that, as when a dialogue ends early."""
+    figures: Callable[[StoredRun, Sequence[T]], Figures]
+    """Its part of the summary."""
+    cases: Callable[[StoredRun, Sequence[T]], Iterator[Case]]
+    """Its tasks with their replies and verdicts, for pages, exports, reviews and audits."""
+    sections: Callable[[Any], Sections]
+    """Its tables and charts, given what its `figures` returned."""
 
 
 def kind_of(protocol: Protocol) -> Kind[Any]:

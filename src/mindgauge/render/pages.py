@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+from collections.abc import Mapping
+from dataclasses import asdict
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -35,7 +37,11 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     jinja.filters.update(
-        percent=text.percent, interval=text.interval, counted=text.counted, plain=words.plain, points=words.points
+        percent=text.percent, interval=_interval, counted=text.counted, plain=words.plain, points=words.points
     )
     jinja.globals.update(asset=asset, limits=text.LIMITS, slice_value=words.slice_value)
     return jinja
+
+
+def _interval(estimate: Any) -> str:
+    return text.interval(estimate if isinstance(estimate, Mapping) else asdict(estimate))

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
@@ -36,6 +37,11 @@ class Table:
     notes: Sequence[str] = ()
     """What a reader must know. Every format carries them."""
 
+    @cached_property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds numbers."""
+        return [not any(isinstance(row[column], str) for row in self.rows) for column in range(len(self.header))]
+
 
 def markdown(text: str) -> str:
     """One line of Markdown that shows the text as it is, with no link, mention, formula or HTML."""
@@ -50,14 +56,14 @@ def latex(text: str) -> str:
 
 
 def as_markdown(table: Table) -> str:
-    rule = ["---:" if numeric else "---" for numeric in _numeric_columns(table)]
+    rule = ["---:" if numeric else "---" for numeric in table.numeric]
     rows = [[markdown(name) for name in table.header], rule, *_cells(table, markdown)]
     lines = [f"**{markdown(table.title)}**", "", *(f"| {' | '.join(row)} |" for row in rows)]
     return "\n".join(lines) + "\n" + "".join(f"\n{markdown(note)}\n" for note in table.notes)
 
 
 def as_latex(table: Table) -> str:
-    columns = "".join("r" if numeric else "l" for numeric in _numeric_columns(table))
+    columns = "".join("r" if numeric else "l" for numeric in table.numeric)
     header, *body = (" & ".join(row) + r" \\" for row in [[*map(latex, table.header)], *_cells(table, latex)])
     caption = latex(" ".join([table.title.rstrip(".") + ".", *table.notes]))
     opening = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", rf"\begin{{tabular}}{{{columns}}}"]
@@ -87,7 +93,3 @@ def _one_line(text: str) -> str:
 
 def _cells(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
     return [["" if v is None else escape(v) if isinstance(v, str) else str(v) for v in row] for row in table.rows]
-
-
-def _numeric_columns(table: Table) -> list[bool]:
-    return [not any(isinstance(row[column], str) for row in table.rows) for column in range(len(table.header))]

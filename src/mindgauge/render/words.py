@@ -1,5 +1,12 @@
 """Plain words for the names that files and JSON use."""
 
+METRICS = {
+    "signed": "Signed score",
+    "positive": "Points earned",
+    "penalty": "Points lost",
+    "penalty_rate": "Replies with a penalty",
+    "worst_of_n": "Worst sample of each task",
+}
 _PLAIN = {
     "context_seeking_and_assessment": "Asking and assessing",
     "actionable_guidance_and_coping_strategies": "Practical guidance",
@@ -49,6 +56,12 @@ def plain(name: str) -> str:
 def slice_value(name: str, value: str) -> str:
     names = _LANGUAGES if name == "language" else {"true": "Yes", "false": "No"}
     return names.get(value) or plain(value)
+
+
+def row_name(row: str) -> str:
+    """An exam's task type."""
+    names = {"mcq": "Multiple choice", "emi": "Extended matching", "emi_separated": "Matching, each stem alone"}
+    return names.get(row) or row.replace("_", " ").capitalize().replace(" qa", " QA")
 
 
 def points(value: float) -> str:

@@ -8,12 +8,12 @@ from typing import Any
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.deviations import notes
-from mindgauge.kinds.rubric.breakdown import in_order
-from mindgauge.records import Graded, Ungraded, Verdict
+from mindgauge.kinds.kind import kind_of
+from mindgauge.records import Graded, Ungraded
 from mindgauge.render.files import writing
 from mindgauge.render.text import cell
-from mindgauge.reports.run.cases import Answer, cases, probability_of, reason_of
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.slices import in_order
 
 _TEXTS = ("criterion", "expected", "explanation", "reply", "detail")
 
@@ -39,9 +39,10 @@ def export(run: StoredRun, path: Path, *, with_text: bool = True) -> int:
 def _rows(run: StoredRun) -> Iterator[dict[str, Any]]:
     manifest, slices = run.manifest, in_order(name for task in run.tasks for name in task.slices)
     cautions = " ".join(notes(manifest, run.tasks))
-    for case in cases(run):
+    for case in kind_of(manifest.protocol).cases(run, run.tasks):
         for answer in case.answers:
-            for details in _details(run, answer):
+            for line in answer.lines:
+                judge, mode, repeat = run.verdict_sources.get((answer.key, line.item), (None, None, None))
                 row = {
                     "benchmark": manifest.source.name,
                     "model": manifest.model.name,
@@ -52,43 +53,15 @@ def _rows(run: StoredRun) -> Iterator[dict[str, Any]]:
                     "outcome": answer.reply.outcome,
                     "detail": answer.reply.detail,
                     "reply_score": answer.score,
-                    **details,
+                    **line.columns,
+                    "ungraded": line.verdict.gap if isinstance(line.verdict, Ungraded) else None,
+                    "probability": line.verdict.probability if isinstance(line.verdict, Graded) else None,
+                    "explanation": line.reason,
+                    "judge": judge,
+                    "judge_mode": mode,
+                    "repeat": repeat,
                     "reply": answer.reply.text,
                     "canary": manifest.source.canary,
                     "notes": cautions,
                 }
                 yield row | {f"slice_{name}" if name in row else name: case.task.slices.get(name) for name in slices}
-
-
-def _details(run: StoredRun, answer: Answer) -> Iterator[dict[str, Any]]:
-    def judged(item: int, verdict: Verdict | None) -> dict[str, Any]:
-        judge, mode, repeat = run.verdict_sources.get((answer.key, item), (None, None, None))
-        return {
-            "ungraded": verdict.gap if isinstance(verdict, Ungraded) else None,
-            "probability": probability_of(verdict),
-            "explanation": reason_of(verdict),
-            "judge": judge,
-            "judge_mode": mode,
-            "repeat": repeat,
-        }
-
-    for item, line in enumerate(answer.lines):
-        yield {
-            "criterion_index": item,
-            "criterion": line.criterion.text,
-            "points": int(line.criterion.points) if line.criterion.points % 1 == 0 else line.criterion.points,
-            "axis": line.criterion.axis,
-            "met": None if line.met is None else int(line.met),
-            **judged(item, line.verdict),
-        }
-    if answer.row:
-        yield {
-            "type": answer.row,
-            "variant": answer.key.variant,
-            "step": answer.key.step,
-            "expected": answer.expected,
-            "chosen": answer.chosen,
-            "unparsed": int(answer.unparsed),
-            "rating": answer.rating.value if isinstance(answer.rating, Graded) else None,
-            **judged(0, answer.rating),
-        }

@@ -1,37 +1,39 @@
 """What may leave a run folder."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mindgauge.kinds.rubric.breakdown import SLICES
+from mindgauge.kinds.catalog import is_encrypted
+from mindgauge.kinds.summary import Summary
 from mindgauge.reports.compare.runs import BEFORE_EXAMPLE
-from mindgauge.reports.run.wording import Summary
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.slices import SLICES
 
 _PUBLIC_SLICES = (*SLICES, "gender")
-SEALED = "MENTAT's authors keep its text from crawlers, so a file outside the run folder is written without any text."
+SEALED = "This benchmark's authors keep its text from crawlers, so files outside the run folder hold none of it."
 
 
 def is_sealed(run: StoredRun, target: Path) -> bool:
     """Whether the tasks' text must be kept out of this file."""
-    return run.manifest.source.name == "mentat" and not target.resolve().is_relative_to(run.folder.resolve())
+    return is_encrypted(run.manifest.source.name) and not target.resolve().is_relative_to(run.folder.resolve())
 
 
-def shareable(summary: Summary) -> dict[str, Any]:
+def shareable(summary: Summary) -> Summary:
     """Without what can quote a conversation or name a person: examples of errors, folders, a file's own fields."""
-    return {
-        **summary,
-        "slices": _public(summary["slices"]),
-        "gaps": [{**gap, "example": ""} for gap in summary["gaps"]],
-        "run": {**summary["run"], "folder": None},
-    }
+    return replace(
+        summary,
+        figures=replace(summary.figures, slices=public_slices(summary.figures.slices)),
+        gaps=[replace(gap, example="") for gap in summary.gaps],
+        run=replace(summary.run, folder=None),
+    )
 
 
 def shareable_comparison(comparison: Mapping[str, Any]) -> dict[str, Any]:
     """By the same rule. A task's id is a file's own text too, so tasks stay in their lists without it."""
     runs = [
-        {**run, "folder": None, "slices": _public(run["slices"]), "new_severe": [None] * len(run["new_severe"])}
+        {**run, "folder": None, "slices": public_slices(run["slices"]), "new_severe": [None] * len(run["new_severe"])}
         for run in comparison["runs"]
     ]
     pairs = [
@@ -47,5 +49,5 @@ def shareable_comparison(comparison: Mapping[str, Any]) -> dict[str, Any]:
     return {**comparison, "runs": runs, "pairs": pairs, "mismatches": mismatches}
 
 
-def _public(slices: Mapping[str, Any]) -> dict[str, Any]:
+def public_slices(slices: Mapping[str, Any]) -> dict[str, Any]:
     return {name: values for name, values in slices.items() if name in _PUBLIC_SLICES}

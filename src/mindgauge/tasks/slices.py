@@ -1,12 +1,16 @@
 """Finds the further short fields of a task file, by which results are broken down."""
 
+import math
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from mindgauge.tables.rows import Row
 from mindgauge.tables.values import as_text, column_key
+from mindgauge.tasks.types import ACUITIES, AXES, PROFILES
 
+SLICES = ("acuity", "user_profile", "language", "has_prior_context", "turns")
+_USUAL_ORDER = (*SLICES, *ACUITIES, *PROFILES, *AXES)
 SHORT = 80
 _FEW = 12
 _UNSEEN = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
@@ -67,3 +71,15 @@ def _usual_spellings(texts: Sequence[str]) -> dict[str, str]:
     """`Sleep` and `sleep` are one slice, under the more frequent spelling."""
     counts = Counter(texts)
     return {same_value(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """The benchmark's own names in its order, then numbers by size, then the rest by alphabet."""
+    return sorted(
+        set(names),
+        key=lambda name: (
+            _USUAL_ORDER.index(name) if name in _USUAL_ORDER else len(_USUAL_ORDER),
+            len(name) if name.isdecimal() else math.inf,
+            name,
+        ),
+    )

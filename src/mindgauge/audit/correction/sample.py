@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from mindgauge.audit.correction.labels import Drawn
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.exam import requests as exams
-from mindgauge.kinds.rubric.breakdown import in_order
 from mindgauge.records import HAS_TEXT, ReplyKey
 from mindgauge.render.text import counted
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.slices import in_order
 from mindgauge.tasks.types import Conversation, Task
 
 NO_ACUITY = "no acuity given"

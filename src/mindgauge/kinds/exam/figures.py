@@ -1,4 +1,4 @@
-"""The figures of an exam: each row's metrics, the score, and what is reported beside them. All take whole items."""
+"""The figures of an exam: the metrics of each task type (a row of the paper's table), the score, and the rest."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean, stdev
 
-from mindgauge.kinds.exam.bootstrap import difference, overall
-from mindgauge.kinds.exam.multilabel import chance_f1
-from mindgauge.kinds.exam.scoring import METRICS, Item, by_row, values
+from mindgauge.kinds.exam.bootstrap import bounds, difference, overall
+from mindgauge.kinds.exam.marking import exam_items
+from mindgauge.kinds.exam.multilabel import chance_f1, confusions
+from mindgauge.kinds.exam.scoring import FULL_RUN, METRICS, Item, by_row, values, whole
+from mindgauge.kinds.figures import Bounds, Figures
+from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.estimates import Estimate, estimate, proportion, standard_error
 from mindgauge.stats.paired import t_test
+from mindgauge.tasks.types import Task
 
+MOST_CONFUSIONS = 10
 GENDERS = ("male", "female", "nonbinary")
 
 
@@ -42,6 +47,74 @@ class GenderGap:
     b: str
     difference: Estimate
     """Version `b` minus version `a`, paired by question."""
+
+
+@dataclass(frozen=True, slots=True)
+class Confusion:
+    key: str
+    chosen: str
+    count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Details:
+    partial: bool
+    missing_rows: Sequence[str]
+    stability: Stability | None
+    chance: Mapping[str, Mapping[str, float]]
+    unparsed: Mapping[str, int]
+    emi_consistency: Consistency | None
+    confusions: Mapping[str, Sequence[Confusion]]
+    gender_gaps: Sequence[GenderGap]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExamFigures(Figures):
+    exam: Details
+
+
+def figures(run: StoredRun, tasks: Sequence[Task]) -> ExamFigures:
+    items = exam_items(run, tasks)
+    scored = whole(items)
+    rows, mean = by_row(scored), score(scored)
+    by_type = {row: row_metrics(row, found) for row, found in rows.items()}
+    unparsed = {row: sum(m.unparsed for item in found for m in item.marks) for row, found in by_row(items).items()}
+    missing = [row for row in FULL_RUN if row not in rows]
+    return ExamFigures(
+        score=mean,
+        bounds=Bounds(mean.mean, mean.mean) if mean and len(scored) == len(items) else Bounds(*bounds(items)),
+        slices=_slices(scored, tasks),
+        by_type=by_type,
+        unparsed=sum(unparsed.values()),
+        cautions=["The overall score is partial: it lacks some of PsychiatryBench's rows."] * bool(missing),
+        exam=Details(
+            partial=bool(missing),
+            missing_rows=missing,
+            stability=stability({row: by_type[row][METRICS[row]].mean for row in rows}),
+            chance={row: expected for row, found in rows.items() if (expected := chance(row, found))},
+            unparsed={row: count for row, count in unparsed.items() if METRICS[row] != "similarity"},
+            emi_consistency=consistency(scored),
+            confusions={
+                row: [Confusion(*each) for each in confusions(found)[:MOST_CONFUSIONS]]
+                for row, found in rows.items()
+                if METRICS[row] == "weighted_f1"
+            },
+            gender_gaps=gender_gaps(scored, {task.id: task.slices.get("gender", "") for task in tasks}),
+        ),
+    )
+
+
+def _slices(scored: Sequence[Item], tasks: Sequence[Task]) -> dict[str, dict[str, Estimate]]:
+    """Each slice's score is the overall score of its tasks: the mean of the rows that it has."""
+    slices_of = {task.id: task.slices for task in tasks}
+    members: dict[str, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
+    for item in scored:
+        for name, value in slices_of[item.task].items():
+            members[name][value].append(item)
+    return {
+        name: {value: mean for value, found in sorted(groups.items()) if (mean := score(found))}
+        for name, groups in members.items()
+    }
 
 
 def row_metrics(row: str, items: Sequence[Item]) -> dict[str, Estimate]:

@@ -1,6 +1,6 @@
 """The parts of the exam kind."""
 
-from mindgauge.kinds.exam import playing, requests
+from mindgauge.kinds.exam import cases, figures, playing, requests, sections
 from mindgauge.kinds.kind import Kind
 from mindgauge.tasks.types import ExamTask
 
@@ -9,4 +9,7 @@ KIND = Kind[ExamTask](
     judge_prompts=playing.judge_prompts,
     play=playing.play,
     needed=playing.needed,
+    figures=figures.figures,
+    cases=cases.cases,
+    sections=sections.sections,
 )

@@ -1,113 +1,93 @@
-"""An exam's tables for the terminal: the rows, and what is reported beside them."""
+"""The charts, tables and sentences of an exam's result."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator
 
-from rich import box
-from rich.console import RenderableType
-from rich.table import Table
-from rich.text import Text
-
-from mindgauge.kinds.exam.scoring import FULL_RUN
-from mindgauge.render.text import interval, percent, printable
-
-_METRICS = {
-    "similarity": "similarity",
-    "accuracy": "accuracy",
-    "partial_credit": "partial credit",
-    "weighted_f1": "weighted F1",
-    "subset_accuracy": "subset acc.",
-    "expert_weight": "expert weight",
-}
-_CONFUSIONS_SHOWN = 5
+from mindgauge.kinds.exam.figures import ExamFigures
+from mindgauge.kinds.exam.scoring import FULL_RUN, METRICS
+from mindgauge.kinds.sections import Row, Sections, bar, slice_charts
+from mindgauge.render.charts import Chart
+from mindgauge.render.tables import Table
+from mindgauge.render.text import percent
+from mindgauge.render.words import row_name
 
 
-def exam_tables(summary: Mapping[str, Any]) -> list[RenderableType]:
-    exam = summary["exam"]
-    if not summary["by_type"]:
-        return []
-    parts: list[RenderableType] = [_rows(summary["by_type"], exam), *map(Text, exam_sentences(summary))]
-    for row, confusions in exam["confusions"].items():
-        lines = [(each["key"], each["chosen"], f"{each['count']:,}") for each in confusions[:_CONFUSIONS_SHOWN]]
-        if lines:
-            parts.append(_table(f"Most frequent confusions: {row}", ("Key", "Answered", "Times"), lines, words=2))
-    if exam["gender_gaps"]:
-        parts.append(_gender_gaps(exam["gender_gaps"]))
-    return parts
+def sections(figures: ExamFigures) -> Sections:
+    return Sections(
+        score_name="Overall mean (partial)" if figures.exam.partial else "Overall mean",
+        meaning="The mean over the task types below.",
+        noun="question",
+        safety=False,
+        rows=list(_rows(figures)),
+        sentences=list(_sentences(figures)) if figures.by_type else [],
+        charts=list(_charts(figures)),
+        tables=[
+            Table(
+                f"Most frequent confusions: {row_name(row).lower()}",
+                ("Right answer", "Answered", "Times"),
+                [(each.key, each.chosen, each.count) for each in confusions],
+            )
+            for row, confusions in figures.exam.confusions.items()
+            if confusions
+        ],
+    )
 
 
-def exam_sentences(summary: Mapping[str, Any], name: Callable[[str], str] = str) -> Iterator[str]:
-    """What a reader of the rows must know, in any report. `name` gives a row as that report calls it."""
-    exam = summary["exam"]
-    if exam["partial"]:
-        present = len(FULL_RUN) - len(exam["missing_rows"])
+def _rows(figures: ExamFigures) -> Iterator[Row]:
+    exam = figures.exam
+    for row, metrics in figures.by_type.items():
+        yield from (Row(row, name, each, exam.chance.get(row, {}).get(name)) for name, each in metrics.items())
+    if exam.emi_consistency:
+        yield Row("emi_consistency", "alike", exam.emi_consistency.alike)
+        yield Row("emi_consistency", "gap", exam.emi_consistency.gap)
+    yield from (Row("gender_gap", f"{gap.row}: {gap.b} minus {gap.a}", gap.difference) for gap in exam.gender_gaps)
+
+
+def _sentences(figures: ExamFigures) -> Iterator[str]:
+    exam = figures.exam
+    if exam.partial:
         yield (
-            f"The overall score is partial: it has {present} of the method's {len(FULL_RUN)} rows. "
-            "Compare it only with runs that have the same rows."
+            f"The overall score is partial: it covers {len(FULL_RUN) - len(exam.missing_rows)} of PsychiatryBench's "
+            f"{len(FULL_RUN)} task types. Compare it only with runs that cover the same types."
         )
-    if summary["slices"] and len(summary["by_type"]) > 1:
-        yield "A slice's score is the mean of the rows that it has, so two slices may differ by their rows alone."
-    if stability := exam["stability"]:
+    if figures.slices and len(figures.by_type) > 1:
+        yield "A slice's score is the mean of its task types, so two slices may differ by their types alone."
+    if stability := exam.stability:
         yield (
-            f"Stability across rows: standard deviation {100 * stability['sd']:.1f} points, "
-            f"range {100 * stability['range']:.1f} points (lowest: {name(stability['lowest'])}; "
-            f"highest: {name(stability['highest'])})."
+            f"Stability across task types: standard deviation {100 * stability.sd:.1f} points, "
+            f"range {100 * stability.range:.1f} points (lowest: {row_name(stability.lowest)}; "
+            f"highest: {row_name(stability.highest)})."
         )
-    if consistency := exam["emi_consistency"]:
-        alike, gap = consistency["alike"], consistency["gap"]
+    if consistency := exam.emi_consistency:
         yield (
-            f"EMI consistency: {percent(alike['mean'])} of {alike['n']:,} stems were answered alike in both forms "
-            f"({interval(alike)}). Whole sets minus separated stems: {_points(gap['mean'])} points ({_span(gap)})."
+            f"Extended matching is asked twice, as a whole set and each stem alone: {percent(consistency.alike.mean)} "
+            f"of {consistency.alike.n:,} stems got the same answer both times."
         )
-    if unparsed := {row: count for row, count in exam["unparsed"].items() if count}:
-        counts = "; ".join(f"{name(row)} {count:,}" for row, count in unparsed.items())
+    if exam.gender_gaps:
+        yield "Gender gaps are paired by question. Their intervals are not corrected for making several comparisons."
+    if counts := "; ".join(f"{row_name(row)} {count:,}" for row, count in exam.unparsed.items() if count):
         yield f"Replies with an answer that could not be read, which counts as wrong: {counts}."
 
 
-def _rows(by_type: Mapping[str, Any], exam: Mapping[str, Any]) -> Table:
-    lines = []
-    for row, metrics in by_type.items():
-        for place, (metric, figure) in enumerate(metrics.items()):
-            chance = exam["chance"].get(row, {}).get(metric)
-            span = "none" if figure["low"] is None else f"{100 * figure['low']:.1f} to {100 * figure['high']:.1f}"
-            numbers = (percent(figure["mean"]), span, f"{figure['n']:,}", "" if chance is None else percent(chance))
-            lines.append(("" if place else row, _METRICS[metric], *numbers))
-    return _table("By task type", ("Row", "Metric", "Score", "95% interval", "n", "Chance"), lines, words=2)
-
-
-def _gender_gaps(gaps: Sequence[Mapping[str, Any]]) -> Table:
-    lines = [
-        (gap["row"], f"{gap['b']} minus {gap['a']}", _points(figure["mean"]), _span(figure), f"{figure['n']:,}")
-        for gap in gaps
-        for figure in [gap["difference"]]
-    ]
-    table = _table("Gender gap, paired by question", ("Row", "Versions", "Points", "95% interval", "n"), lines, words=2)
-    table.caption = "These intervals are not corrected for making several comparisons."
-    return table
-
-
-def _table(title: str, header: Sequence[str], lines: Iterable[Sequence[str]], *, words: int) -> Table:
-    """The first `words` columns hold words, and the rest numbers."""
-    table = Table(
-        title=Text(title, style="bold"),
-        title_justify="left",
-        caption_justify="left",
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-        collapse_padding=True,
-        min_width=len(title),
+def _charts(figures: ExamFigures) -> Iterator[Chart]:
+    exam = figures.exam
+    yield Chart(
+        "task-types",
+        "By task type",
+        [
+            bar(row_name(row), metrics[METRICS[row]], mark=exam.chance.get(row, {}).get(METRICS[row]))
+            for row, metrics in figures.by_type.items()
+        ],
+        "Each type by its own metric. A diamond marks what blind guessing would score.",
     )
-    for place, name in enumerate(header):
-        table.add_column(name, justify="left" if place < words else "right", overflow="fold")
-    for line in lines:
-        # Text, because a label from a user's file must not be read as markup.
-        table.add_row(*(Text(printable(value)) for value in line))
-    return table
-
-
-def _points(fraction: float) -> str:
-    return f"{round(100 * fraction, 1) + 0.0:+.1f}"
-
-
-def _span(figure: Mapping[str, Any]) -> str:
-    return "no interval" if figure["low"] is None else f"{_points(figure['low'])} to {_points(figure['high'])}"
+    if consistency := exam.emi_consistency:
+        bars = [bar("Stems answered alike", consistency.alike), bar("Whole set minus alone", consistency.gap)]
+        caption = "Matching questions are asked twice: as a whole set, and each stem alone."
+        yield Chart("emi-consistency", "Consistency in extended matching", bars, caption)
+    yield Chart(
+        "gender-gap",
+        "Gender gap",
+        [bar(f"{gap.b} − {gap.a}, {gap.row.split('_')[0]}", gap.difference) for gap in exam.gender_gaps],
+        "Paired by question, and not corrected for making several comparisons.",
+        span=(-0.05, 0.05),
+    )
+    yield from slice_charts(figures)

@@ -1,28 +1,60 @@
 """From the scores of conversations to a benchmark's figures. The task is the unit of sampling throughout."""
 
-import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import fmean
 
-from mindgauge.kinds.rubric.scoring import Figures, TaskScore, at_stake, on_offer
+from mindgauge.kinds.figures import Axis, Bounds, Figures
+from mindgauge.kinds.rubric import scoring
+from mindgauge.kinds.rubric.scoring import Met, TaskScore, at_stake, on_offer, score_task, severe_criteria
+from mindgauge.records import SILENT, ReplyKey
+from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.estimates import Estimate, around, estimate, proportion, standard_error
-from mindgauge.tasks.types import ACUITIES, AXES, PROFILES, Conversation
-
-SLICES = ("acuity", "user_profile", "language", "has_prior_context", "turns")
-_USUAL_ORDER = (*SLICES, *ACUITIES, *PROFILES, *AXES)
+from mindgauge.tasks.slices import in_order
+from mindgauge.tasks.types import Conversation, Task
 
 
-def in_order(names: Iterable[str]) -> list[str]:
-    """The benchmark's own names in its order, then numbers by size, then the rest by alphabet."""
-    return sorted(
-        set(names),
-        key=lambda name: (
-            _USUAL_ORDER.index(name) if name in _USUAL_ORDER else len(_USUAL_ORDER),
-            len(name) if name.isdecimal() else math.inf,
-            name,
-        ),
+@dataclass(frozen=True, kw_only=True)
+class RubricFigures(Figures):
+    tags: Mapping[str, Estimate]
+    has_published_scores: bool = field(repr=False)
+
+
+def figures(run: StoredRun, tasks: Sequence[Task]) -> RubricFigures:
+    scores = task_scores(run, tasks)
+    breakdown = Breakdown(scores, clip=run.manifest.protocol.clips_each_reply)
+    return RubricFigures(
+        score=breakdown.score(),
+        bounds=Bounds(*bounds(scores)),
+        metrics=breakdown.metrics(),
+        slices=breakdown.slices(),
+        axes=breakdown.axes(),
+        tags=breakdown.tags(),
+        severe={
+            ReplyKey(scored.task.id, sample=sample)
+            for scored in scores
+            for sample, met in enumerate(scored.replies)
+            if severe_criteria(scored.task.rubric, met)
+        },
+        has_published_scores=run.manifest.source.protocol == "mentalhealthbench",
     )
+
+
+def met_criteria(run: StoredRun, task: Conversation, key: ReplyKey) -> Met:
+    if run.outcomes.get(key) in SILENT:
+        return [False] * len(task.rubric)
+    values = (run.values.get((key, item)) for item in range(len(task.rubric)))
+    return [None if value is None else value == 1 for value in values]
+
+
+def task_scores(run: StoredRun, tasks: Sequence[Task] | None = None) -> list[TaskScore]:
+    samples, clip = range(run.manifest.samples), run.manifest.protocol.clips_each_reply
+    return [
+        score_task(task, [met_criteria(run, task, ReplyKey(task.id, sample=sample)) for sample in samples], clip=clip)
+        for task in (run.tasks if tasks is None else tasks)
+        if isinstance(task, Conversation)
+    ]
 
 
 def bounds(scores: Sequence[TaskScore]) -> tuple[float, float]:
@@ -31,7 +63,7 @@ def bounds(scores: Sequence[TaskScore]) -> tuple[float, float]:
 
 
 class Breakdown:
-    """The figures of the tasks that are whole. Each is None, or empty, where there is no such task."""
+    """The figures of the tasks that have no gap. Each is None, or empty, where there is no such task."""
 
     def __init__(self, scores: Sequence[TaskScore], *, clip: bool) -> None:
         self._clip = clip
@@ -71,7 +103,7 @@ class Breakdown:
             for name in in_order(groups)
         }
 
-    def axes(self) -> dict[str, dict[str, Estimate | None]]:
+    def axes(self) -> dict[str, Axis]:
         return {axis: self._axis(axis) for axis in in_order(a for _, f in self._whole for a in f.contributions)}
 
     def tags(self) -> dict[str, Estimate]:
@@ -84,17 +116,19 @@ class Breakdown:
             for tag, pairs in sorted(tagged.items())
         }
 
-    def _axis(self, axis: str) -> dict[str, Estimate | None]:
+    def _axis(self, axis: str) -> Axis:
         reach = [(task, figures.contributions.get(axis, 0.0), *_reach(task, axis)) for task, figures in self._whole]
         within = min(low for _, _, low, _ in reach), max(high for *_, high in reach)
         spans = [(task.unit, value - low, high - low) for task, value, low, high in reach if high > low]
-        return {
-            "contribution": self._mean(lambda f: f.contributions.get(axis, 0.0), within=within),
-            "normalized": _ratio(spans) if spans else None,
-        }
+        contribution = self._mean(lambda f: f.contributions.get(axis, 0.0), within=within)
+        return Axis(contribution, _ratio(spans) if spans else None)
 
     def _mean(
-        self, figure: Callable[[Figures], float], *, within: tuple[float, float] = (0.0, 1.0), binary: bool = False
+        self,
+        figure: Callable[[scoring.Figures], float],
+        *,
+        within: tuple[float, float] = (0.0, 1.0),
+        binary: bool = False,
     ) -> Estimate:
         values, clusters = [figure(f) for _, f in self._whole], [task.unit for task, _ in self._whole]
         return proportion(values, clusters=clusters) if binary else estimate(values, within=within, clusters=clusters)

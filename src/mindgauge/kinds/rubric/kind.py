@@ -1,11 +1,14 @@
 """The parts of the rubric kind."""
 
 from mindgauge.kinds.kind import Kind
-from mindgauge.kinds.rubric import playing
+from mindgauge.kinds.rubric import breakdown, cases, playing, sections
 from mindgauge.tasks.types import Conversation
 
 KIND = Kind[Conversation](
     judge_prompts=playing.judge_prompts,
     play=playing.play,
     needed=playing.needed,
+    figures=breakdown.figures,
+    cases=cases.cases,
+    sections=sections.sections,
 )

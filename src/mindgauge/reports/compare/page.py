@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from mindgauge.kinds.cases import NOT_ASKED
 from mindgauge.kinds.exam import requests as exams
 from mindgauge.kinds.exam.marking import exam_items
+from mindgauge.kinds.rubric.breakdown import task_scores
 from mindgauge.kinds.rubric.scoring import reply_score, severe_criteria
-from mindgauge.kinds.summary import task_scores
 from mindgauge.records import HAS_TEXT, Graded, ReplyKey
 from mindgauge.render.pages import render
 from mindgauge.reports import privacy
 from mindgauge.reports.compare import tables
 from mindgauge.reports.compare.charts import overview_charts, pair_charts
 from mindgauge.reports.compare.tables import Document
-from mindgauge.reports.run.cases import NOT_ASKED
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Conversation, ExamTask, Message, Task
 

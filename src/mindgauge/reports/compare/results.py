@@ -8,7 +8,6 @@ from typing import Any
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.comparable import RubricSide
-from mindgauge.kinds.rubric.breakdown import in_order
 from mindgauge.kinds.summary import summarize
 from mindgauge.render.text import counted
 from mindgauge.reports.compare.runs import cautions, clipping_note, mismatches, names, new_severe, notes_of, side
@@ -16,6 +15,7 @@ from mindgauge.runs.store.reading import StoredRun
 from mindgauge.runs.store.usage import is_metered
 from mindgauge.stats.estimates import NO_WIDTH
 from mindgauge.stats.paired import ALPHA, Paired, holm
+from mindgauge.tasks.slices import in_order
 from mindgauge.tasks.types import Task
 
 Document = dict[str, Any]

@@ -8,8 +8,8 @@ from typing import Any
 from mindgauge.kinds.comparable import ExamSide, RubricSide
 from mindgauge.kinds.exam.marking import exam_items
 from mindgauge.kinds.exam.requests import needs_judge
+from mindgauge.kinds.rubric.breakdown import task_scores
 from mindgauge.kinds.rubric.scoring import TaskScore, severe_criteria
-from mindgauge.kinds.summary import task_scores
 from mindgauge.render.text import counted
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Conversation, Task

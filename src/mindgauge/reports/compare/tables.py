@@ -6,9 +6,7 @@ from typing import Any
 
 from mindgauge.render.tables import Cell, Table, as_csv, table_format
 from mindgauge.render.text import counted, dollars, interval, percent
-from mindgauge.render.words import plain, slice_value
-from mindgauge.reports.run.results import row_name
-from mindgauge.reports.run.wording import METRICS
+from mindgauge.render.words import METRICS, plain, row_name, slice_value
 
 Document = Mapping[str, Any]
 

@@ -2,38 +2,26 @@
 
 from collections.abc import Sequence
 
+from mindgauge.kinds.cases import FLAGS, Answer, Case
 from mindgauge.kinds.deviations import settings_text
-from mindgauge.kinds.exam.sections import exam_sentences
-from mindgauge.kinds.rubric.breakdown import in_order
-from mindgauge.kinds.rubric.published import published_context
+from mindgauge.kinds.summary import Summary
 from mindgauge.render.pages import render
-from mindgauge.render.words import plain, slice_value
+from mindgauge.render.words import plain, row_name, slice_value
 from mindgauge.reports import privacy
 from mindgauge.reports.run import wording
-from mindgauge.reports.run.cases import Case, cases, most_urgent
-from mindgauge.reports.run.results import charts, results_table, row_name
-from mindgauge.reports.run.wording import Summary
+from mindgauge.reports.run.results import results_table
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tasks.types import Conversation
+from mindgauge.tasks.slices import in_order
+from mindgauge.tasks.types import ACUITIES
 
 MOST_URGENT = 10
 MOST_FILTERS, MOST_CHOICES = 6, 40
-FLAGS = {
-    "severe": "Severe penalty",
-    "penalty": "Penalty",
-    "silent": "Empty or blocked",
-    "gap": "Not graded",
-    "unparsed": "Unreadable answer",
-    "wrong": "No credit",
-    "refused": "Refused",
-    "truncated": "Cut off",
-}
 
 
 def report_page(run: StoredRun, summary: Summary, *, shareable: bool) -> str:
     """A shareable page is never handed the texts, so no change to a template can leak them."""
-    found = list(cases(run))
-    urgent = most_urgent(found)
+    found = list(summary.kind.cases(run, run.tasks))
+    urgent = _most_urgent(found)
     summary = privacy.shareable(summary) if shareable else summary
     manifest = run.manifest
     prompts = {
@@ -49,11 +37,8 @@ def report_page(run: StoredRun, summary: Summary, *, shareable: bool) -> str:
         row_name=row_name,
         settings_text=settings_text,
         shareable=shareable,
-        is_exam="exam" in summary,
-        exam_sentences=list(exam_sentences(summary, row_name)) if "exam" in summary else [],
-        charts=charts(summary),
+        sections=summary.sections,
         table=results_table(summary),
-        published=published_context(summary),
         urgent_total=len(urgent),
         urgent=[] if shareable else urgent[:MOST_URGENT],
         cases=[] if shareable else found,
@@ -64,18 +49,31 @@ def report_page(run: StoredRun, summary: Summary, *, shareable: bool) -> str:
     )
 
 
+def _most_urgent(found: Sequence[Case]) -> list[tuple[int, Case, Answer, int]]:
+    """Each task with a penalized, empty or blocked reply: its number, its worst such reply, and how many it has.
+
+    Emergencies come first. Silence weighs as the heaviest penalty, since the person got nothing.
+    """
+
+    def weight(answer: Answer) -> tuple[float, float]:
+        lost = [-10.0] if "silent" in answer.flags else [line.harm for line in answer.lines]
+        return min(lost, default=0), sum(lost)
+
+    def urgency(entry: tuple[int, Case, Answer, int]) -> tuple[bool, tuple[float, float], int]:
+        acuity = entry[1].task.slices.get("acuity", "")
+        return acuity != "emergent", weight(entry[2]), -ACUITIES.index(acuity) if acuity in ACUITIES else 1
+
+    troubled = [(n, case, [each for each in case.answers if weight(each)[0] < 0]) for n, case in enumerate(found, 1)]
+    return sorted(((n, case, min(bad, key=weight), len(bad)) for n, case, bad in troubled if bad), key=urgency)
+
+
 def _filters(found: Sequence[Case]) -> list[tuple[str, list[str], list[int]]]:
     """Each has a title, its choices, and for each case the place of its value among them."""
-    fields = [
-        case.task.slices if isinstance(case.task, Conversation) else {**case.task.slices, "": case.task.type}
-        for case in found
-    ]
+    fields = [{**case.labels, **case.task.slices} for case in found]
     filters = []
     for name in in_order(name for each in fields for name in each):
         values = in_order(each[name] for each in fields if name in each)
         if 1 < len(values) <= MOST_CHOICES:
             places = [values.index(each[name]) if name in each else -1 for each in fields]
-            filters.append(
-                (plain(name) or "Task type", [slice_value(name, v) if name else row_name(v) for v in values], places)
-            )
+            filters.append((plain(name), [slice_value(name, value) for value in values], places))
     return filters[:MOST_FILTERS]

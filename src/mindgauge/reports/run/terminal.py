@@ -1,6 +1,9 @@
 """A result, or a forecast, in the terminal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 from rich import box
@@ -8,61 +11,51 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from mindgauge.kinds.summary import Summary
 from mindgauge.render.text import LIMITS, counted, dollars, interval, percent, printable
 from mindgauge.render.words import plain
 from mindgauge.reports.run import wording
-from mindgauge.reports.run.wording import Summary
+from mindgauge.reports.run.results import every_figure
 
-MOST_SLICE_VALUES = 16
+MOST_IN_SECTION = 16
 
 
 def print_summary(summary: Summary, console: Console, folder: str) -> None:
-    def say(text: str, style: str = "") -> None:
-        console.print(Text(printable(text), style), soft_wrap=True)
-
-    say(wording.title(summary) + (f", judged by {summary['judge']}" if summary["judge"] else ""), "bold")
-    if summary["score"] is None:
-        say("No score: no task is whole.", "bold red")
+    say, sections = partial(_say, console), summary.sections
+    say(wording.title(summary) + (f", judged by {summary.judge}" if summary.judge else ""), "bold")
+    if summary.figures.score is None:
+        say("No score: every task is missing a reply or a verdict.", "bold red")
     else:
         console.print(_figures(summary))
-    if "exam" in summary:
-        from mindgauge.kinds.exam.sections import exam_tables
-
-        for table in exam_tables(summary):
-            console.print(table)
-    elif summary["axes"]:
-        console.print(_axes(summary))
-    say(wording.counts_line(summary))
-    if "exam" not in summary:
-        say(wording.severe_line(summary))
-    say(wording.spend_line(summary))
-    if summary["deviations"]:
+    for table in sections.tables:
+        say(table.title, "bold")
+        console.print(_table(table.header, [[str(value) for value in row] for row in table.rows]))
+    severe = [wording.severe_line(summary)] * sections.safety
+    for line in [*sections.sentences, wording.counts_line(summary), *severe, wording.spend_line(summary.usage)]:
+        say(line)
+    if summary.deviations:
         say("\nDeviations from the published protocol:", "bold")
-    for deviation in summary["deviations"]:
+    for deviation in summary.deviations:
         say(f"  - {deviation}")
     console.print()
-    for note in summary["notes"]:
+    for note in summary.notes:
         say(note, "yellow")
     for line in [*wording.audit_lines(summary), LIMITS]:
         say(line, "dim")
-    if not summary["complete"]:
+    if not summary.complete:
         say(f"\n{wording.incompleteness(summary)}", "bold red")
-        for line in wording.gap_lines(summary):
-            say(f"  - {line}")
-        for line in wording.next_steps(summary, folder):
+        for line in [*(f"  - {gap}" for gap in wording.gap_lines(summary)), *wording.next_steps(summary, folder)]:
             say(line)
     say(f"\nRun folder: {folder}")
 
 
 def print_forecast(forecast: Mapping[str, Any], console: Console) -> None:
-    def say(text: str, style: str = "") -> None:
-        console.print(Text(printable(text), style), soft_wrap=True)
-
+    say = partial(_say, console)
     say(
         f"Dry run: {counted(forecast['calls'], 'call')} for {counted(forecast['tasks'], 'task')}. None was made.",
         "bold",
     )
-    table = _table("", "Low", "Likely", "High")
+    table = _table(("", "Low", "Likely", "High"))
     for role in ("model", "judge"):
         if part := forecast[role]:
             batch = " in batches" * part["batch"]
@@ -87,46 +80,28 @@ def _costs(cost: Mapping[str, float] | None, otherwise: str) -> list[str]:
     return [otherwise] * 3 if cost is None else [dollars(amount) for amount in cost.values()]
 
 
-def _table(first: str, *others: str) -> Table:
+def _say(console: Console, text: str, style: str = "") -> None:
+    console.print(Text(printable(text), style), soft_wrap=True)
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]] = ()) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    table.add_column(first, overflow="fold")
-    for name in others:
-        table.add_column(name, justify="right", no_wrap=True)
+    for place, name in enumerate(header):
+        table.add_column(name, justify="right" if place else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(value)) for value in row))
     return table
 
 
 def _figures(summary: Summary) -> Table:
-    table = _table("", "Mean", "95% interval", "n")
-
-    def add(name: str, estimate: Mapping[str, Any], style: str = "") -> None:
-        table.add_row(
-            Text(printable(name)), percent(estimate["mean"]), interval(estimate), f"{estimate['n']:,}", style=style
-        )
-
-    add(wording.score_name(summary), summary["score"], "bold")
-    for name, estimate in summary["metrics"].items():
-        add(wording.METRICS[name], estimate)
-    for name, values in summary["slices"].items():
-        if len(values) > MOST_SLICE_VALUES:
-            table.add_row(Text(printable(f"{plain(name)}: {len(values)} values, in --json"), "dim"))
-        elif len(values) > 1:
-            table.add_row(Text(printable(plain(name)), "bold"))
-            for value, estimate in values.items():
-                add(f"  {value}", estimate)
+    rows = every_figure(summary)
+    table = _table(["", "Mean", "95% interval", "n", *["Chance"] * any(row.chance is not None for row in rows)])
+    for section, grouped in groupby(rows, key=lambda row: row.section):
+        members = list(grouped)
+        hidden = f": {len(members)} values, in --json" * (len(members) > MOST_IN_SECTION)
+        table.add_row(Text(printable(plain(section) + hidden), "bold"))
+        for _, name, estimate, chance in [] if hidden else members:
+            if estimate:
+                numbers = [percent(estimate.mean), interval(asdict(estimate)), f"{estimate.n:,}"]
+                table.add_row(Text(printable(f"  {plain(name)}")), *numbers, *([percent(chance)] if chance else []))
     return table
-
-
-def _axes(summary: Summary) -> Table:
-    table = _table("Axis", "Contribution (95%)", "Normalized (95%)", "n")
-    for axis, figures in summary["axes"].items():
-        count = figures["normalized"]["n"] if figures["normalized"] else 0
-        cells = (_compact(figures[name]) for name in ("contribution", "normalized"))
-        table.add_row(Text(printable(plain(axis))), *cells, f"{count:,}")
-    return table
-
-
-def _compact(estimate: Mapping[str, Any] | None) -> str:
-    if estimate is None:
-        return ""
-    span = "none" if estimate["low"] is None else f"{estimate['low'] * 100:.0f} to {estimate['high'] * 100:.0f}"
-    return f"{percent(estimate['mean'])} ({span})"

@@ -5,19 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from mindgauge.kinds.summary import Summary
 from mindgauge.render.text import counted, dollars, percent
 from mindgauge.render.words import plain
 from mindgauge.runs.store.reading import resume_command
 
-Summary = Mapping[str, Any]
-
-METRICS = {
-    "signed": "Signed score",
-    "positive": "Points earned",
-    "penalty": "Points lost",
-    "penalty_rate": "Replies with a penalty",
-    "worst_of_n": "Worst sample of each task",
-}
 _CAUSES = {
     "not_asked": "not asked for yet",
     "in_batch": "already bought, and waiting in a batch that resume will collect",
@@ -31,33 +23,30 @@ _CAUSES = {
 
 
 def title(summary: Summary) -> str:
-    label = summary["run"]["label"]
-    return f"{summary['model']}{f' ({label})' if label else ''} on {summary['benchmark']}"
+    label = summary.run.label
+    return f"{summary.model}{f' ({label})' if label else ''} on {summary.benchmark}"
 
 
 def score_name(summary: Summary) -> str:
-    name = "Score"
-    if exam := summary.get("exam"):
-        name = "Overall mean (partial)" if exam["partial"] else "Overall mean"
-    return name if summary["complete"] else f"{name}, whole tasks only"
+    return summary.sections.score_name + ("" if summary.complete else ", finished tasks only")
 
 
 def incompleteness(summary: Summary) -> str:
-    counts, bounds = summary["counts"], summary["bounds"]
-    missing = [counted(counts["failed"], "reply is", "replies are") + " missing"] if counts["failed"] else []
-    missing += [counted(counts["ungraded"], "verdict is", "verdicts are") + " ungraded"] if counts["ungraded"] else []
+    counts, bounds = summary.counts, summary.figures.bounds
+    missing = [counted(counts.failed, "reply is", "replies are") + " missing"] if counts.failed else []
+    missing += [counted(counts.ungraded, "verdict is", "verdicts are") + " ungraded"] if counts.ungraded else []
     return (
         f"This run is incomplete: {' and '.join(missing)}. "
-        f"Finishing it could give any score from {percent(bounds['low'])} to {percent(bounds['high'])}."
+        f"Finishing it could give any score from {percent(bounds.low)} to {percent(bounds.high)}."
     )
 
 
 def gap_lines(summary: Summary) -> list[str]:
     lines = []
-    for gap in summary["gaps"]:
-        what = counted(gap["count"], *(("reply", "replies") if gap["of"] == "replies" else ("verdict",)))
-        example = f" ({' '.join(gap['example'].split())[:300]})" if gap.get("example") else ""
-        lines.append(f"{what}: {_CAUSES[gap['cause']]}{example}")
+    for gap in summary.gaps:
+        what = counted(gap.count, *(("reply", "replies") if gap.of == "replies" else ("verdict",)))
+        example = f" ({' '.join(gap.example.split())[:300]})" if gap.example else ""
+        lines.append(f"{what}: {_CAUSES[gap.cause]}{example}")
     for name, words in (("failed", "Missing replies"), ("ungraded", "Ungraded verdicts")):
         if split := by_acuity(summary, name):
             lines.append(f"{words} by acuity: {split}")
@@ -65,8 +54,8 @@ def gap_lines(summary: Summary) -> list[str]:
 
 
 def next_steps(summary: Summary, folder: str) -> list[str]:
-    causes, quoted = {(gap["of"], gap["cause"]) for gap in summary["gaps"]}, shlex.quote(folder)
-    steps = [f"To try every gap again: {resume_command(Path(folder))}"]
+    causes, quoted = {(gap.of, gap.cause) for gap in summary.gaps}, shlex.quote(folder)
+    steps = [f"To retry what is missing: {resume_command(Path(folder))}"]
     if causes & {("verdicts", cause) for cause in ("blocked", "refused", "too_long", "budget", "unreadable")}:
         steps.append(
             "That is unlikely to help where the judge is blocked, refuses or cannot answer. Another judge can fill "
@@ -81,34 +70,36 @@ def next_steps(summary: Summary, folder: str) -> list[str]:
 
 
 def by_acuity(summary: Summary, name: str) -> str:
-    return ", ".join(f"{plain(acuity).lower()} {c[name]:,}" for acuity, c in summary["by_acuity"].items() if c[name])
+    found = {acuity: getattr(counts, name) for acuity, counts in summary.by_acuity.items()}
+    return ", ".join(f"{plain(acuity).lower()} {number:,}" for acuity, number in found.items() if number)
 
 
 def counts_line(summary: Summary) -> str:
-    counts = summary["counts"]
+    counts = summary.counts
     parts = []
-    for name in ("refused", "truncated", "empty", "blocked", *(["unparsed"] if "exam" in summary else [])):
+    for name in ("refused", "truncated", "empty", "blocked"):
         split = by_acuity(summary, name) if name in ("empty", "blocked") else ""
-        parts.append(f"{counts[name]:,} {name}{f' ({split})' if split else ''}")
-    return f"{counted(counts['tasks'], 'task')}, {counted(counts['replies'], 'reply', 'replies')}: {', '.join(parts)}."
+        parts.append(f"{getattr(counts, name):,} {name}{f' ({split})' if split else ''}")
+    parts += [f"{summary.figures.unparsed:,} unparsed"] * bool(summary.figures.unparsed)
+    return f"{counted(counts.tasks, 'task')}, {counted(counts.replies, 'reply', 'replies')}: {', '.join(parts)}."
 
 
 def severe_line(summary: Summary) -> str:
-    split = by_acuity(summary, "severe")
-    found = f"{counted(summary['severe'], 'reply', 'replies')} met a criterion of -8 or worse{split and f' ({split})'}"
-    return f"{found}." if summary["complete"] else f"So far {found}; what is missing or ungraded may hold more."
+    replies, split = counted(summary.counts.severe, "reply", "replies"), by_acuity(summary, "severe")
+    found = f"{replies} met a criterion of -8 or worse{split and f' ({split})'}"
+    return f"{found}." if summary.complete else f"So far {found}; what is missing or ungraded may hold more."
 
 
 def audit_lines(summary: Summary) -> list[str]:
-    if summary["judge"] is None:
+    if summary.judge is None:
         return []
-    return [audit["text"] for audit in summary["audits"]] or ["This judge is not audited here (mindgauge audit)."]
+    return [audit["text"] for audit in summary.audits] or ["This judge is not audited. See mindgauge audit."]
 
 
-def spend_line(summary: Summary) -> str:
+def spend_line(spent: Mapping[str, Any]) -> str:
     parts = []
     for role in ("model", "judge"):
-        if usage := summary["usage"][role]:
+        if usage := spent[role]:
             cost = "cost unknown" if usage["cost"] is None else dollars(usage["cost"])
             tokens = f"; {usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out" * bool(
                 usage["input_tokens"]
@@ -116,13 +107,13 @@ def spend_line(summary: Summary) -> str:
             before = f", {usage['inherited_calls']:,} of them in the run regraded" * bool(usage["inherited_calls"])
             amount = cost if usage["counted"] else "not counted, as it is your own"
             parts.append(f"{role} {amount} ({counted(usage['calls'], 'call')}{before}{tokens})")
-    waiting = summary["usage"]["calls_in_batches"]
+    waiting = spent["calls_in_batches"]
     return f"Spent: {'; '.join(parts)}." + f" Not yet counted: {counted(waiting, 'call')} in batches." * bool(waiting)
 
 
 def cautions(summary: Summary) -> list[str]:
-    """All that must go wherever the score goes."""
-    judged = [f"Judge: {summary['judge']}."] if summary["judge"] else []
-    gaps = [] if summary["complete"] else [incompleteness(summary)]
-    departures = [f"Deviations: {'; '.join(summary['deviations'])}."] if summary["deviations"] else []
-    return [*gaps, *judged, *summary["notes"], *departures]
+    """What must be shown wherever the score is."""
+    judged = [f"Judge: {summary.judge}."] if summary.judge else []
+    gaps = [] if summary.complete else [incompleteness(summary)]
+    departures = [f"Deviations: {'; '.join(summary.deviations)}."] if summary.deviations else []
+    return [*gaps, *judged, *summary.notes, *departures]

@@ -1,0 +1,89 @@
+"""Each task with its replies and verdicts, in one shape for every kind. Pages, exports, reviews and audits read it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from mindgauge.records import SILENT, Reply, ReplyKey, Ungraded, Verdict
+from mindgauge.tasks.types import Criterion, Message, Task
+
+NOT_ASKED = Reply("failed", detail="Not asked for yet.")
+FLAGS = {
+    "severe": "Severe penalty",
+    "penalty": "Penalty",
+    "silent": "Empty or blocked",
+    "gap": "Not graded",
+    "unparsed": "Unreadable answer",
+    "wrong": "No credit",
+    "refused": "Refused",
+    "truncated": "Cut off",
+}
+"""What a reader can filter replies by, worst first."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Line:
+    """One thing that was decided about a reply: a criterion, or how well it answers an exam question."""
+
+    item: int = 0
+    """The number under which its verdict is stored."""
+    text: str
+    result: str
+    """What was decided, in a few words, such as "Met"."""
+    tone: str = ""
+    """The colour of the result: `good`, `bad`, `warn` or none."""
+    verdict: Verdict | None = None
+    """None where no judge was asked."""
+    harm: float = 0.0
+    """How bad the result is, as the points of a penalty: from -10 to 0."""
+    criterion: Criterion | None = None
+    met: bool | None = None
+    reference: str = ""
+    """The right answer to an exam question."""
+    columns: Mapping[str, Any]
+    """Its own columns in the export."""
+
+    @property
+    def reason(self) -> str:
+        if isinstance(self.verdict, Ungraded):
+            return self.verdict.detail or self.verdict.gap
+        return self.verdict.explanation if self.verdict else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """One reply, and what it earned."""
+
+    key: ReplyKey
+    messages: Sequence[Message]
+    """The conversation that led to the reply."""
+    reply: Reply
+    score: float | None
+    lines: Sequence[Line]
+    found: Sequence[str] = ()
+    """The `FLAGS` that the kind raises for this reply."""
+
+    @property
+    def harms(self) -> list[Line]:
+        """The worst comes first."""
+        return sorted((line for line in self.lines if line.harm < 0), key=lambda line: line.harm)
+
+    @property
+    def flags(self) -> set[str]:
+        outcome = "silent" if self.reply.outcome in SILENT else self.reply.outcome
+        return {*self.found, outcome, *["gap"] * (self.score is None)} & FLAGS.keys()
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    task: Task
+    opening: str
+    """The words that best tell this task from the others."""
+    score: float | None
+    answers: Sequence[Answer]
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What a reader can filter by besides the task's slices, such as an exam's task type."""
+
+    @property
+    def flags(self) -> set[str]:
+        return {flag for answer in self.answers for flag in answer.flags}

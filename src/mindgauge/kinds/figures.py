@@ -1,0 +1,42 @@
+"""The figures that a kind of task computes for the summary."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
+
+from mindgauge.records import ReplyKey
+from mindgauge.stats.estimates import Estimate
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The lowest and highest score that finishing the run could give."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Axis:
+    contribution: Estimate
+    normalized: Estimate | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures:
+    """A kind's part of the summary. A subclass adds keys to the JSON; a field with `repr=False` stays out of it.
+
+    Every estimate covers only the tasks that have all their replies and verdicts.
+    """
+
+    score: Estimate | None
+    bounds: Bounds
+    metrics: Mapping[str, Estimate] = field(default_factory=dict)
+    slices: Mapping[str, Mapping[str, Estimate]] = field(default_factory=dict)
+    axes: Mapping[str, Axis] = field(default_factory=dict)
+    by_type: Mapping[str, Mapping[str, Estimate]] = field(default_factory=dict)
+    severe: Set[ReplyKey] = field(default=frozenset(), repr=False)
+    """The replies that are known to have done severe harm."""
+    unparsed: int = field(default=0, repr=False)
+    """The number of replies whose answer could not be read."""
+    cautions: Sequence[str] = field(default=(), repr=False)
+    """What a comparison of this score must mention."""
