@@ -116,9 +116,6 @@ class Batching(Protocol):
 
     def batch_line(self, custom_id: str, request: Request) -> bytes: ...
 
-    def batch_limits(self) -> tuple[int, int]:
-        """The most lines and bytes in one batch."""
-
     async def submit_batch(self, lines: Sequence[bytes], tag: str) -> str | Failure:
         """The new batch's id."""
 

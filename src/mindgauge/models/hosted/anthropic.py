@@ -73,9 +73,6 @@ class AnthropicModel(HostedModel):
     def batch_line(self, custom_id: str, request: Request) -> bytes:
         return encode({"custom_id": custom_id, "params": self.body(request)})
 
-    def batch_limits(self) -> tuple[int, int]:
-        return 100_000, 255_000_000
-
     async def submit_batch(self, lines: Sequence[bytes], tag: str) -> str | Failure:
         return self.pick(await self.connection.post(_BATCHES, b'{"requests":[' + b",".join(lines) + b"]}"), text_at)
 

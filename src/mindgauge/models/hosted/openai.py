@@ -103,9 +103,6 @@ class OpenAIModel(ChatModel):
     def batch_line(self, custom_id: str, request: Request) -> bytes:
         return encode({"custom_id": custom_id, "method": "POST", "url": f"/v1{self.PATH}", "body": self.body(request)})
 
-    def batch_limits(self) -> tuple[int, int]:
-        return 50_000, 199_000_000
-
     async def submit_batch(self, lines: Sequence[bytes], tag: str) -> str | Failure:
         file = self.pick(await self.connection.upload("/files", b"\n".join(lines) + b"\n", purpose="batch"), text_at)
         if isinstance(file, Failure):

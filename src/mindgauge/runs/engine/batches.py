@@ -14,8 +14,8 @@ from mindgauge.runs.store.rows import CallKey, Role
 from mindgauge.runs.store.writing import Store
 
 T = TypeVar("T")
-MOST_BYTES = 32 * 2**20
-"""Of one batch. Providers take more, but the lines wait in memory."""
+MOST_LINES, MOST_BYTES = 50_000, 32 * 2**20
+"""Of one batch. Providers take more bytes, but the lines wait in memory."""
 RESULTS_KEPT = 30 * 86400
 """Seconds. Providers then delete results, so an older batch that cannot be read is given up."""
 FIRST_POLL, SLOWEST_POLL = 0.1, 60.0
@@ -45,10 +45,9 @@ class Batches:
         self._submitting = asyncio.Lock()
 
     async def add(self, key: CallKey, request: Request) -> None:
-        most_lines, most_bytes = self._model.batch_limits()
         async with self._submitting:
-            size = len(self._model.batch_line(f"{self._tag}-{most_lines}", request)) + 1
-            if len(self._lines) == most_lines or self._bytes + size > min(most_bytes, MOST_BYTES):
+            size = len(self._model.batch_line(f"{self._tag}-{MOST_LINES}", request)) + 1
+            if len(self._lines) == MOST_LINES or self._bytes + size > MOST_BYTES:
                 await self.submit()
             custom_id = f"{self._tag}-{len(self._lines)}"
             self._lines.append((key, custom_id, self._model.batch_line(custom_id, request)))

@@ -47,12 +47,12 @@ class Budget:
         self._in_batches = 0.0
         self._settled = asyncio.Event()
         self._largest: dict[Role, tuple[float, int]] = {}
-        """The dearest call and the longest output so far."""
-        for role, spent, dearest, longest in db.execute(
+        """The most expensive call and the longest output so far."""
+        for role, spent, priciest, longest in db.execute(
             "SELECT role, total(cost), max(cost), max(output) FROM attempts WHERE cost AND NOT inherited GROUP BY role"
         ):
             self.spent += spent
-            self._largest[role] = (dearest, longest or 0)
+            self._largest[role] = (priciest, longest or 0)
 
     async def reserve(self, role: Role, request: Request) -> float | None:
         """The amount set aside for this call, or None if there is no room even with nothing in flight."""
@@ -83,8 +83,8 @@ class Budget:
 
     def charge(self, role: Role, amount: float, usage: Usage) -> None:
         self.spent += amount
-        dearest, longest = self._largest.get(role, (0.0, 0))
-        self._largest[role] = (max(dearest, amount), max(longest, usage.output))
+        priciest, longest = self._largest.get(role, (0.0, 0))
+        self._largest[role] = (max(priciest, amount), max(longest, usage.output))
 
     def _has_room(self, need: float) -> bool:
         return self.spent + self._set_aside + self._in_batches + need <= self.cap
@@ -92,7 +92,7 @@ class Budget:
     def _most(self, role: Role, request: Request, unknown_output: int, *, batch: bool) -> float:
         """A high guess at a call's cost: a token for two bytes, and the token limit or twice the longest output."""
         spec = self._specs[role]
-        dearest, longest = self._largest.get(role, (0.0, unknown_output // 2))
+        priciest, longest = self._largest.get(role, (0.0, unknown_output // 2))
         tokens = prompt_bytes(request) // 2 + (200 if request.schema else 20)
         usage = Usage(input=tokens, cache_write=tokens, output=output_limit(spec.params) or 2 * longest)
-        return max(cost(spec, usage, batch=batch) or 0.0, dearest)
+        return max(cost(spec, usage, batch=batch) or 0.0, priciest)

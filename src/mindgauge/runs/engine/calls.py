@@ -28,11 +28,11 @@ from mindgauge.runs.store.usage import is_metered
 from mindgauge.runs.store.writing import Store
 
 HOPELESS = 200
-"""After this many calls in a row have outlasted their retries, the endpoint is down and the run stops."""
+"""After this many calls in a row have failed despite their retries, the endpoint is down and the run stops."""
 
 
 Keep = Callable[[Attempt], bool]
-"""Stores what a call came to, in the transaction that stores the attempt. False asks for the call to be made again."""
+"""Stores a call's result, in the transaction that stores the attempt. False asks for the call to be made again."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Engine:
                         self._batch_failures[key] += 1
                         continue
                 usable = keep(result)
-            self._take_stock(key, result)
+            self._note_outcome(key, result)
             if usable:
                 return
             self._unusable[key] += 1
@@ -203,7 +203,7 @@ class Engine:
             self.watch.retries += 1
             self.record(key, result)
 
-    def _take_stock(self, key: CallKey, result: Attempt) -> None:
+    def _note_outcome(self, key: CallKey, result: Attempt) -> None:
         if isinstance(result, Failure) or (key.role == "judge" and result.outcome == "blocked"):
             self._given_up.add(key)
         in_a_row = self._failures_in_a_row[key.role] + 1 if is_passing(result) else 0
