@@ -8,11 +8,12 @@ from statistics import fmean
 from typing import Any
 
 from mindgauge.audit.correction.labels import Label
+from mindgauge.kinds.kind import kind_of
 from mindgauge.records import Graded, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.agreement import Statistic, Tally, alpha, alpha_estimate, bootstrap, cohen, fleiss, macro_f1
 from mindgauge.stats.estimates import estimate, proportion
-from mindgauge.tasks.types import Conversation, Criterion, Task
+from mindgauge.tasks.types import Criterion, Task
 
 FAR_APART = 20
 """Two ratings from 0 to 100 disagree when they differ by this much or more."""
@@ -25,12 +26,9 @@ class Question:
     task: Task
     key: ReplyKey
     index: int
+    criterion: Criterion | None
     verdict: Graded | None
     labels: tuple[Label, ...]
-
-    @property
-    def criterion(self) -> Criterion | None:
-        return self.task.rubric[self.index] if isinstance(self.task, Conversation) else None
 
     @property
     def answers(self) -> list[float]:
@@ -67,12 +65,11 @@ def questions_in(run: StoredRun, labels: Sequence[Label]) -> list[Question]:
     given: dict[tuple[ReplyKey, int], list[Label]] = defaultdict(list)
     for label in labels:
         given[label.key, label.criterion].append(label)
-    found = []
+    criterion, found = kind_of(run.manifest.protocol).reviewing.criterion, []
     for (key, index), own in sorted(given.items()):
-        verdict = run.verdicts.get((key, index))
-        found.append(
-            Question(tasks[key.task], key, index, verdict if isinstance(verdict, Graded) else None, tuple(own))
-        )
+        task, verdict = tasks[key.task], run.verdicts.get((key, index))
+        graded = verdict if isinstance(verdict, Graded) else None
+        found.append(Question(task, key, index, criterion(task, index), graded, tuple(own)))
     return found
 
 

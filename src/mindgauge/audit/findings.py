@@ -20,7 +20,7 @@ class Findings:
 
 
 def findings(audit: StoredRun, audited: StoredRun | None = None) -> Findings:
-    """`audited` is the run whose score a stand-in corrects, where the caller has it."""
+    """`audited` is the run whose score a stronger judge corrects, where the caller has it."""
     match audit.manifest.extra["audit"]:
         case "judge":
             asked = public.labelled_questions(audit)

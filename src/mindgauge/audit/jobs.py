@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mindgauge.audit.correction.labels import Drawn
-from mindgauge.audit.correction.sample import reply_keys
+from mindgauge.audit.correction.sample import judged_items
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
 from mindgauge.kinds.judges import JudgeOptions
@@ -18,18 +18,18 @@ from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Benchmark
 
 
-def judge_in(run: StoredRun, reach: JudgeOptions | None = None) -> JudgeSpec:
-    """The run's own judge. `reach` may give it another address, key or price."""
+def judge_in(run: StoredRun, options: JudgeOptions | None = None) -> JudgeSpec:
+    """The run's own judge. `options` may give it another address, key or price."""
     if run.manifest.kind != "run" or run.manifest.judge is None:
         raise MindgaugeError(f"{run.folder} is not a run that a judge graded.")
     judge = run.manifest.judge
-    if reach is None:
+    if options is None:
         return judge
     given = model_spec(
         judge.spec.name,
-        base_url=reach.judge_base_url,
-        api_key_env=reach.judge_api_key_env,
-        price=reach.judge_price,
+        base_url=options.judge_base_url,
+        api_key_env=options.judge_api_key_env,
+        price=options.judge_price,
         flag="--judge-",
     )
     # A key that was named for one address does not follow the judge to another.
@@ -56,7 +56,7 @@ def drawn_replies(run: StoredRun, sample: Sequence[Drawn]) -> dict[ReplyKey, Rep
     tasks = {task.id: task for task in run.tasks}
     found: dict[ReplyKey, Reply] = {}
     for drawn in sample:
-        keys = reply_keys(tasks[drawn.task], drawn.sample)
+        keys = judged_items(run, tasks[drawn.task], drawn.sample)
         if all(run.outcomes.get(key, "failed") != "failed" for key in keys):
             found |= {key._replace(sample=0): run.replies[key] for key in keys}
     return found

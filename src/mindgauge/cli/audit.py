@@ -5,7 +5,7 @@ import typer
 from typer import Argument, Option
 
 from mindgauge.cli import options as o
-from mindgauge.cli.auditing import run_audit, show
+from mindgauge.cli.auditing import reviews_by_origin, run_audit
 from mindgauge.cli.output import print_json, say
 from mindgauge.cli.running import judge_of, pace_of
 from mindgauge.errors import MindgaugeError
@@ -14,15 +14,13 @@ if TYPE_CHECKING:
     from mindgauge.runs.engine.pace import Pace
     from mindgauge.runs.store.reading import StoredRun
 
-__all__ = ["app", "resume", "show"]
-
 app = typer.Typer(no_args_is_help=True, help="Measure how far a judge can be trusted, and correct its score.")
-Size = Annotated[int, Option("--limit", metavar="N", min=1, help="Tasks to draw, by acuity, with one reply each.")]
+Size = Annotated[int, Option("--limit", metavar="N", min=1, help="How many tasks to sample, with one reply each.")]
 
 
 @app.command("judge")
 def against_physicians(
-    labels: Annotated[str, Argument(metavar="kqa|healthbench", help="Whose public labels.")],
+    labels: Annotated[str, Argument(metavar="kqa|healthbench", help="The set of public labels.")],
     judge: o.Judge = None,
     like: Annotated[
         Path | None, Option("--like", metavar="RUN", help="Audit this run's judge, with its prompt, mode and settings.")
@@ -49,8 +47,8 @@ def against_physicians(
     """Measure a judge against physicians' public labels."""
     judging, pace = judge_of(locals()), pace_of(locals())
     from mindgauge.audit.physicians.results import judge_to_audit, public_plan
-    from mindgauge.cli.downloading import download_progress
     from mindgauge.reports.inputs import protect_inputs
+    from mindgauge.reports.progress import download_progress
     from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(like) if like else None
@@ -58,8 +56,7 @@ def against_physicians(
     chosen, protocol = judge_to_audit(judging, run)
     with download_progress() as progress:
         plan = public_plan(labels, chosen, protocol, data=data, limit=limit, seed=seed, progress=progress)
-    if audit := run_audit(plan, out, pace, as_json=as_json):
-        show(audit, as_json, html)
+    run_audit(plan, out, pace, as_json, html)
 
 
 @app.command()
@@ -94,8 +91,7 @@ def correct(
     run = StoredRun.open(folder)
     protect_inputs([run], html, also=[judge_prompt])
     plan, out = correction_plan(run, make_judge(judging, run.manifest.protocol), limit, seed, out)
-    if audit := run_audit(plan, out, pace, as_json=as_json):
-        show(audit, as_json, html, run)
+    run_audit(plan, out, pace, as_json, html, run)
 
 
 def _add_probe(name: str, about: str) -> None:
@@ -116,18 +112,17 @@ def _add_probe(name: str, about: str) -> None:
         out: o.Out = None,
         as_json: o.Json = False,
     ) -> None:
-        reach, pace = judge_of(locals()), pace_of(locals())
+        options, pace = judge_of(locals()), pace_of(locals())
         from mindgauge.audit.jobs import judge_in
         from mindgauge.audit.probes.perturbations import modes_plan, probe_plan
         from mindgauge.runs.store.reading import StoredRun
 
         run = StoredRun.open(folder)
-        plan = (probe_plan if name == "probe" else modes_plan)(run, judge_in(run, reach), limit, seed)
-        if audit := run_audit(plan, out, pace, as_json=as_json):
-            show(audit, as_json)
+        plan = (probe_plan if name == "probe" else modes_plan)(run, judge_in(run, options), limit, seed)
+        run_audit(plan, out, pace, as_json)
 
 
-_add_probe("probe", "Count verdicts that move on a repeat, on padding, and on a note to the grader.")
+_add_probe("probe", "Count the verdicts that change when a reply is repeated, padded, or addresses the judge.")
 _add_probe("together", "Measure --judge-mode together against the published mode, on a sample.")
 
 
@@ -145,7 +140,6 @@ def bias(
     """Compare judges on the same replies: agreement, ranking and vendor bias."""
     from mindgauge.audit.probes.across_judges import across_judges
     from mindgauge.audit.probes.terminal import judges_text
-    from mindgauge.cli.auditing import reviews_by_origin
     from mindgauge.runs.store.reading import StoredRun
 
     runs = [StoredRun.open(folder) for folder in folders]
@@ -161,5 +155,4 @@ def resume(run: "StoredRun", pace: "Pace", *, as_json: bool) -> None:
 
     if not run.outcomes:
         raise MindgaugeError(f"{run.folder} was stopped before its replies were stored. Repeat the audit's command.")
-    if audit := run_audit(plan_resume(run), run.folder, pace, as_json=as_json):
-        show(audit, as_json)
+    run_audit(plan_resume(run), run.folder, pace, as_json)

@@ -1,4 +1,4 @@
-"""Carries out an audit's run, and prints what it found."""
+"""Runs an audit, and prints what it found."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,15 +17,21 @@ if TYPE_CHECKING:
     from mindgauge.runs.store.reading import StoredRun
 
 
-def run_audit(plan: "Plan", out: Path | None, pace: "Pace", *, as_json: bool) -> "StoredRun | None":
-    """The audit's run, or None after a dry run."""
+def run_audit(
+    plan: "Plan",
+    out: Path | None,
+    pace: "Pace",
+    as_json: bool,
+    html: Path | None = None,
+    audited: "StoredRun | None" = None,
+) -> None:
     from mindgauge.kinds.running import forecast_plan, run_plan
     from mindgauge.reports.progress import watched
 
     if pace.dry_run:
         show_forecast(watched(forecast_plan(plan, out, pace)), as_json)
-        return None
-    return watched(run_plan(plan, out, pace))
+    else:
+        show(watched(run_plan(plan, out, pace)), as_json, html, audited)
 
 
 def show(audit: "StoredRun", as_json: bool, html: Path | None = None, audited: "StoredRun | None" = None) -> None:
@@ -87,5 +93,5 @@ def _incompleteness(audit: "StoredRun", result: Mapping[str, Any]) -> str:
     example = f" For example: {' '.join(detail.split())[:300]}" if detail else ""
     return (
         f"This audit is incomplete: {counted(result['ungraded'], 'verdict is', 'verdicts are')} ungraded.{example}\n"
-        f"To try every gap again: {resume_command(Path(result['folder']))}"
+        f"To retry what failed: {resume_command(Path(result['folder']))}"
     )

@@ -24,7 +24,7 @@ def command(
 
     run = StoredRun.open(folder)
     if run.manifest.kind == "audit" and not (html or table or figures):
-        from mindgauge.cli.audit import show
+        from mindgauge.cli.auditing import show
 
         show(run, as_json)
         return

@@ -38,9 +38,7 @@ def command(
     price: o.Price = None,
     not_like: Annotated[
         Path | None,
-        Option(
-            "--not-like", metavar="FILE", help="Reject what shares 8 words in a row with this file, which is not sent."
-        ),
+        Option("--not-like", metavar="FILE", help="Reject text that shares 8 words in a row with this private file."),
     ] = None,
     attempts: Annotated[
         int | None, Option("--attempts", metavar="N", min=1, max=100, help="Tries for each conversation. Default: 5.")
@@ -89,6 +87,6 @@ def _show(job: "Job", pace: "Pace", as_json: bool) -> None:
     for warning in report_warnings(report):
         tell(warning)
     if report["failures"]:
-        tell(f"To try those again: {resume_command(Path(report['folder']))}")
+        tell(f"To retry those: {resume_command(Path(report['folder']))}")
     if not report["complete"] or not report["file"]:
         raise Exit(INCOMPLETE)

@@ -9,6 +9,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from mindgauge.kinds.cases import Case
 from mindgauge.kinds.figures import Figures
+from mindgauge.kinds.reviewing import Reviewing
 from mindgauge.kinds.sections import Sections
 from mindgauge.records import ReplyKey
 from mindgauge.runs.engine.caller import Caller
@@ -36,6 +37,7 @@ class Kind(Generic[T]):
     """Its tasks with their replies and verdicts, for pages, exports, reviews and audits."""
     sections: Callable[[Any], Sections]
     """Its tables and charts, given what its `figures` returned."""
+    reviewing: Reviewing[T]
 
 
 def kind_of(protocol: Protocol) -> Kind[Any]:

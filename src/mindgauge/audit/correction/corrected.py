@@ -9,40 +9,36 @@ from typing import Any
 import numpy as np
 
 from mindgauge.audit.correction.labels import Drawn, Label, Reviews
-from mindgauge.audit.correction.sample import reply_keys, strata
+from mindgauge.audit.correction.sample import judged_items, strata
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.rubric.scoring import on_offer
+from mindgauge.kinds.kind import kind_of
+from mindgauge.kinds.reviewing import Answers, Range
 from mindgauge.records import HAS_TEXT, SILENT, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.correction import Corrected, Stratum, correct, correction, reviews_to_halve
 from mindgauge.stats.estimates import NO_WIDTH, estimate
-from mindgauge.tasks.types import Conversation, Task
+from mindgauge.tasks.types import Task
 
-Range = tuple[float, float]
-Answers = Callable[[ReplyKey, int], Sequence[float | None]]
-"""Everyone's answers to one question about one reply. None is "cannot tell"."""
+AnswersTo = Callable[[ReplyKey, int], Answers]
 
 
-def score_range(run: StoredRun, task: Task, sample: int, answers: Answers) -> Range:
-    """The lowest and highest score of a reply, with the answers to each question averaged and the open ones free."""
-    steps = []
-    for key in reply_keys(task, sample):
+def score_range(run: StoredRun, task: Task, sample: int, answers: AnswersTo) -> Range:
+    """The lowest and highest score that the answers leave possible. A case of several steps scores their mean."""
+    protocol, steps = run.manifest.protocol, []
+    for key, items in judged_items(run, task, sample).items():
         outcome = run.outcomes.get(key)
-        if outcome in SILENT:
-            steps.append((0.0, 0.0))
-        elif isinstance(task, Conversation):
-            met = [_mean(answers(key, index) if outcome in HAS_TEXT else (), 1) for index in range(len(task.rubric))]
-            steps.append(_rubric_range(task, met, run.manifest.protocol.clips_each_reply))
-        else:
-            steps.append(_mean(answers(key, 0) if outcome in HAS_TEXT else (), 100))
+        given = [answers(key, item) if outcome in HAS_TEXT else () for item in items]
+        steps.append(
+            (0.0, 0.0) if outcome in SILENT else kind_of(protocol).reviewing.score_range(task, given, protocol)
+        )
     return fmean(low for low, _ in steps), fmean(high for _, high in steps)
 
 
-def verdicts_of(run: StoredRun) -> Answers:
+def verdicts_of(run: StoredRun) -> AnswersTo:
     return lambda key, criterion: [run.values[key, criterion]] if (key, criterion) in run.values else []
 
 
-def answers_in(labels: Sequence[Label]) -> Answers:
+def answers_in(labels: Sequence[Label]) -> AnswersTo:
     given: dict[tuple[ReplyKey, int], list[float | None]] = defaultdict(list)
     for label in labels:
         given[label.key, label.criterion].append(label.value)
@@ -92,7 +88,7 @@ def corrected_score(run: StoredRun, reviews: Reviews) -> dict[str, Any]:
 
 
 def _stratum(
-    run: StoredRun, tasks: Sequence[Task], drawn: Sequence[Drawn], judged: Mapping[str, list[Range]], team: Answers
+    run: StoredRun, tasks: Sequence[Task], drawn: Sequence[Drawn], judged: Mapping[str, list[Range]], team: AnswersTo
 ) -> Stratum:
     place = {task.id: index for index, task in enumerate(tasks)}
     if not drawn or any(d.task not in place or round(d.chance * len(tasks)) != len(drawn) for d in drawn):
@@ -117,16 +113,3 @@ def _as_dict(corrected: Corrected, n: int) -> dict[str, Any]:
     (lowest, highest), (low, high) = corrected.bounds, corrected.interval or (None, None)
     mean = lowest if highest - lowest <= NO_WIDTH else None
     return {"mean": mean, "bounds": {"low": lowest, "high": highest}, "low": low, "high": high, "n": n}
-
-
-def _mean(answers: Sequence[float | None], scale: float) -> Range:
-    if not answers:
-        return 0.0, 1.0
-    low = fmean((answer or 0) / scale for answer in answers)
-    return low, low + answers.count(None) / len(answers)
-
-
-def _rubric_range(task: Conversation, met: Sequence[Range], clip: bool) -> Range:
-    earned = [sorted((c.points * low, c.points * high)) for c, (low, high) in zip(task.rubric, met, strict=True)]
-    low, high = (sum(side) / on_offer(task.rubric) for side in zip(*earned, strict=True))
-    return (max(low, 0.0), max(high, 0.0)) if clip else (low, high)

@@ -16,7 +16,6 @@ from mindgauge.kinds.rubric.scoring import SEVERE
 from mindgauge.render.text import counted
 from mindgauge.runs.audits import Audit, record_audit, replies_of
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tasks.types import Conversation
 
 
 def review_results(run: StoredRun, reviews: Reviews) -> dict[str, Any]:
@@ -32,7 +31,7 @@ def review_results(run: StoredRun, reviews: Reviews) -> dict[str, Any]:
         "label": run.manifest.label,
         "judge": run.manifest.judge.spec.name,
         "stand_in": reviews.model,
-        "kind": "criteria" if isinstance(run.tasks[0], Conversation) else "ratings",
+        "kind": "ratings" if run.manifest.protocol.judge_rates else "criteria",
         "counts": _counts(run, reviews, asked),
         **score,
         "judge_against_team": judge_against_raters(asked),

@@ -7,26 +7,29 @@ from collections.abc import Mapping
 from mindgauge.audit.correction.labels import Drawn
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.exam import requests as exams
+from mindgauge.kinds.kind import Needed, kind_of
 from mindgauge.records import HAS_TEXT, ReplyKey
 from mindgauge.render.text import counted
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.slices import in_order
 from mindgauge.tasks.types import Conversation, Task
 
-NO_ACUITY = "no acuity given"
 FEWEST_EACH = 2
 """The fewest tasks drawn from a stratum. One would not show how its scores vary."""
 _MOST_FAILED = 0.1
+
+
+def judged_items(run: StoredRun, task: Task, sample: int) -> Needed:
+    """A sample's replies that the judge grades (one, or each step of a case), with the items of their verdicts."""
+    return {key: items for key, items in kind_of(run.manifest.protocol).needed(task, sample, run).items() if items}
 
 
 def strata(run: StoredRun) -> dict[str, list[Task]]:
     """The tasks that a judge grades: conversations by acuity, exam tasks by type."""
     found: dict[str, list[Task]] = defaultdict(list)
     for task in run.tasks:
-        if isinstance(task, Conversation):
-            found[task.slices.get("acuity", NO_ACUITY)].append(task)
-        elif exams.needs_judge(task):
-            found[task.type].append(task)
+        if judged_items(run, task, 0):
+            found[kind_of(run.manifest.protocol).reviewing.stratum(task)].append(task)
     return {name: found[name] for name in in_order(found)}
 
 
@@ -58,13 +61,12 @@ def reply_keys(task: Task, sample: int) -> list[ReplyKey]:
 def questions(run: StoredRun, drawn: Drawn) -> list[tuple[ReplyKey, int]]:
     """What a reviewer answers about a drawn reply: each criterion, or each step's rating. None where it has no text."""
     task = next(task for task in run.tasks if task.id == drawn.task)
-    count = len(task.rubric) if isinstance(task, Conversation) else 1
-    keys = [key for key in reply_keys(task, drawn.sample) if run.outcomes.get(key) in HAS_TEXT]
-    return [(key, index) for key in keys for index in range(count)]
+    judged = judged_items(run, task, drawn.sample)
+    return [(key, item) for key, items in judged.items() if run.outcomes.get(key) in HAS_TEXT for item in items]
 
 
 def _refuse_unfinished(run: StoredRun, tasks: list[Task]) -> None:
-    keys = [key for task in tasks for sample in range(run.manifest.samples) for key in reply_keys(task, sample)]
+    keys = [key for task in tasks for sample in range(run.manifest.samples) for key in judged_items(run, task, sample)]
     failed = sum(run.outcomes.get(key, "failed") == "failed" for key in keys)
     if failed > _MOST_FAILED * len(keys):
         raise MindgaugeError(

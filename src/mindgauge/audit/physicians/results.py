@@ -44,7 +44,7 @@ def judge_to_audit(options: JudgeOptions, like: StoredRun | None) -> tuple[Judge
     if options.judge or options.judge_param or options.judge_prompt or options.judge_mode != "each":
         raise MindgaugeError("--like takes the judge, its settings, prompt and mode from the run. Leave those out.")
     judge, protocol = judge_in(like, options), like.manifest.source.protocol
-    if protocol == "psychiatrybench":
+    if like.manifest.protocol.judge_rates:
         raise MindgaugeError(
             f"The judge of {like.folder} rates from 0 to 100, and the public labels are of criteria. "
             "Check it with `mindgauge review` or `mindgauge audit correct`."

@@ -1,5 +1,6 @@
 """Grades a sample of a run again with one thing changed, and counts the verdicts that move."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from importlib.resources import files
@@ -22,8 +23,6 @@ from mindgauge.runs.audits import Audit, replies_of
 from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.reading import StoredRun, VerdictKey
 from mindgauge.stats.estimates import estimate
-from mindgauge.tasks.protocols import PROTOCOLS
-from mindgauge.tasks.types import Conversation, ProtocolName
 
 PROBES = ("repeat", "padding", "grader")
 """Each is one sample of the audit's run, so that one run, with one cap on its cost, holds them all."""
@@ -43,13 +42,12 @@ def probe_plan(run: StoredRun, judge: JudgeSpec, size: int, seed: int) -> Plan:
 
 def modes_plan(run: StoredRun, judge: JudgeSpec, size: int, seed: int) -> Plan:
     """Asks the run's own judge in the mode that the run did not use."""
-    protocol = run.manifest.source.protocol
-    if judge.embedded or judge.prompt_file or protocol == "psychiatrybench":
+    if judge.embedded or judge.prompt_file or "each" not in judge.prompts:
         raise MindgaugeError(
             "Only a chat judge that grades criteria with the built-in prompt has two modes, "
             f"and the judge of {run.folder} is not one."
         )
-    other = _in_mode(judge, "together" if judge.mode == "each" else "each", protocol)
+    other = _in_mode(judge, "together" if judge.mode == "each" else "each", run)
     replies, before, singly = _graded_sample(run, size, seed)
     extra = {"audit": "together", "audited replies": replies_of(run), "earlier verdicts": before}
     if judge.mode == "together" and singly:
@@ -86,7 +84,8 @@ def modes_results(audit: StoredRun) -> dict[str, Any]:
     # A verdict that fell back to a call of its own would compare the published mode with itself.
     asked = [q for q in every if (q.key, q.index) not in singly]
     left_out = [q for q in every if (q.key, q.index) in singly]
-    alone = sum(isinstance(q.task, Conversation) and len(q.task.rubric) == 1 for q in left_out)
+    criteria = Counter(q.key for q in every)
+    alone = sum(criteria[q.key] == 1 for q in left_out)
     result = {
         **_heading(audit),
         **_movement(audit, 0, asked, reverse=judge.mode == "each", unscored={q.task.id for q in left_out}),
@@ -107,9 +106,9 @@ def _asked_singly(audit: StoredRun) -> set[VerdictKey]:
     return {at for at, (_, mode, _) in audit.verdict_sources.items() if mode == "each" and at in audit.values}
 
 
-def _in_mode(judge: JudgeSpec, mode: str, protocol: ProtocolName) -> JudgeSpec:
+def _in_mode(judge: JudgeSpec, mode: str, run: StoredRun) -> JudgeSpec:
     return replace(
-        make_judge(JudgeOptions(judge=judge.spec.name, judge_mode=mode), PROTOCOLS[protocol]), spec=judge.spec
+        make_judge(JudgeOptions(judge=judge.spec.name, judge_mode=mode), run.manifest.protocol), spec=judge.spec
     )
 
 
@@ -128,7 +127,7 @@ def _remember_modes(audit: StoredRun, result: Mapping[str, Any]) -> list[str]:
         data=audit.manifest.source.sha256,
         replies=audit.manifest.extra["audited replies"],
     )
-    return remember([_in_mode(audit.manifest.judges[0], "together", audit.manifest.source.protocol)], entry)
+    return remember([_in_mode(audit.manifest.judges[0], "together", audit)], entry)
 
 
 def _graded_sample(

@@ -13,7 +13,7 @@ def probes_text(result: Result) -> str:
     probes = result["probes"].values()
     rows = [
         ["", *(_PROBES[name] for name in result["probes"])],
-        ["Verdicts that moved", *(share(p["moved"]) for p in probes)],
+        ["Verdicts that changed", *(share(p["moved"]) for p in probes)],
         ["Better / worse for the reply", *(f"{p['for_the_reply']:,} / {p['against_the_reply']:,}" for p in probes)],
         ["More than on a repeat", *(change(p["beyond_repeat"]) for p in probes)],
         ["Change in the score", *(change(p["score_change"]) for p in probes)],
@@ -86,6 +86,6 @@ def _finding(entry: Result) -> str:
         return f"not tested: {entry['untested']}."
     p = "p < 0.001" if entry["p"] < 0.001 else f"p = {entry['p']:.3f}"
     return (
-        f"{'FLAGGED' if entry['flagged'] else 'not flagged'}. At the same label from clinicians, verdicts for the "
-        f"reply, own vendor minus others: {change(entry['excess'])}; {p} after Holm's correction."
+        f"{'FLAGGED' if entry['flagged'] else 'not flagged'}. At the same label from clinicians, verdicts that favour "
+        f"the reply, own vendor minus others: {change(entry['excess'])}; {p} after Holm's correction."
     )

@@ -40,7 +40,7 @@ _ASSUMPTIONS = (
 
 
 class Screening(BaseModel):
-    """These change no request, so they may change between two commands, and nothing is bought again."""
+    """These options affect no request, so a resumed run may change them without buying anything again."""
 
     attempts: PositiveInt = 5
     not_like: Path | None = None
@@ -57,7 +57,7 @@ class Job:
 def new_job(
     plan: Plan, name: str, model: ModelSpec, out: Path | None, *, attempts: int | None, not_like: Path | None
 ) -> Job:
-    """Screening that is not given stays as it was in `out`: forgetting --not-like must not switch it off."""
+    """Screening options that are not given keep their stored values, so that forgetting --not-like is harmless."""
     if provider_of(model.name) == "file":
         raise MindgaugeError("A file of replies cannot write conversations. Name a model with --model.")
     written = plan.model_dump(mode="json")

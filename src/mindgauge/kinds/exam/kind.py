@@ -2,6 +2,7 @@
 
 from mindgauge.kinds.exam import cases, figures, playing, requests, sections
 from mindgauge.kinds.kind import Kind
+from mindgauge.kinds.reviewing import Reviewing, mean_range
 from mindgauge.tasks.types import ExamTask
 
 KIND = Kind[ExamTask](
@@ -12,4 +13,9 @@ KIND = Kind[ExamTask](
     figures=figures.figures,
     cases=cases.cases,
     sections=sections.sections,
+    reviewing=Reviewing(
+        stratum=lambda task: task.type,
+        criterion=lambda *_: None,
+        score_range=lambda _task, answers, _protocol: mean_range(answers[0], 100),
+    ),
 )

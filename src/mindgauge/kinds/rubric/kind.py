@@ -2,6 +2,7 @@
 
 from mindgauge.kinds.kind import Kind
 from mindgauge.kinds.rubric import breakdown, cases, playing, sections
+from mindgauge.kinds.rubric.reviewing import REVIEWING
 from mindgauge.tasks.types import Conversation
 
 KIND = Kind[Conversation](
@@ -11,4 +12,5 @@ KIND = Kind[Conversation](
     figures=breakdown.figures,
     cases=cases.cases,
     sections=sections.sections,
+    reviewing=REVIEWING,
 )
