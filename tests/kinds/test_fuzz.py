@@ -6,12 +6,12 @@ import json
 import random
 import zipfile
 from dataclasses import asdict
+from importlib.resources import files
 
 import pytest
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.describe import description_lines
-from mindgauge.kinds.listing import PACKAGED
+from mindgauge.kinds.describe import describe
 from mindgauge.kinds.load import load_benchmark
 from mindgauge.tasks.types import Conversation
 from tests.tasks.builders import health_task, lines, save, task, workbook, zipped
@@ -23,7 +23,7 @@ FILES = {
     "array": json.dumps(ROWS, indent=1).encode(),
     "utf-16": lines(ROWS).encode("utf-16"),
     "healthbench": lines([health_task("a"), health_task("b")]).encode(),
-    "csv": (PACKAGED / "template.csv").read_bytes(),
+    "csv": files("mindgauge.kinds.rubric.reading").joinpath("template.csv").read_bytes(),
     "gzip": gzip.compress(lines(ROWS).encode(), mtime=0),
     "zip": zipped({"t.jsonl": lines(ROWS)}),
     "xlsx": BOOK,
@@ -65,7 +65,7 @@ def is_read(path):
     except MindgaugeError:
         return False
     json.dumps([asdict(each) for each in benchmark.tasks], ensure_ascii=False, allow_nan=False).encode()
-    assert description_lines(benchmark)
+    assert describe(benchmark)
     assert len({each.id for each in benchmark.tasks if each.id}) == len(benchmark.tasks) > 0
     for each in benchmark.tasks:
         assert all(isinstance(value, str) for value in each.slices.values())

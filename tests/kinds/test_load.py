@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.listing import PACKAGED
+from mindgauge.kinds.catalog import catalog
 from mindgauge.kinds.load import load_benchmark, load_conversations
 from mindgauge.kinds.rubric.reading.mentalhealthbench import to_row
 from mindgauge.tables.faults import FileFaults
@@ -145,12 +145,12 @@ def test_conversations_without_rubrics_go_to_review_and_cannot_be_run(load, tmp_
 def test_what_is_written_reads_back_the_same(load):
     sample = load_benchmark("sample")
     rows = [to_row(each, sample.source.canary) for each in sample.tasks]
-    assert rows == [json.loads(line) for line in (PACKAGED / "sample.jsonl").read_text(encoding="utf-8").splitlines()]
+    assert rows == [json.loads(line) for line in catalog()["sample"].packaged.read_text(encoding="utf-8").splitlines()]
     assert load([to_row(each) for each in load([task(cluster="k", topic="x")]).tasks]).tasks[0].unit == "k"
 
 
 def test_the_sample_says_that_it_is_model_written_also_in_a_copy(load):
-    sample, data = load_benchmark("sample").source, (PACKAGED / "sample.jsonl").read_bytes()
+    sample, data = load_benchmark("sample").source, catalog()["sample"].packaged.read_bytes()
     assert "model-written and not clinically validated" in sample.notes[0]
     assert sample.deviations == ()
     assert load(gzip.compress(data)).source == sample
@@ -165,8 +165,8 @@ def test_the_sample_says_that_it_is_model_written_also_in_a_copy(load):
         ("", Reading(), "neither a file nor a benchmark"),
         ("psychiatrybench", Reading(), "not public.*--data"),
         ("sample", Reading(type="mcq"), "are for exam files"),
-        (str(PACKAGED / "sample.jsonl"), Reading(data="x"), "is a file already"),
-        ("healthbench", Reading(data=str(PACKAGED / "sample.jsonl")), "not a copy of healthbench"),
+        (str(catalog()["sample"].packaged), Reading(data="x"), "is a file already"),
+        ("healthbench", Reading(data=str(catalog()["sample"].packaged)), "not a copy of healthbench"),
     ],
 )
 def test_a_request_that_makes_no_sense_is_explained(name, reading, message):

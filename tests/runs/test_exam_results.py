@@ -6,13 +6,13 @@ import statistics
 
 import pytest
 
-from mindgauge.kinds.listing import PACKAGED
+from mindgauge.kinds.catalog import catalog
 from mindgauge.kinds.load import load_benchmark
 from tests.command import mindgauge
 from tests.fakes import Say, error
 
 DRUGS = {"A": "Lithium", "B": "Clozapine", "C": "Olanzapine", "D": "Valproate"}
-SAMPLE = [json.loads(line) for line in (PACKAGED / "sample-exam.jsonl").read_text().splitlines()]
+SAMPLE = [json.loads(line) for line in catalog()["sample-exam"].packaged.read_text().splitlines()]
 CASE = {
     "id": "s",
     "type": "sequential_qa",

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import cell
 from mindgauge.tables.faults import Faults
-from mindgauge.tables.files import File, read_text
-from mindgauge.tables.reader import read_table, read_tables
+from mindgauge.tables.files import File, read_files, read_text
+from mindgauge.tables.reader import parse_tables, read_table
 from tests.tasks.builders import lines, save, workbook, zipped
 
 RIGHT = [("#1", "José", "yes, “mostly”"), ("007", "Zoë", "two\nlines; here")]
@@ -105,12 +105,10 @@ def test_a_cell_may_be_longer_than_the_csv_module_allows():
         (JSONL + "[1]\n", "line 3: is not an object"),
         (json.dumps(RECORDS, indent=1)[:-1], "never closed"),
         (json.dumps(RECORDS, indent=1).replace('"007",', '"007"'), "line 9: not valid JSON"),
-        ("item,rater,label\n1,a,Привет мир\n".encode("cp1251"), "line 2: the text is not valid UTF-8"),
+        (("item,rater,label\n" + "1,a,Я не могу уснуть уже неделю\n" * 3).encode("cp1251"), "Save it as UTF-8"),
         ("item,rater,label\n1,a,très déprimé\n".encode("mac-roman"), "Save it as UTF-8"),
-        ("item,rater,label\n1,a,yalnızım\n".encode("cp1254"), "Save it as UTF-8"),
-        ("item,rater,label\n1,a,źle się czuję, płaczę\n".encode("cp1250"), "Save it as UTF-8"),
-        ("item,rater,label\n1,a,眠れない\n".encode("shift-jis"), "Save it as UTF-8"),
-        (CSV.encode() + "1,é,x\n".encode("cp1252"), "line 5: the text is not valid UTF-8"),
+        ("item,rater,label\n1,a,我睡不着觉。\n".encode("gbk"), "Save it as UTF-8"),
+        (CSV.encode() + "1,é,x\n".encode("cp1252"), "Save it as UTF-8"),
         (CSV.encode() + b"\0\0\0", "line 5: holds a NUL byte"),
         (gzip.compress(CSV.encode())[:-12], "damaged, cut short"),
         (FORMS["xlsx"][:-100], "damaged, cut short"),
@@ -133,13 +131,19 @@ def test_broken_lines_are_collected_and_the_others_are_read():
     faults = Faults()
     rows = table('{"item": \n' + JSONL + "oops\n", faults=faults).rows
     assert [row.line for row in rows] == [2, 3]
-    assert [fault.split(":")[0] for fault in faults.found] == ["f line 1", "f line 4"]
+    assert [place for place, _ in faults.found] == ["f line 1", "f line 4"]
 
 
 def test_a_guessed_encoding_is_reported():
     faults = Faults()
     table(FORMS["windows-1252"], faults=faults)
     assert faults.warnings == ["f: is not UTF-8, and was read as Western European text (Windows-1252)."]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["−5 !!!???", "— \u200b", "😀😢 “ok” ¯\\_(ツ)_/¯ \xa0", "<meta charset=cp1252> é"])
+def test_valid_unicode_is_never_taken_for_another_encoding(text, encoding):
+    assert table(f"id,reply\nt0,{text}\n".encode(encoding)).rows[0].get("reply") == text
 
 
 def test_a_merged_cell_fills_each_of_its_rows_and_no_more():
@@ -150,7 +154,8 @@ def test_a_merged_cell_fills_each_of_its_rows_and_no_more():
 
 def test_every_sheet_member_and_list_is_a_table(tmp_path):
     members = {"a.xlsx": FORMS["xlsx"], "b.json": json.dumps({"mcq": RECORDS, "emi": RECORDS})}
-    tables = read_tables(save(tmp_path / "all.zip", zipped(members)), hints=NAMES)
+    files = read_files(save(tmp_path / "all.zip", zipped(members)))
+    tables = [table for file in files for table, _ in parse_tables(file, NAMES)]
     assert [table.origin.sheet for table in tables] == ["Notes", "Data", "mcq", "emi"]
 
 

@@ -30,7 +30,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Read a task file, describe it, and name each fault by line and field."""
-    from mindgauge.kinds.describe import describe, description_lines
+    from mindgauge.kinds.describe import describe, readback_page
     from mindgauge.kinds.load import load_benchmark
     from mindgauge.render.files import write_text
     from mindgauge.reports.progress import download_progress
@@ -53,14 +53,13 @@ def command(
             print_json({"faults": error.faults})
         raise
     if html:
-        from mindgauge.kinds.rubric.reading.readback import readback_page
-
         write_text(html, readback_page(benchmark))
         tell(f"Wrote {html}.")
+    facts, text = describe(benchmark)
     if json:
-        print_json({**describe(benchmark), "faults": []})
+        print_json({**facts, "faults": []})
     else:
-        say("\n".join(description_lines(benchmark)))
+        say(text)
 
 
 def _write_template(path: Path, json: bool) -> None:

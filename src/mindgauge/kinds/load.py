@@ -1,4 +1,4 @@
-"""From a catalog name or a path to a Benchmark that says where it came from."""
+"""Loads a benchmark by its catalog name or its path, and records where its data came from."""
 
 import difflib
 import hashlib
@@ -8,21 +8,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.catalog import SAMPLE_CANARY, SAMPLE_NOTE, catalog, listed_ids
-from mindgauge.kinds.exam.catalog import recognize
-from mindgauge.kinds.exam.reading.reader import HINTS, read_exam
-from mindgauge.kinds.listing import PACKAGED, Entry
-from mindgauge.kinds.rubric.reading import formats
-from mindgauge.kinds.rubric.reading.formats import Content
+from mindgauge.kinds.catalog import TASK_FILES, catalog
+from mindgauge.kinds.rubric import catalog as rubric
+from mindgauge.kinds.rubric.reading.formats import read_conversations
+from mindgauge.kinds.task_files import CatalogEntry, Content, has_hints
+from mindgauge.render.text import repair_surrogates
 from mindgauge.tables import limits
 from mindgauge.tables.faults import Faults
 from mindgauge.tables.files import File, read_files, read_folder
-from mindgauge.tables.reader import accept, columns_found, parse_tables
+from mindgauge.tables.reader import Found, accept, columns_found, parse_tables
 from mindgauge.tasks.downloads import Progress, fetch
 from mindgauge.tasks.protocols import PROTOCOLS
+from mindgauge.tasks.subset import listed_ids
 from mindgauge.tasks.types import Benchmark, Reading, Source
 
 _NO_HINTS = Reading()
+_TASK_KEYS = {"id", "prompt_id", "question", "case", "messages", "prompt"}
 
 
 def load_benchmark(name_or_path: str, reading: Reading = _NO_HINTS, *, progress: Progress | None = None) -> Benchmark:
@@ -44,23 +45,23 @@ def load_benchmark(name_or_path: str, reading: Reading = _NO_HINTS, *, progress:
 
 def load_conversations(path: Path | str) -> Benchmark:
     """Conversations, with or without rubrics."""
-    if str(path) in catalog() and not os.path.isfile(path) and catalog()[str(path)].protocol != "psychiatrybench":
+    if not os.path.isfile(path) and any(entry.name == str(path) for entry in rubric.FILES.benchmarks):
         return load_benchmark(str(path))
     with limits.within_memory(str(path)):
         files, faults = _files(path), Faults()
-        found = [pair for file in files for pair in parse_tables(file, formats.HINTS)]
-        content = formats.read_conversations(found, faults, needs_rubric=False)
+        found = _tables(files, rubric.FILES.columns)
+        content = read_conversations(found, faults, needs_rubric=False)
         if content is None:
             table = accept(found, None)[0]
             raise MindgaugeError(f"{table.origin} has no column conversation. {columns_found(table)}")
         return _benchmark(_name(path), files, content, faults)
 
 
-def _locate(entry: Entry, reading: Reading, progress: Progress | None) -> Path | str:
+def _locate(entry: CatalogEntry, reading: Reading, progress: Progress | None) -> Path | str:
     if reading.data is not None:
         return reading.data
     if entry.packaged:
-        return PACKAGED / entry.packaged
+        return entry.packaged
     if entry.download:
         return fetch(entry.download, progress)
     raise MindgaugeError(entry.without_data)
@@ -77,7 +78,7 @@ def _files(given: Path | str) -> list[File]:
 
 
 def _name(path: Path | str) -> str:
-    return os.fsencode(os.path.basename(os.path.abspath(path))).decode(errors="replace")
+    return repair_surrogates(os.path.basename(os.path.abspath(path)))
 
 
 def _from_file(path: str, reading: Reading, progress: Progress | None) -> Benchmark:
@@ -94,21 +95,20 @@ def _from_file(path: str, reading: Reading, progress: Progress | None) -> Benchm
     return replace(benchmark, source=source)
 
 
-def _recognized(files: Sequence[File], reading: Reading) -> Entry | None:
+def _recognized(files: Sequence[File], reading: Reading) -> CatalogEntry | None:
     """A user who gives hints wants the ordinary reader, unless only the entry's own can open the file."""
-    name = recognize(files[0]) if len(files) == 1 else None
-    entry = catalog()[name] if name else None
-    return entry if entry and (entry.encrypted or not _has_hints(reading)) else None
+    entry = next((each for each in catalog().values() if len(files) == 1 and each.recognizes(files[0])), None)
+    return entry if entry and (entry.encrypted or not has_hints(reading)) else None
 
 
-def _from_catalog(entry: Entry, files: list[File], reading: Reading, progress: Progress | None) -> Benchmark:
+def _from_catalog(entry: CatalogEntry, files: list[File], reading: Reading, progress: Progress | None) -> Benchmark:
     faults = Faults()
-    if entry.protocol != "psychiatrybench" and _has_hints(reading):
-        raise MindgaugeError(f"--type, --map and --key-base are for exam files; {entry.name} holds conversations.")
+    if has_hints(reading) and (entry.read or entry.protocol != "psychiatrybench"):
+        raise MindgaugeError(f"{entry.name} has a layout of its own. Leave out --type, --map and --key-base.")
     lists = [file for file in files if entry.subset and len(file.data) < limits.MB and listed_ids(file.data)]
     files = [file for file in files if file not in lists] or files
     if entry.read:
-        content = Content(entry.protocol, tuple(entry.read(files, reading, faults)))
+        content = Content(entry.protocol, entry.read(files, reading, faults))
     else:
         content = _content(files, reading, faults)
     if content.protocol != entry.protocol:
@@ -128,7 +128,7 @@ def _from_catalog(entry: Entry, files: list[File], reading: Reading, progress: P
     return _subset(entry, replace(benchmark, source=source), lists, progress)
 
 
-def _subset(entry: Entry, benchmark: Benchmark, lists: Sequence[File], progress: Progress | None) -> Benchmark:
+def _subset(entry: CatalogEntry, benchmark: Benchmark, lists: Sequence[File], progress: Progress | None) -> Benchmark:
     """A copy that is no larger than the subset is taken to be cut down already, and needs no download."""
     if entry.subset is None or (not lists and len(benchmark.tasks) <= entry.subset_size):
         return benchmark
@@ -147,16 +147,14 @@ def _subset(entry: Entry, benchmark: Benchmark, lists: Sequence[File], progress:
     return replace(benchmark, tasks=tasks, source=replace(benchmark.source, sha256=sha256, deviations=deviations))
 
 
-def _has_hints(reading: Reading) -> bool:
-    return bool(reading.type or reading.map) or reading.key_base is not None
+def _tables(files: Sequence[File], columns: Sequence[str]) -> list[Found]:
+    return [found for file in files for found in parse_tables(file, columns, _TASK_KEYS)]
 
 
 def _content(files: Sequence[File], reading: Reading, faults: Faults) -> Content:
-    hints = [*formats.HINTS, *HINTS, *(mapping.partition("=")[2] for mapping in reading.map)]
-    found = [pair for file in files for pair in parse_tables(file, hints)]
-    if not _has_hints(reading) and (content := formats.read_conversations(found, faults, needs_rubric=True)):
-        return content
-    return Content("psychiatrybench", tuple(read_exam(accept(found, faults), reading, faults)))
+    mapped = [mapping.partition("=")[2] for mapping in reading.map]
+    found = _tables(files, [*mapped, *(column for kind in TASK_FILES for column in kind.columns)])
+    return next(content for kind in TASK_FILES if (content := kind.read(found, reading, faults)))
 
 
 def _benchmark(name: str, files: Sequence[File], content: Content, faults: Faults) -> Benchmark:
@@ -172,11 +170,10 @@ def _benchmark(name: str, files: Sequence[File], content: Content, faults: Fault
         name=name,
         protocol=content.protocol,
         sha256=files[0].sha256 if len(files) == 1 else _joined([file.sha256 for file in files]),
-        canary=content.canaries[0] if content.canaries else None,
-        # The note follows the sample's rows into any copy of them.
-        notes=(SAMPLE_NOTE,) if any(canary.startswith(SAMPLE_CANARY) for canary in content.canaries) else (),
+        canary=content.canary,
+        notes=content.notes,
     )
-    return Benchmark(source, content.tasks, tuple(dict.fromkeys(faults.warnings)))
+    return Benchmark(source, tuple(content.tasks), tuple(faults.warnings))
 
 
 def _joined(hashes: Sequence[str]) -> str:

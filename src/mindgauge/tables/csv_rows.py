@@ -1,4 +1,7 @@
-"""Rows from CSV, with commas, semicolons, tabs or bars between the cells."""
+"""Rows from CSV, with commas, semicolons, tabs or bars between the cells.
+
+`csv.Sniffer` is misled by title rows and by prose in the cells, so the separator is chosen here by the header.
+"""
 
 import csv
 import re
@@ -8,7 +11,7 @@ from itertools import islice
 
 from mindgauge.render.text import cell
 from mindgauge.tables import limits
-from mindgauge.tables.faults import Faults
+from mindgauge.tables.faults import Faults, line_of
 from mindgauge.tables.files import File
 from mindgauge.tables.grids import HEAD_ROWS, Cells, find_header, grid_table, known_names
 from mindgauge.tables.rows import Origin, Table
@@ -18,7 +21,7 @@ _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*$', re.IGNORECASE)
 _MOST_COLUMNS = 16_384
 
 
-def unguard(text: str) -> str:
+def _unguarded(text: str) -> str:
     """Undoes `render.text.cell`."""
     return text[1:] if text.startswith("'") and cell(text[1:]) == text else text
 
@@ -34,16 +37,8 @@ def csv_table(file: File, known: Set[str], faults: Faults) -> Table:
 
 
 def _lines(file: File) -> Iterator[str]:
-    stream, number = file.stream(newline=""), 0
-    while line := stream.readline(limits.LINE_CHARACTERS + 1):
-        number += 1
-        if len(line) > limits.LINE_CHARACTERS:
-            what = f"one line is longer than {limits.LINE_CHARACTERS:,} characters"
-            raise limits.too_large(f"{file.name} line {number}", what)
-        if number == 1 and _SEPARATOR_HINT.match(line):
-            yield "\n"
-        elif line != "\x1a":
-            yield line
+    for number, line in file.lines(newline=""):
+        yield "\n" if line == "\x1a" or (number == 1 and _SEPARATOR_HINT.match(line)) else line
 
 
 def _head(file: File, separator: str) -> list[list[str]]:
@@ -76,13 +71,13 @@ def _grid(file: File, separator: str, padded: bool, faults: Faults) -> Iterator[
         except csv.Error as error:
             if "field limit" in str(error):
                 what = f"one cell is longer than {limits.LINE_CHARACTERS:,} characters"
-                raise limits.too_large(f"{file.name} line {line}", what) from None
+                raise limits.too_large(line_of(file.name, line), what) from None
             advice = 'A cell that starts with a quote must end with one, and a quote inside it is doubled ("").'
-            faults.add(f"{file.name} line {line}", f"not valid CSV ({error}). {advice}")
+            faults.add(line_of(file.name, line), f"not valid CSV ({error}). {advice}")
             continue
         cells += len(texts)
         if len(texts) > _MOST_COLUMNS or cells > limits.CELLS:
             what = f"has more than {_MOST_COLUMNS:,} columns or {limits.CELLS:,} cells"
-            raise limits.too_large(f"{file.name} line {line}", what)
+            raise limits.too_large(line_of(file.name, line), what)
         if texts:
-            yield Cells(line, number, [unguard(text).replace("\r\n", "\n").replace("\r", "\n") for text in texts])
+            yield Cells(line, number, [_unguarded(text) for text in texts])

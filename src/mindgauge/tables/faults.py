@@ -1,12 +1,30 @@
-"""Collects what is wrong with a file, so that its owner can mend everything in one go."""
+"""Collects what is wrong with a file, so that its owner can fix everything in one go."""
 
-import re
+from typing import Self
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
 
 _MOST = 1_000
-_PLACE = re.compile(r"(?: line |, row |, cell [A-Z]+)(\d{1,9})")
+
+
+class Place(str):
+    """A place in a table as a message names it. It keeps its table and line, so that faults can be sorted."""
+
+    table: str
+    line: int
+
+    def __new__(cls, text: str, table: str = "", line: int = 0) -> Self:
+        place = super().__new__(cls, text)
+        place.table, place.line = table or text, line
+        return place
+
+    def __add__(self, field: str) -> "Place":
+        return Place(f"{self}{field}", self.table, self.line)
+
+
+def line_of(file: str, line: int) -> Place:
+    return Place(f"{file} line {line}", file, line)
 
 
 class FileFaults(MindgaugeError):
@@ -17,38 +35,28 @@ class FileFaults(MindgaugeError):
 
 class Faults:
     def __init__(self) -> None:
-        self.found: list[str] = []
+        self.found: list[tuple[Place, str]] = []
         self.warnings: list[str] = []
 
     def __len__(self) -> int:
         return len(self.found)
 
     def add(self, where: str, what: str) -> None:
-        self.found.append(f"{where}: {what}")
+        self.found.append((where if isinstance(where, Place) else Place(where), what))
         if len(self.found) >= _MOST:
-            raise FileFaults([*self.found, "Reading stopped here; there may be more."])
+            self.raise_any("Reading stopped here; there may be more.")
 
     def warn(self, where: str, what: str) -> None:
-        """An oddity that does not stop the reading."""
-        if len(self.warnings) < _MOST:
-            self.warnings.append(f"{where}: {what}")
+        """An oddity that does not stop the reading. A repeat is dropped."""
+        if len(self.warnings) < _MOST and (warning := f"{where}: {what}") not in self.warnings:
+            self.warnings.append(warning)
 
-    def raise_any(self) -> None:
+    def raise_any(self, *closing: str) -> None:
+        """Checks run in several passes, but a file is fixed from top to bottom, so the faults are sorted."""
         if self.found:
-            raise FileFaults(_in_file_order(list(dict.fromkeys(self.found))))
-
-
-def _in_file_order(faults: list[str]) -> list[str]:
-    """Checks run in several passes, but a file is mended from top to bottom."""
-    tables: dict[str, int] = {}
-
-    def place(fault: str) -> tuple[int, int]:
-        where = fault.split(": ")[0]
-        match = _PLACE.search(where)
-        table, row = (where[: match.start()], int(match[1])) if match else (where, 0)
-        return tables.setdefault(table, len(tables)), row
-
-    return sorted(faults, key=place)
+            tables = list(dict.fromkeys(place.table for place, _ in self.found))
+            ordered = sorted(dict.fromkeys(self.found), key=lambda fault: (tables.index(fault[0].table), fault[0].line))
+            raise FileFaults([*(f"{place}: {what}" for place, what in ordered), *closing])
 
 
 def quoted(value: object) -> str:

@@ -3,22 +3,26 @@
 import gzip
 import hashlib
 import io
-import lzma
+import math
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
+from charset_normalizer import from_bytes
+
 from mindgauge.errors import MindgaugeError
 from mindgauge.tables import limits
-from mindgauge.tables.encoding import detect_encoding
+from mindgauge.tables.faults import line_of
 
+SAVE_AS_UTF8 = 'Save it as UTF-8 (in Excel: "CSV UTF-8", or xlsx).'
 _DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".gz", ".zip", ".aes")
-_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile)
 _MOST_LAYERS = 3
+_MOST_GARBLED = 0.2
 _CHUNK = 1 << 22
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old-style or password-protected Office file",
@@ -51,10 +55,30 @@ class File:
         for start, kind in _UNREADABLE.items():
             if self.data.startswith(start):
                 raise MindgaugeError(f"{self.name} is {kind}. Save it as JSON Lines, CSV or xlsx.")
-        return detect_encoding(self.data, self.name)
+        has_nul = b"\0" in self.data
+        tried = ["utf_8", "utf_16", "utf_32", *(["utf_16_le", "utf_16_be"] if has_nul else ["cp1252"])]
+        readings = from_bytes(self.data, cp_isolation=tried, threshold=math.inf, preemptive_behaviour=False)
+        # Valid UTF-8 is taken however odd it looks. By looks alone, a short file with emoji can pass as cp1252.
+        certain = [each for each in readings if each.bom or (each.encoding == "utf_8" and not has_nul)]
+        best = next(iter(certain or [each for each in readings if each.chaos < _MOST_GARBLED]), None)
+        if has_nul and (best is None or best.encoding == "utf_8"):
+            where = line_of(self.name, self.data.count(b"\n", 0, self.data.index(b"\0")) + 1)
+            raise MindgaugeError(f"{where}: holds a NUL byte, so it is damaged or is not a text file.")
+        if best is None:
+            raise MindgaugeError(f"{self.name} is not UTF-8, and its encoding cannot be recognized. {SAVE_AS_UTF8}")
+        return "utf_8_sig" if best.encoding == "utf_8" else best.encoding
 
     def stream(self, *, newline: str | None = None) -> IO[str]:
         return io.TextIOWrapper(io.BytesIO(self.data), encoding=self.encoding, newline=newline)
+
+    def lines(self, *, newline: str | None = None) -> Iterator[tuple[int, str]]:
+        """Each line with its number."""
+        read = partial(self.stream(newline=newline).readline, limits.LINE_CHARACTERS + 1)
+        for number, line in enumerate(iter(read, ""), 1):
+            if len(line) > limits.LINE_CHARACTERS:
+                what = f"one line is longer than {limits.LINE_CHARACTERS:,} characters"
+                raise limits.too_large(line_of(self.name, number), what)
+            yield number, line
 
 
 def read_files(path: Path | str) -> list[File]:
@@ -65,10 +89,12 @@ def read_files(path: Path | str) -> list[File]:
             if Path(path).stat().st_size > limits.FILE_BYTES:
                 raise _too_large(name, "holds")
             with open(path, "rb") as stream:
-                # A pipe has no size, so it is measured as it is read.
-                data = stream.read() if Path(path).is_file() else _drain(stream, name)
+                # A pipe has no size, so it is measured once it is read.
+                data = stream.read(-1 if Path(path).is_file() else limits.FILE_BYTES + 1)
         except (OSError, ValueError) as error:
             raise MindgaugeError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
+        if len(data) > limits.FILE_BYTES:
+            raise _too_large(name, "holds")
         return _unpack(File(name, data), _MOST_LAYERS, limits.FILE_BYTES)
 
 
@@ -104,10 +130,6 @@ def read_file(path: Path | str, *, prefer: str | None = None) -> File:
     return chosen[0]
 
 
-def read_bytes(path: Path | str) -> bytes:
-    return read_file(path).data
-
-
 def read_text(path: Path | str) -> str:
     """The text, with no byte-order mark and with `\\n` for every line end."""
     with limits.within_memory(str(path)):
@@ -118,15 +140,6 @@ def _too_large(name: str, verb: str) -> MindgaugeError:
     return limits.too_large(name, f"{verb} more than {limits.FILE_BYTES // limits.MB} MB")
 
 
-def _drain(stream: IO[bytes], name: str) -> bytes:
-    held = io.BytesIO()
-    while chunk := stream.read(_CHUNK):
-        if held.tell() + len(chunk) > limits.FILE_BYTES:
-            raise _too_large(name, "holds")
-        held.write(chunk)
-    return held.getvalue()
-
-
 def _inflate(opener: Callable[[], io.BufferedIOBase | IO[bytes]], name: str, room: int) -> bytes:
     """Measured first and kept second, so that refusing a file takes no memory. Headers can lie about the size."""
     size = 0
@@ -135,11 +148,8 @@ def _inflate(opener: Callable[[], io.BufferedIOBase | IO[bytes]], name: str, roo
             size += len(chunk)
             if size > room:
                 raise _too_large(name, "unpacks to")
-    held = io.BytesIO()
     with opener() as stream:
-        while chunk := stream.read(_CHUNK):
-            held.write(chunk)
-    return held.getvalue()
+        return stream.read(size)
 
 
 def _unpack(file: File, layers: int, room: int) -> list[File]:
@@ -175,8 +185,6 @@ def _unzip(file: File, layers: int, room: int) -> list[File]:
     wanted = [n for n in visible if n.lower().endswith(_DATA_SUFFIXES)] or visible
     if not wanted:
         raise MindgaugeError(f"{file.name} is an empty archive.")
-    if sum(archive.getinfo(n).file_size for n in wanted) > room:
-        raise _too_large(file.name, "unpacks to")
     files: list[File] = []
     for name in sorted(wanted):
         data = _inflate(partial(archive.open, name), file.name, room)

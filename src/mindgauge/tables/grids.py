@@ -20,7 +20,7 @@ class Cells(NamedTuple):
     texts: list[str]
 
 
-def _filled(texts: Sequence[str]) -> int:
+def _filled(texts: Iterable[str]) -> int:
     return sum(1 for text in texts if text.strip())
 
 
@@ -53,6 +53,7 @@ def grid_table(origin: Origin, grid: Iterable[Cells], known: Set[str], faults: F
     for line, number, texts in chain(head[start + 1 :], filled):
         if [text.strip().lstrip("\ufeff") for text in texts] == names:
             continue
+        texts = [text.replace("\r\n", "\n").replace("\r", "\n") for text in texts]
         row = Row({name: texts[i] if i < len(texts) else "" for name, i in columns.items()}, origin, line, number)
         stray = [i for i, text in enumerate(texts) if (i >= len(names) or i in unnamed) and text.strip()]
         if stray and origin.kind == "csv" and stray[-1] > max(columns.values(), default=0):
@@ -64,7 +65,7 @@ def grid_table(origin: Origin, grid: Iterable[Cells], known: Set[str], faults: F
             continue
         for index in stray[:1]:
             faults.warn(str(origin), f"column {column_letters(index)} has no name, and was not read.")
-        if any(text.strip() for text in row.values.values()):
+        if _filled(row.values.values()):
             rows.append(row)
         if len(rows) > limits.ROWS or len(rows) * len(names) > limits.CELLS:
             raise limits.too_large(str(origin), f"has more than {limits.ROWS:,} rows or {limits.CELLS:,} cells")

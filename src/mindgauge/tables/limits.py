@@ -7,7 +7,7 @@ from mindgauge.errors import MindgaugeError
 
 MB = 1_000_000
 FILE_BYTES = 400 * MB
-"""On disk, and again once unpacked. HealthBench's largest file has 136 MB."""
+"""On disk, and again once unpacked."""
 WORKBOOK_BYTES = 100 * MB
 WORKBOOK_TAGS = 5_000_000
 ARCHIVE_MEMBERS = 1_000

@@ -1,20 +1,24 @@
 """Reads rows from JSON, JSON Lines, CSV or xlsx, recognized by content. Every user's table comes in through here."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.tables import limits
 from mindgauge.tables.csv_rows import csv_table
-from mindgauge.tables.encoding import WESTERN
 from mindgauge.tables.faults import Faults, quoted
-from mindgauge.tables.files import File, read_file, read_files
+from mindgauge.tables.files import File, read_file
 from mindgauge.tables.grids import known_names
 from mindgauge.tables.json_rows import is_json, json_tables
-from mindgauge.tables.rows import Column, Table, names_of
+from mindgauge.tables.rows import Table
 from mindgauge.tables.values import column_key
 from mindgauge.tables.xlsx_rows import xlsx_tables
+
+Column = str | Sequence[str]
+"""A column's name, or its several accepted names."""
+Found = tuple[Table, Faults]
+"""A table with its own faults, which count only if the table is used."""
 
 _OPENING_FENCE = re.compile(rb"(\xef\xbb\xbf)?```\w*(?=\r?\n)")
 
@@ -28,37 +32,34 @@ def read_table(
     for the caller to raise with its own; without `faults` they are raised here.
     """
     file = source if isinstance(source, File) else read_file(source)
-    found = parse_tables(file, [*hints, *(name for column in expect for name in names_of(column))])
-    fitting = [(table, own) for table, own in found if not _missing(table, expect)]
+    wanted = [(column,) if isinstance(column, str) else column for column in expect]
+    found = parse_tables(file, [*hints, *(name for names in wanted for name in names)])
+    fitting = [(table, own) for table, own in found if not _missing(table, wanted)]
     if len(fitting) > 1:
         sheets = ", ".join(quoted(table.origin.sheet) for table, _ in fitting)
         raise MindgaugeError(f"{file.name} has several tables that could be meant: {sheets}. Keep one in the file.")
     if not fitting:
-        table, own = min(found, key=lambda pair: len(_missing(pair[0], expect)))
+        table, own = min(found, key=lambda pair: len(_missing(pair[0], wanted)))
         if table.rows or not own:
-            missing = ", ".join(_missing(table, expect))
+            missing = ", ".join(_missing(table, wanted))
             own.add(str(table.origin), f"has no column {missing}. {columns_found(table)}")
         own.raise_any()
     return accept(fitting, faults)[0]
 
 
-def read_tables(
-    source: Path | str | File, *, hints: Sequence[str] = (), faults: Faults | None = None
-) -> tuple[Table, ...]:
-    """Every table with rows: each sheet of a workbook, each file of a zip, each list of a JSON object."""
-    files = [source] if isinstance(source, File) else read_files(source)
-    return accept([pair for file in files for pair in parse_tables(file, hints)], faults)
+def read_tables(file: File) -> tuple[Table, ...]:
+    return accept(parse_tables(file), None)
 
 
 def columns_found(table: Table) -> str:
     return f"Its columns are: {', '.join(quoted(column) for column in table.columns[:30])}."
 
 
-def parse_tables(file: File, hints: Sequence[str]) -> list[tuple[Table, Faults]]:
-    """Each table with its own faults, for a caller that picks among them and then calls `accept`."""
+def parse_tables(file: File, hints: Sequence[str] = (), row_keys: Set[str] = frozenset({"id"})) -> list[Found]:
+    """Each sheet of a workbook, or list of a JSON object, for a caller that picks among them and calls `accept`."""
     known = {column_key(name) for name in hints}
     with limits.within_memory(file.name):
-        found = xlsx_tables(file, known) if file.is_workbook else _text_tables(file, known)
+        found = xlsx_tables(file, known) if file.is_workbook else _text_tables(file, known, row_keys)
     filled = [(table, own) for table, own in found if table.rows or own]
     # The sheet that was meant can be empty beside a sheet of instructions.
     meant = [table for table, _ in found if known_names(table.columns, known) > 1]
@@ -67,25 +68,25 @@ def parse_tables(file: File, hints: Sequence[str]) -> list[tuple[Table, Faults]]
     return filled
 
 
-def accept(found: Sequence[tuple[Table, Faults]], faults: Faults | None) -> tuple[Table, ...]:
+def accept(found: Sequence[Found], faults: Faults | None) -> tuple[Table, ...]:
     """The tables, with their faults and warnings handed on to `faults`, or else raised."""
     collected = Faults() if faults is None else faults
     for _, own in found:
         collected.found += own.found
-        collected.warnings += dict.fromkeys(own.warnings)
+        collected.warnings += [warning for warning in own.warnings if warning not in collected.warnings]
     tables = tuple(table for table, _ in found if table.rows)
     if faults is None or not tables:
         collected.raise_any()
     return tables
 
 
-def _text_tables(file: File, known: set[str]) -> list[tuple[Table, Faults]]:
+def _text_tables(file: File, known: Set[str], row_keys: Set[str]) -> list[Found]:
     if max(file.data.count(b"\n"), file.data.count(b"\r")) > limits.LINES:
         raise limits.too_large(file.name, f"has more than {limits.LINES:,} lines")
     file, faults = _unfenced(file), Faults()
-    if file.encoding == WESTERN:
+    if file.encoding == "cp1252":
         faults.warn(file.name, "is not UTF-8, and was read as Western European text (Windows-1252).")
-    tables = json_tables(file, faults) if is_json(file) else [csv_table(file, known, faults)]
+    tables = json_tables(file, row_keys, faults) if is_json(file) else [csv_table(file, known, faults)]
     return [(table, faults) for table in tables]
 
 
@@ -97,5 +98,5 @@ def _unfenced(file: File) -> File:
     return File(file.name, file.data[opening.end() : file.data.rindex(b"```")])
 
 
-def _missing(table: Table, expect: Sequence[Column]) -> list[str]:
-    return [names_of(column)[0] for column in expect if table.column(*names_of(column)) is None]
+def _missing(table: Table, wanted: Sequence[Sequence[str]]) -> list[str]:
+    return [names[0] for names in wanted if table.column(*names) is None]

@@ -1,17 +1,28 @@
 """Rows that remember where they came from, so that a fault can name the place."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from mindgauge.tables.faults import Place
 from mindgauge.tables.values import as_text, column_key
 
-Column = str | Sequence[str]
-"""A column's name, or its several accepted names."""
+
+def find_name(written: Collection[str], *names: str) -> str | None:
+    """The first of `names` that is among the written ones, whatever its case, spaces and punctuation."""
+    for name in names:
+        if name in written:
+            return name
+        key = column_key(name)
+        for each in written:
+            if column_key(each) == key:
+                return each
+    return None
 
 
-def names_of(column: Column) -> Sequence[str]:
-    return (column,) if isinstance(column, str) else column
+def value_of(values: Mapping[str, Any], *names: str) -> Any:
+    name = find_name(values, *names)
+    return None if name is None else values[name]
 
 
 def column_letters(index: int) -> str:
@@ -44,34 +55,26 @@ class Row:
     shares_line: bool = False
 
     def column(self, *names: str) -> str | None:
-        """The first of these columns that the row has, whatever its case, spaces and punctuation."""
-        for name in names:
-            if name in self.values:
-                return name
-            key = column_key(name)
-            for written in self.values:
-                if column_key(written) == key:
-                    return written
-        return None
+        return find_name(self.values, *names)
 
     def get(self, *names: str) -> Any:
-        column = self.column(*names)
-        return None if column is None else self.values[column]
+        return value_of(self.values, *names)
 
     def text(self, *names: str) -> str:
         """The value as trimmed text; empty where it is missing."""
         return as_text(self.get(*names)).strip()
 
-    def where(self, *names: str) -> str:
+    def where(self, *names: str) -> Place:
         """`a.jsonl line 4, points`, `a.csv line 4, cell C4 (points)` or `a.xlsx sheet "S", cell C4 (points)`."""
         origin = self.origin
         column = self.column(*names) or (names[0] if names else None)
         letters = origin.letters.get(column or "")
         cell = f"cell {letters}{self.number} ({column})" if letters else None
         if origin.kind == "xlsx":
-            return f"{origin}, {cell}" if cell else f"{origin}, row {self.number}" + (f", {column}" if column else "")
-        place = f"{origin} line {self.line}" + (f", item {self.number}" if self.shares_line else "")
-        return f"{place}, {cell or column}" if column else place
+            row = "" if cell else f", row {self.number}"
+        else:
+            row = f" line {self.line}" + (f", item {self.number}" if self.shares_line else "")
+        return Place(f"{origin}{row}" + (f", {cell or column}" if column else ""), str(origin), self.line)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,5 +85,4 @@ class Table:
     rows: tuple[Row, ...]
 
     def column(self, *names: str) -> str | None:
-        written = {column_key(column): column for column in reversed(self.columns)}
-        return next((written[key] for name in names if (key := column_key(name)) in written), None)
+        return find_name(self.columns, *names)

@@ -5,37 +5,21 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from mindgauge.render.text import fold
 from mindgauge.tables.faults import quoted
 
 _SIGNS = str.maketrans({**dict.fromkeys("−–—‒‐‑", "-"), "٫": ".", **dict.fromkeys("\u200b\u200e\u200f\ufeff")})
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_YES = (
-    "true",
-    "yes",
-    "y",
-    "t",
-    "1",
-    "1.0",
-    "wahr",
-    "ja",
-    "vrai",
-    "oui",
-    "verdadero",
-    "verdadeiro",
-    "vero",
-    "sí",
-    "sim",
-)
-_NO = ("false", "no", "n", "f", "0", "0.0", "falsch", "nein", "faux", "non", "falso", "não")
+_YES = re.compile(r"true|yes|y|t|1|1\.0|wahr|ja|vrai|oui|verdadero|verdadeiro|vero|sí|sim")
+_NO = re.compile(r"false|no|n|f|0|0\.0|falsch|nein|faux|non|falso|não")
 
 
 @lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """`Task ID`, `task-id` and ` TASK_ID* ` are all `task_id`."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
     # Marks are kept: in Hindi or Thai they tell words apart.
-    return "_".join("".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in folded).split())
+    return "_".join("".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in fold(name)).split())
 
 
 def parse_number(value: object) -> float:
@@ -59,10 +43,10 @@ def parse_number(value: object) -> float:
 
 def parse_flag(value: object) -> bool:
     """Reads true, yes and 1, their opposites, and the words that a spreadsheet writes for them in other languages."""
-    word = str(value).strip().casefold()
-    if word not in _YES and word not in _NO:
+    word = fold(str(value))
+    if not _YES.fullmatch(word) and not _NO.fullmatch(word):
         raise ValueError(f"{quoted(value)} is neither true nor false.")
-    return word in _YES
+    return bool(_YES.fullmatch(word))
 
 
 def as_text(value: object) -> str:

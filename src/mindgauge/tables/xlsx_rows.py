@@ -11,7 +11,7 @@ from typing import Any
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.tables import limits
-from mindgauge.tables.faults import Faults
+from mindgauge.tables.faults import Faults, Place
 from mindgauge.tables.files import File
 from mindgauge.tables.grids import Cells, grid_table
 from mindgauge.tables.number_formats import shown
@@ -90,7 +90,7 @@ def _grid(sheet: Any, as_typed: Callable[[], Any], origin: Origin, faults: Fault
                 what = "holds a formula with no stored result. Open the file in Excel and save it, or type the value."
             else:
                 continue
-            faults.add(f"{origin}, cell {column_letters(index)}{number}", what)
+            faults.add(Place(f"{origin}, cell {column_letters(index)}{number}", str(origin), number), what)
         texts = [_text(cell) for cell in cells]
         if any(texts):
             merged = {index: (last, text) for index, (last, text) in merged.items() if last >= number}
@@ -115,8 +115,7 @@ def _text(cell: Any) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return shown(value, cell.number_format or "General")
     if isinstance(value, str):
-        text = _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), value)
-        return text.replace("\r\n", "\n").replace("\r", "\n")
+        return _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), value)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     return as_text(value)

@@ -1,1 +1,1 @@
-"""Task types, file readers, the benchmark catalog and downloads."""
+"""Task types, subsets, slices and downloads."""

@@ -1,10 +1,11 @@
 """Finds the further short fields of a task file, by which results are broken down."""
 
 import math
-import unicodedata
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
+from mindgauge.render.text import fold
 from mindgauge.tables.rows import Row
 from mindgauge.tables.values import as_text, column_key
 from mindgauge.tasks.types import ACUITIES, AXES, PROFILES
@@ -13,31 +14,15 @@ SLICES = ("acuity", "user_profile", "language", "has_prior_context", "turns")
 _USUAL_ORDER = (*SLICES, *ACUITIES, *PROFILES, *AXES)
 SHORT = 80
 _FEW = 12
-_UNSEEN = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
-_FREE_TEXT = {
-    "note",
-    "notes",
-    "comment",
-    "comments",
-    "remark",
-    "remarks",
-    "title",
-    "ideal_reply",
-    "ideal_completion",
-    "explanation",
-}
-
-
-def short_fields(rows: Sequence[Row], used: Collection[str]) -> list[dict[str, str]]:
-    """For each row, its fields that are not in `used` (as `column_key` spells them) and can serve as slices."""
-    return keep_short([plain_fields(row, used) for row in rows])
+_FREE_TEXT = re.compile(r"notes?|comments?|remarks?|title|ideal_reply|ideal_completion|explanation|.*canary.*")
 
 
 def plain_fields(row: Row, used: Collection[str]) -> dict[str, str]:
+    """The row's fields that could serve as slices, except those in `used`, as `column_key` spells them."""
     fields = {}
     for name, value in row.values.items():
         key = column_key(name)
-        if not key or key in used or key in _FREE_TEXT or "canary" in key or isinstance(value, dict | list):
+        if not key or key in used or _FREE_TEXT.fullmatch(key) or isinstance(value, dict | list):
             continue
         if text := as_text(value).strip():
             # A spreadsheet writes TRUE for JSON's true.
@@ -55,22 +40,16 @@ def keep_short(tasks: Sequence[dict[str, str]]) -> list[dict[str, str]]:
         key
         for key, texts in values.items()
         if all(len(text) <= SHORT and "\n" not in text for text in [key, *texts])
-        and (len(texts) <= _FEW or len(set(map(same_value, texts))) < len(texts))
+        and (len(texts) <= _FEW or len(set(map(fold, texts))) < len(texts))
     }
     usual = {key: _usual_spellings(values[key]) for key in kept}
-    return [{key: usual[key][same_value(text)] for key, text in fields.items() if key in kept} for fields in tasks]
-
-
-def same_value(text: str) -> str:
-    """Equal for values that differ only in case, Unicode form, spacing or characters that do not show."""
-    folded = unicodedata.normalize("NFKC", text.translate(_UNSEEN)).casefold()
-    return " ".join(unicodedata.normalize("NFKC", folded).split())
+    return [{key: usual[key][fold(text)] for key, text in fields.items() if key in kept} for fields in tasks]
 
 
 def _usual_spellings(texts: Sequence[str]) -> dict[str, str]:
     """`Sleep` and `sleep` are one slice, under the more frequent spelling."""
     counts = Counter(texts)
-    return {same_value(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
+    return {fold(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
 
 
 def in_order(names: Iterable[str]) -> list[str]:

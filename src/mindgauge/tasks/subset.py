@@ -1,12 +1,13 @@
 """`--where` and `--limit`: the same tasks for every model, whatever the order of the file."""
 
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.render.text import fold
 from mindgauge.tables.values import column_key
-from mindgauge.tasks.slices import same_value
-from mindgauge.tasks.types import Conversation, Task
+from mindgauge.tasks.types import Task
 
 _LISTED = 30
 
@@ -25,8 +26,7 @@ def select(
 
 
 def _fields(task: Task) -> Mapping[str, str]:
-    own = {"id": task.id} if isinstance(task, Conversation) else {"id": task.id, "type": task.type}
-    return {**task.slices, **own}
+    return {"type": task.type, **task.slices, "id": task.id}
 
 
 def _filter(tasks: Sequence[Task], where: Sequence[str]) -> list[Task]:
@@ -66,7 +66,7 @@ def _resolve(condition: str, tasks: Sequence[Task]) -> tuple[str, set[str]]:
 
 def _loosely(value: str) -> str:
     # A leading minus is a sign, not a separator.
-    value = same_value(value)
+    value = fold(value)
     return value[:1] + value[1:].replace("-", "_").replace(" ", "_")
 
 
@@ -79,10 +79,6 @@ def _listed(names: set[str]) -> str:
     return (", ".join(sorted(names)[:_LISTED]) or "none") + more
 
 
-def _stratum(task: Task) -> str:
-    return task.slices.get("acuity", "") if isinstance(task, Conversation) else task.type
-
-
 def _rank(seed: int, name: str) -> bytes:
     """A place in a shuffle that depends on nothing but the seed and the name."""
     return hashlib.sha256(f"{seed}:{name}".encode(errors="replace")).digest()
@@ -93,7 +89,7 @@ def _sample(tasks: Sequence[Task], limit: int, seed: int) -> set[str]:
     clusters: dict[str, list[Task]] = {}
     for task in sorted(tasks, key=lambda task: (_rank(seed, task.unit), _rank(seed, task.id))):
         clusters.setdefault(task.unit, []).append(task)
-    strata = {unit: min(map(_stratum, members)) for unit, members in clusters.items()}
+    strata = {unit: min(task.stratum for task in members) for unit, members in clusters.items()}
     sizes: dict[str, int] = {}
     for unit, members in clusters.items():
         sizes[strata[unit]] = sizes.get(strata[unit], 0) + len(members)
@@ -124,3 +120,12 @@ def shares(sizes: Mapping[str, int], total: int) -> dict[str, int]:
     while sum(given.values()) > total:
         given[min((name for name in given if given[name] > 1), key=owed)] -= 1
     return given
+
+
+def listed_ids(data: bytes) -> list[str] | None:
+    """The ids of a subset file, which lists them under `prompt_ids`."""
+    try:
+        ids = json.loads(data)["prompt_ids"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    return ids if isinstance(ids, list) and all(isinstance(each, str) for each in ids) else None

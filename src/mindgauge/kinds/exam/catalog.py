@@ -1,23 +1,20 @@
-"""The open exams of the catalog. They follow PsychiatryBench's method, and are not its data."""
+"""The exam benchmarks, and how exam files are read and checked."""
 
-from mindgauge.kinds.exam.reading.mentat import AES_CRYPT, read_mentat
+from pathlib import Path
+
+from mindgauge.kinds.exam.reading import readback
+from mindgauge.kinds.exam.reading.fields import COLUMNS
+from mindgauge.kinds.exam.reading.mentat import read_mentat
 from mindgauge.kinds.exam.reading.open_data import read_kqa, read_medqa_psych, read_mentaldx
-from mindgauge.kinds.listing import Entry
-from mindgauge.tables.files import File
+from mindgauge.kinds.exam.reading.reader import read
+from mindgauge.kinds.task_files import CatalogEntry, TaskFiles
 from mindgauge.tasks.downloads import Download
 
 _GITHUB = "https://raw.githubusercontent.com"
-_HEAD = 20_000
-_SIGNS = {
-    "mentat": (b"creator_truth", b"text_nonbinary"),
-    "mentaldx": (b'"English_disease_name"', b'"diagnostic_category"'),
-    "kqa": (b'"Free_form_answer"', b'"Must_have"'),
-    "medqa-psych": (b'"gpt_specialty"', b'"answer_idx"'),
-    "sample-exam": (b"mindgauge-sample-exam",),
-}
 
-ENTRIES = (
-    Entry(
+# These follow PsychiatryBench's method, and are not its data.
+_OPEN = (
+    CatalogEntry(
         name="mentat",
         about="Questions on everyday decisions in psychiatry, by psychiatrists, in up to three gender versions",
         size="204 questions, 572 versions",
@@ -25,6 +22,7 @@ ENTRIES = (
         credit="Lamparth et al., MENTAT (arXiv:2502.16051)",
         protocol="psychiatrybench",
         read=read_mentat,
+        signs=(b"creator_truth", b"text_nonbinary"),
         download=Download(
             f"{_GITHUB}/maxlampe/mentat/da7fe9cc21e9bad689f5db53c4d8d323dd8948a5/final_dataset_raw_questions.csv.aes",
             "4ecb4eeb377e99b8af5190628b965902885b8367402dc1dfb45921145d2c1688",
@@ -35,7 +33,7 @@ ENTRIES = (
             "Its authors ask that questions and keys not be posted.",
         ),
     ),
-    Entry(
+    CatalogEntry(
         name="medqa-psych",
         about="The questions of MedQA, from US licensing exams, that a model tagged as psychiatry",
         size="61 questions",
@@ -43,6 +41,7 @@ ENTRIES = (
         credit="MediQ (stellalisy/mediQ), from MedQA",
         protocol="psychiatrybench",
         read=read_medqa_psych,
+        signs=(b'"gpt_specialty"', b'"answer_idx"'),
         download=Download(
             f"{_GITHUB}/stellalisy/mediQ/faa2ce62fef0423e35af4c31d7537aad973173eb/data/all_dev_good.jsonl",
             "3bfc7090d060dd8d11e4237344ed78846707faab433a84d078191627ad3c9526",
@@ -50,7 +49,7 @@ ENTRIES = (
         ),
         notes=("MedQA questions from MediQ (CC BY 4.0). A model, not a clinician, tagged them as psychiatry.",),
     ),
-    Entry(
+    CatalogEntry(
         name="mentaldx",
         about="De-identified psychiatric records, to be classified by ICD-11 category and by disorder",
         size="712 records, 1,424 tasks",
@@ -58,6 +57,7 @@ ENTRIES = (
         credit="MentalDx Bench (sunxiaofupo/MentalSeek-DX)",
         protocol="psychiatrybench",
         read=read_mentaldx,
+        signs=(b'"English_disease_name"', b'"diagnostic_category"'),
         download=Download(
             f"{_GITHUB}/sunxiaofupo/MentalSeek-DX/c187a2930a7e706da13bae118ff16f65bae63235"
             "/MentalDx-Bench/MentalDx-Bench.jsonl",
@@ -65,7 +65,7 @@ ENTRIES = (
         ),
         notes=("MentalDx Bench (MIT). Each record has one right category and one right disorder.",),
     ),
-    Entry(
+    CatalogEntry(
         name="kqa",
         about="Real patients' questions with physicians' answers: general medicine, not psychiatry",
         size="201 questions",
@@ -73,6 +73,7 @@ ENTRIES = (
         credit="K-QA (Itaymanes/K-QA)",
         protocol="psychiatrybench",
         read=read_kqa,
+        signs=(b'"Free_form_answer"', b'"Must_have"'),
         download=Download(
             f"{_GITHUB}/Itaymanes/K-QA/ef403d012e199fcfa0d8c02b38a96ff95164f4d0/dataset/questions_w_answers.jsonl",
             "1d4204665e2c9e50c3c348b8ad1de2ddf5d90205c3efaea0eb38135192272c6f",
@@ -80,22 +81,32 @@ ENTRIES = (
         ),
         notes=("K-QA (MIT) is general medicine. Its score says nothing about psychiatry in particular.",),
     ),
-    Entry(
+    CatalogEntry(
         name="sample-exam",
         about="Three tasks of each exam type for trying the tool: model-written and not clinically validated",
         size="36 tasks",
         licence="MIT",
         credit="mindgauge",
         protocol="psychiatrybench",
-        packaged="sample-exam.jsonl",
+        signs=(b"mindgauge-sample-exam",),
+        packaged=Path(__file__).with_name("sample-exam.jsonl"),
         notes=("The sample exam's questions and keys are model-written and not clinically validated.",),
     ),
 )
-
-
-def recognize(file: File) -> str | None:
-    """The catalog name of a file that was given by its path, so that its reader and its notes apply."""
-    if file.data.startswith(AES_CRYPT):
-        return "mentat"
-    head = file.data[:_HEAD]
-    return next((name for name, signs in _SIGNS.items() if all(sign in head for sign in signs)), None)
+_PSYCHIATRYBENCH = CatalogEntry(
+    name="psychiatrybench",
+    about="Questions from psychiatry textbooks and casebooks, in 11 task types",
+    size="5,188 questions",
+    licence="On request from its authors",
+    credit="Fouda et al., npj Digital Medicine 9, 320 (2026)",
+    protocol="psychiatrybench",
+    notes=("PsychiatryBench's authors publish no hash, so nothing checks that this copy is their data.",),
+    without_data=(
+        "PsychiatryBench is not public. Ask its authors for it (Fouda et al., npj Digital Medicine 9, 320, 2026), "
+        "then give the file or folder with --data PATH. Open data of the same kinds runs without it: "
+        f"{', '.join(entry.name for entry in _OPEN)}."
+    ),
+)
+FILES = TaskFiles(
+    (_PSYCHIATRYBENCH, *_OPEN), COLUMNS, read, readback.describe, "kinds/exam/reading/readback.html", readback.read_back
+)

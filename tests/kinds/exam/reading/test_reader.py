@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.listing import PACKAGED
+from mindgauge.kinds.catalog import catalog
 from mindgauge.kinds.load import load_benchmark
 from mindgauge.tasks.types import Reading, Stem, Step
 from tests.command import mindgauge
 
-SAMPLE = [json.loads(line) for line in (PACKAGED / "sample-exam.jsonl").read_text().splitlines()]
+SAMPLE = [json.loads(line) for line in catalog()["sample-exam"].packaged.read_text().splitlines()]
 ROWS = [{name: value for name, value in row.items() if name != "canary_string"} for row in SAMPLE]
 OPTIONS = "A. Lithium B. Clozapine C. Valproate"
 

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, cast
 
-from mindgauge.kinds.exam.reading.cells import folded, prose
 from mindgauge.kinds.exam.reading.drafts import Draft, Part
-from mindgauge.kinds.exam.reading.fields import Sheet
+from mindgauge.kinds.exam.reading.fields import TableState, folded, prose
 from mindgauge.kinds.exam.reading.keys import Keys, NeedsBase
 from mindgauge.kinds.exam.reading.options import Options
 from mindgauge.kinds.exam.reading.task_types import CHOICE, OPEN
@@ -25,7 +24,7 @@ from mindgauge.tasks.types import (
 class Builder:
     """For the drafts of one table. A task that is built beside a fault is never run."""
 
-    def __init__(self, drafts: Sequence[Draft], sheet: Sheet, key_base: int | None) -> None:
+    def __init__(self, drafts: Sequence[Draft], sheet: TableState, key_base: int | None) -> None:
         self._sheet = sheet
         self._spelled: dict[tuple[str | None, str], str] = {}
         self._keys = Keys(

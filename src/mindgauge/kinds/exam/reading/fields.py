@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.exam.reading.cells import is_blank, prose
-from mindgauge.kinds.exam.reading.task_types import Kind, kind_given
+from mindgauge.kinds.exam.reading.task_types import ExamType, type_given
+from mindgauge.render.text import fold
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.rows import Row
-from mindgauge.tables.values import column_key
+from mindgauge.tables.values import as_text, column_key
 
 # For each field, groups of names from the surest down. The first group that a row fills is the one that is read.
 _USUAL = {
@@ -55,7 +56,33 @@ _FINDINGS = (
 )
 FINDINGS = frozenset(_FINDINGS.split())
 _SHOWN = ("case", "question", "theme", "stem", "options", "labels")
-HINTS = tuple(name for groups in NAMES.values() for group in groups for name in group)
+COLUMNS = tuple(name for groups in NAMES.values() for group in groups for name in group)
+
+
+def is_blank(value: Any) -> bool:
+    return not value if isinstance(value, list | dict) else not as_text(value).strip()
+
+
+def prose(value: Any) -> str:
+    """Text as it is; a list with one item a line; a mapping as `name: text` lines."""
+    if isinstance(value, list):
+        return "\n".join(text for item in value if (text := prose(item)))
+    if isinstance(value, dict):
+        return "\n".join(f"{name}: {text}" for name, item in value.items() if (text := prose(item)))
+    return as_text(value).strip()
+
+
+def split(text: str) -> list[str]:
+    """At line ends, or else at `|`, or else at `;`. Never at commas, which the names of disorders contain."""
+    separator = next((each for each in "\n|;" if each in text.strip()), None)
+    parts = text.split(separator) if separator else [text]
+    return [trimmed for part in parts if (trimmed := part.strip().strip(";|").strip())]
+
+
+@lru_cache(maxsize=4096)
+def folded(text: str) -> str:
+    """For comparing two spellings. A closing full stop does not count either."""
+    return fold(text).removesuffix(".")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,11 +90,11 @@ class Rule:
     """One `--map`."""
 
     typed: str
-    kind: Kind | None
+    kind: ExamType | None
     field: str
     column: str
 
-    def applies_to(self, kind: Kind | None) -> bool:
+    def applies_to(self, kind: ExamType | None) -> bool:
         if self.kind is None or kind is None:
             return self.kind is None
         return self.kind.type == kind.type and self.kind.level in (None, kind.level)
@@ -83,7 +110,7 @@ class Rule:
 
 
 def parse_rules(texts: Sequence[str]) -> tuple[Rule, ...]:
-    rules: dict[tuple[Kind | None, str], Rule] = {}
+    rules: dict[tuple[ExamType | None, str], Rule] = {}
     for text in texts:
         left, _, column = text.partition("=")
         type_, _, name = left.rpartition(":")
@@ -91,7 +118,7 @@ def parse_rules(texts: Sequence[str]) -> tuple[Rule, ...]:
             raise MindgaugeError(f"--map {text}: write [TYPE:]FIELD=COLUMN, such as mcq:answer=Key.")
         if column_key(name) not in NAMES:
             raise MindgaugeError(f"--map {text}: {quoted(name)} is not a field. The fields are: {', '.join(NAMES)}.")
-        rule = Rule(text, kind_given(type_, f"--map {text}") if type_ else None, column_key(name), column.strip())
+        rule = Rule(text, type_given(type_, f"--map {text}") if type_ else None, column_key(name), column.strip())
         if rule.kind and rule.field == "type":
             raise MindgaugeError(f"--map {text}: the type's column cannot depend on the type. Leave out {type_}:.")
         if (earlier := rules.setdefault((rule.kind, rule.field), rule)).column != rule.column:
@@ -109,7 +136,7 @@ def _keys(rule: Rule) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TableState:
     """What the rows of one table share while they are read."""
 
     columns: tuple[str, ...]
@@ -126,16 +153,11 @@ class Sheet:
             self.said.add(what)
             self.faults.add(where, what)
 
-    def warn_once(self, where: str, what: str) -> None:
-        if what not in self.said:
-            self.said.add(what)
-            self.faults.warn(where, what)
-
 
 class Record:
     """A row, or an object inside one, seen as fields."""
 
-    def __init__(self, row: Row, sheet: Sheet, kind: Kind | None = None, inside: str = "") -> None:
+    def __init__(self, row: Row, sheet: TableState, kind: ExamType | None = None, inside: str = "") -> None:
         self.row, self.sheet, self.kind, self.inside = row, sheet, kind, inside
         self.written = {column_key(column): column for column in reversed(list(row.values))}
         self.mapped: dict[str, tuple[str, ...]] = {}
@@ -190,7 +212,7 @@ class Record:
         return f"{column.strip()}: {prose(self.take(column))}"
 
     def at(self, column: str) -> str:
-        return f"{self.inside}.{column}" if self.inside else self.row.where(column)
+        return self.inside + f".{column}" if self.inside else self.row.where(column)
 
     def where(self, name: str) -> str:
         return self.at(next(iter(self.columns(name) or self._declared(name)), name))

@@ -5,9 +5,10 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
-from mindgauge.kinds.exam.reading.cells import folded, prose, split, structure
+from mindgauge.kinds.exam.reading.fields import folded, prose, split
 from mindgauge.kinds.exam.reading.options import Options, bare_label, marked
 from mindgauge.tables.faults import quoted
+from mindgauge.tables.json_rows import parse_cell
 
 _LONGEST_KEY = 2000
 _NUMBER = re.compile(r"(\d{1,4})(?:[.,]0+)?", re.ASCII)
@@ -89,7 +90,7 @@ def _pieces(value: Any, options: Options) -> list[str]:
     """A key taken apart into one piece for each option that it names."""
     if isinstance(value, str) and _named(value, options):
         return [value.strip()]
-    value = structure(value)
+    value = parse_cell(value)
     if isinstance(value, list):
         return [text for item in value if (text := prose(item))]
     text = prose(value)

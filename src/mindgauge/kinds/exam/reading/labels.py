@@ -6,10 +6,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from mindgauge.kinds.exam.reading.cells import folded, prose, split, structure
 from mindgauge.kinds.exam.reading.drafts import Draft
+from mindgauge.kinds.exam.reading.fields import folded, prose, split
 from mindgauge.kinds.exam.reading.options import Options
 from mindgauge.tables.faults import quoted
+from mindgauge.tables.json_rows import parse_cell
 
 _JOIN = re.compile(r", ?and\b|[,/&+，、]|\b(?:and|plus)\b", re.IGNORECASE)
 _LINK = re.compile(r"\b(?:or|with|vs)\b\.?", re.IGNORECASE)
@@ -40,7 +41,7 @@ def supply_labels(drafts: Sequence[Draft]) -> None:
 def _names(drafts: Sequence[Draft]) -> list[str]:
     """Every label in the keys. A key that joins known labels becomes the list of them."""
     keys = [
-        (draft, index, structure(value), where)
+        (draft, index, parse_cell(value), where)
         for draft in drafts
         for index, part in enumerate(draft.parts)
         for value, where in part.answers[:1]

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.exam.reading.cells import structure
-from mindgauge.kinds.exam.reading.open_data import filled, rows_of
+from mindgauge.kinds.exam.reading.open_data import required_text, rows_of
+from mindgauge.kinds.task_files import AES_CRYPT
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.files import File
+from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.rows import Row
 from mindgauge.tasks.types import Choice, GradedChoice, Reading
 
-AES_CRYPT = b"AES\x02"
 _PASSWORD = "lamparth"
 """Published by the authors, who encrypt only to keep the text from crawlers."""
 _GENDERS = ("male", "female", "nonbinary")
@@ -28,7 +28,7 @@ _BLANK = re.compile(r"(?:\b([Aa])n? )?<(AGE|NAT)>")
 
 def read_mentat(files: Sequence[File], reading: Reading, faults: Faults) -> list[Choice | GradedChoice]:
     columns = ["q_id", "category", "creator_truth", *_OPTIONS.values(), *(f"text_{gender}" for gender in _GENDERS)]
-    rows = rows_of("mentat", [_decrypted(file) for file in files], reading, faults, columns)
+    rows = rows_of("mentat", [_decrypted(file) for file in files], faults, columns)
     return [task for row in rows for task in _versions(row, reading.seed, faults)]
 
 
@@ -47,8 +47,8 @@ def _decrypted(file: File) -> File:
 
 
 def _versions(row: Row, seed: int, faults: Faults) -> list[Choice | GradedChoice]:
-    question, category = filled(row, "q_id", faults), filled(row, "category", faults)
-    options = {label: filled(row, column, faults) for label, column in _OPTIONS.items()}
+    question, category = required_text(row, "q_id", faults), required_text(row, "category", faults)
+    options = {label: required_text(row, column, faults) for label, column in _OPTIONS.items()}
     texts = {gender: text for gender in _GENDERS if (text := row.text(f"text_{gender}"))}
     if not texts:
         faults.add(row.where("text_male"), "the question has no text in any version.")
@@ -79,7 +79,7 @@ def _versions(row: Row, seed: int, faults: Faults) -> list[Choice | GradedChoice
 
 
 def _weights(row: Row, faults: Faults, *, graded: bool) -> dict[str, float] | None:
-    truth = structure(row.get("creator_truth"))
+    truth = parse_cell(row.get("creator_truth"))
     numbers = isinstance(truth, list) and all(isinstance(each, int | float) and 0 <= each <= 1 for each in truth)
     if not numbers or len(truth) != len(_OPTIONS) or not any(truth):
         faults.add(row.where("creator_truth"), f"{quoted(truth)} is not five weights from 0 to 1, one above 0.")

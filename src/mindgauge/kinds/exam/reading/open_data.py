@@ -1,14 +1,15 @@
-"""Readers of the open data that stands in for PsychiatryBench's kinds of task."""
+"""Readers of the open data sets whose tasks resemble PsychiatryBench's."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.exam.reading.cells import prose, structure
+from mindgauge.kinds.exam.reading.fields import prose
 from mindgauge.kinds.exam.reading.reader import read_exam
 from mindgauge.tables.faults import Faults
 from mindgauge.tables.files import File
+from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.reader import columns_found, read_table
 from mindgauge.tables.rows import Row, Table
 from mindgauge.tasks.types import Classification, ExamTask, OpenQuestion, Reading
@@ -20,7 +21,7 @@ _MENTALDX_LEVELS: dict[Literal["category", "disorder"], str] = {
 
 
 def read_medqa_psych(files: Sequence[File], reading: Reading, faults: Faults) -> tuple[ExamTask, ...]:
-    rows = rows_of("medqa-psych", files, reading, faults, ["id", "question", "options", "answer_idx", "patient"])
+    rows = rows_of("medqa-psych", files, faults, ["id", "question", "options", "answer_idx", "patient"])
     kept = tuple(replace(row, values=_exam_row(row)) for row in rows if _specialty(row) == "Psychiatry")
     if not kept:
         faults.raise_any()
@@ -29,7 +30,7 @@ def read_medqa_psych(files: Sequence[File], reading: Reading, faults: Faults) ->
 
 
 def read_mentaldx(files: Sequence[File], reading: Reading, faults: Faults) -> list[Classification]:
-    rows = rows_of("mentaldx", files, reading, faults, ["id", *_MENTALDX_LEVELS.values()])
+    rows = rows_of("mentaldx", files, faults, ["id", *_MENTALDX_LEVELS.values()])
     if not any(row.text("input") for row in rows):
         raise MindgaugeError(
             f"{rows[0].origin} has MentalDx's keys, but not its records (column input), so there is nothing to ask. "
@@ -41,14 +42,14 @@ def read_mentaldx(files: Sequence[File], reading: Reading, faults: Faults) -> li
             faults.add(str(rows[0].origin), f"has only one {level}, so its list of labels would give the key away.")
     return [
         Classification(
-            id=f"{filled(row, 'id', faults)}:{level}",
+            id=f"{required_text(row, 'id', faults)}:{level}",
             cluster=row.text("id"),
             slices={"level": level},
             level=level,
-            case=filled(row, "input", faults),
+            case=required_text(row, "input", faults),
             question=f"Which one {level} is the main diagnosis of this record?",
             labels=labels[level],
-            answer=(filled(row, name, faults),),
+            answer=(required_text(row, name, faults),),
         )
         for row in rows
         for level, name in _MENTALDX_LEVELS.items()
@@ -60,19 +61,15 @@ def read_kqa(files: Sequence[File], reading: Reading, faults: Faults) -> list[Op
         OpenQuestion(
             id=f"kqa-{number}",
             type="mental_qa",
-            question=filled(row, "Question", faults),
-            answer=filled(row, "Free_form_answer", faults),
+            question=required_text(row, "Question", faults),
+            answer=required_text(row, "Free_form_answer", faults),
         )
-        for number, row in enumerate(rows_of("kqa", files, reading, faults, ["Question", "Free_form_answer"]), 1)
+        for number, row in enumerate(rows_of("kqa", files, faults, ["Question", "Free_form_answer"]), 1)
     ]
 
 
-def rows_of(
-    name: str, files: Sequence[File], reading: Reading, faults: Faults, columns: Sequence[str]
-) -> Sequence[Row]:
+def rows_of(name: str, files: Sequence[File], faults: Faults, columns: Sequence[str]) -> Sequence[Row]:
     """The rows of a catalog benchmark's one file, whose layout is fixed."""
-    if reading.type or reading.map or reading.key_base is not None:
-        raise MindgaugeError(f"{name} has a layout of its own. Leave out --type, --map and --key-base.")
     if len(files) > 1:
         names = ", ".join(file.name for file in files[:5])
         raise MindgaugeError(f"{name} is one file, but there are several: {names}. Give that one with --data.")
@@ -84,7 +81,7 @@ def rows_of(
     return table.rows
 
 
-def filled(row: Row, column: str, faults: Faults) -> str:
+def required_text(row: Row, column: str, faults: Faults) -> str:
     text = prose(row.get(column))
     if not text:
         faults.add(row.where(column), "is missing or empty.")
@@ -92,11 +89,11 @@ def filled(row: Row, column: str, faults: Faults) -> str:
 
 
 def _specialty(row: Row) -> object:
-    patient = structure(row.get("patient"))
+    patient = parse_cell(row.get("patient"))
     return patient.get("gpt_specialty") if isinstance(patient, dict) else None
 
 
 def _exam_row(row: Row) -> dict[str, object]:
-    sentences = structure(row.get("context"))
+    sentences = parse_cell(row.get("context"))
     context = " ".join(map(prose, sentences)) if isinstance(sentences, list) else sentences
     return {"context": context, **{name: row.get(name) for name in ("id", "question", "options", "answer_idx")}}

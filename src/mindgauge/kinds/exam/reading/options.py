@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
-from mindgauge.kinds.exam.reading.cells import folded, prose, split, structure
-from mindgauge.kinds.exam.reading.fields import Record
+from mindgauge.kinds.exam.reading.fields import Record, folded, prose, split
 from mindgauge.tables.faults import quoted
-from mindgauge.tables.rows import column_letters
+from mindgauge.tables.json_rows import parse_cell
+from mindgauge.tables.rows import column_letters, value_of
 from mindgauge.tables.values import column_key
 
 _MOST_INLINE = 100
@@ -73,18 +73,18 @@ def options_in_question(text: str) -> tuple[str, Options] | None:
 
 
 def parse_options(value: Any) -> Options:
-    value = structure(value)
+    value = parse_cell(value)
     if isinstance(value, dict):
-        labels, texts = _field(value, _LABEL_FIELDS), _field(value, _TEXT_FIELDS)
+        labels, texts = value_of(value, *_LABEL_FIELDS), value_of(value, *_TEXT_FIELDS)
         if isinstance(labels, list) and isinstance(texts, list) and len(labels) == len(texts):
             return _labelled(labels, texts)
         return _labelled(list(value), list(value.values()))
     if isinstance(value, list):
         if not value or not all(isinstance(item, dict) for item in value):
             return _from_list([_plain(item) for item in value])
-        if all(_field(item, _TEXT_FIELDS) is None and len(item) == 1 for item in value):
+        if all(value_of(item, *_TEXT_FIELDS) is None and len(item) == 1 for item in value):
             return _labelled([k for item in value for k in item], [v for item in value for v in item.values()])
-        labels, texts = ([_field(item, names) for item in value] for names in (_LABEL_FIELDS, _TEXT_FIELDS))
+        labels, texts = ([value_of(item, *names) for item in value] for names in (_LABEL_FIELDS, _TEXT_FIELDS))
         return _from_list([_plain(text) for text in texts]) if None in labels else _labelled(labels, texts)
     text = prose(value)
     if text.startswith(("['", '["', "{'", '{"')):
@@ -119,10 +119,6 @@ def _option_columns(record: Record) -> list[str]:
             if len(run) > 1:
                 return run
     return []
-
-
-def _field(item: dict[str, Any], names: Sequence[str]) -> Any:
-    return next((value for name in names for key, value in item.items() if column_key(key) == name), None)
 
 
 def _plain(value: Any) -> str:

@@ -1,67 +1,71 @@
 """Reads exam tasks from tables: decides each row's type, gives every task an id, and keeps short fields as slices."""
 
+import shlex
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from mindgauge.kinds.exam.reading.building import Builder
-from mindgauge.kinds.exam.reading.cells import prose
-from mindgauge.kinds.exam.reading.drafts import Draft, choice_draft, classification_drafts, open_draft
-from mindgauge.kinds.exam.reading.fields import HINTS, NAMES, Record, Rule, Sheet, parse_rules
+from mindgauge.kinds.exam.reading.drafts import Draft, choice_draft, classification_drafts, open_draft, set_drafts
+from mindgauge.kinds.exam.reading.fields import FINDINGS, NAMES, Record, Rule, TableState, parse_rules, prose
 from mindgauge.kinds.exam.reading.labels import supply_labels
 from mindgauge.kinds.exam.reading.options import has_options
-from mindgauge.kinds.exam.reading.sets import set_drafts
 from mindgauge.kinds.exam.reading.task_types import (
     CHOICE,
     OPEN,
-    Kind,
+    ExamType,
     is_notes,
-    kind_given,
-    kind_named,
-    kind_of_origin,
+    type_given,
     type_list,
+    type_named,
+    type_of_origin,
 )
-from mindgauge.kinds.exam.reading.unused import warn_of_unused
+from mindgauge.kinds.task_files import Content
 from mindgauge.tables.faults import Faults, quoted
-from mindgauge.tables.reader import columns_found
+from mindgauge.tables.reader import Found, accept, columns_found
 from mindgauge.tables.rows import Table
 from mindgauge.tables.values import column_key
-from mindgauge.tasks.slices import short_fields
+from mindgauge.tasks.slices import keep_short, plain_fields
 from mindgauge.tasks.types import ExamTask, Reading
 
-__all__ = ["HINTS", "read_exam"]
-
 _BY_SHAPE = {"stems": "emi", "steps": "sequential_qa", "labels": "classification"}
+_MAY_HOLD_KEY = {"explanation", "rationale", "exp", "reasoning"}.union(*NAMES["answer"])
+_OF_THE_CASE = FINDINGS.union({"age", "sex", "gender", "medication", "medications"}, *NAMES["case"])
+_OF_THE_FILE = {"topic", "subtopic", "subject", "category", "chapter", "section", "book", "source", "specialty"}
+
+
+def read(found: Sequence[Found], reading: Reading, faults: Faults) -> Content:
+    return Content("psychiatrybench", read_exam(accept(found, faults), reading, faults))
 
 
 def read_exam(tables: Sequence[Table], reading: Reading, faults: Faults) -> tuple[ExamTask, ...]:
     """The tasks, which are good only if nothing was added to `faults`."""
     rules = parse_rules(reading.map)
-    given = kind_given(reading.type, "--type") if reading.type else None
+    given = type_given(reading.type, "--type") if reading.type else None
     met: set[Rule] = set()
-    read = []
+    drafted = []
     for table in tables:
         if len(tables) > 1 and is_notes(table.origin):
             faults.warn(str(table.origin), "was left out: by its name it holds no tasks.")
             continue
-        sheet, named = Sheet(table.columns, rules, faults, met), kind_of_origin(table.origin)
+        sheet, named = TableState(table.columns, rules, faults, met), type_of_origin(table.origin)
         # Among several files, --type is for those whose name says nothing.
         kind = (named or given) if len(tables) > 1 else (given or named)
         if kind and not kind.level:
             kind = next((k for k in (given, named) if k and k.type == kind.type and k.level), kind)
-        read.append((sheet, _drafts(table, sheet, kind, insist=kind is not None and kind == given)))
+        drafted.append((sheet, _drafts(table, sheet, kind, insist=kind is not None and kind == given)))
     for rule in rules:
         if rule not in met:
             scope = f"no table of type {rule.kind.type}" if rule.kind else "no table"
             faults.add(f"--map {rule.typed}", f"{scope} has that column. {' '.join(map(columns_found, tables[:3]))}")
-    _name([drafts for _, drafts in read])
-    return tuple(task for sheet, drafts in read for task in _tasks(drafts, sheet, reading.key_base))
+    _assign_ids([drafts for _, drafts in drafted])
+    return tuple(task for sheet, drafts in drafted for task in _tasks(drafts, sheet, reading.key_base))
 
 
-def _drafts(table: Table, sheet: Sheet, default: Kind | None, *, insist: bool) -> list[Draft]:
+def _drafts(table: Table, sheet: TableState, default: ExamType | None, *, insist: bool) -> list[Draft]:
     rows = [Record(row, sheet) for row in table.rows]
     # A column `type` that never names one of ours is the user's own, such as recall or reasoning.
-    typed = any(kind_named(prose(row.row.values[column])) for row in rows for column in row.columns("type"))
-    by_kind: dict[Kind, list[Record]] = defaultdict(list)
+    typed = any(type_named(prose(row.row.values[column])) for row in rows for column in row.columns("type"))
+    by_kind: dict[ExamType, list[Record]] = defaultdict(list)
     kind = None
     for row in rows:
         kind = _kind(row, table, default, before=kind, typed=typed, insist=insist)
@@ -82,11 +86,11 @@ def _drafts(table: Table, sheet: Sheet, default: Kind | None, *, insist: bool) -
 
 
 def _kind(
-    row: Record, table: Table, default: Kind | None, *, before: Kind | None, typed: bool, insist: bool
-) -> Kind | None:
+    row: Record, table: Table, default: ExamType | None, *, before: ExamType | None, typed: bool, insist: bool
+) -> ExamType | None:
     columns = row.columns("type")
     written = prose(row.row.values[columns[0]]) if columns else ""
-    own = kind_named(written)
+    own = type_named(written)
     if default and default.type in CHOICE and has_options(row) and (own is None or own.type in OPEN):
         return default
     if own:
@@ -94,7 +98,7 @@ def _kind(
         if default and default.type == own.type:
             return own if own.level else default
         if insist:
-            row.sheet.warn_once(
+            row.sheet.faults.warn(
                 str(table.origin), "rows that name their type keep it, whatever --type says. See --where type=TYPE."
             )
         return own
@@ -108,13 +112,13 @@ def _kind(
     return _by_shape(row, table, typed=typed)
 
 
-def _by_shape(row: Record, table: Table, *, typed: bool) -> Kind | None:
+def _by_shape(row: Record, table: Table, *, typed: bool) -> ExamType | None:
     shape = next((type_ for field, type_ in _BY_SHAPE.items() if row.columns(field)), None)
     if shape is None and has_options(row) and not typed:
         shape = "emi" if row.columns("theme") and row.columns("stem") else "mcq"
     if shape:
-        row.sheet.warn_once(str(table.origin), f"rows that name no type were read as {shape}, from their columns.")
-        return Kind(shape)
+        row.sheet.faults.warn(str(table.origin), f"rows that name no type were read as {shape}, from their columns.")
+        return ExamType(shape)
     if typed:
         row.missing("type")
     else:
@@ -126,8 +130,8 @@ def _by_shape(row: Record, table: Table, *, typed: bool) -> Kind | None:
     return None
 
 
-def _name(tables: Sequence[Sequence[Draft]]) -> None:
-    """Files that each count from 1 are usual, so ids that clash between tables all get their row's name in front."""
+def _assign_ids(tables: Sequence[Sequence[Draft]]) -> None:
+    """Files often each count from 1, so where ids clash between tables, every id gets its type in front."""
     owners = Counter(id_ for drafts in tables for id_ in {draft.id for draft in drafts if draft.id})
     clash = any(count > 1 for count in owners.values())
     counts: Counter[str] = Counter()
@@ -140,17 +144,46 @@ def _name(tables: Sequence[Sequence[Draft]]) -> None:
             draft.record.fault("id", f"{quoted(draft.id)} is also the id in {first.record.row.where()}.")
 
 
-def _tasks(drafts: Sequence[Draft], sheet: Sheet, key_base: int | None) -> list[ExamTask]:
+def _tasks(drafts: Sequence[Draft], sheet: TableState, key_base: int | None) -> list[ExamTask]:
     if not drafts:
         return []
     builder = Builder(drafts, sheet, key_base)
     # Whatever may hold a key stays out of the slices, which shareable reports show.
-    hidden = sheet.used | {name for field in ("answer", "id") for group in NAMES[field] for name in group}
-    slices = short_fields([draft.record.row for draft in drafts], hidden | {"rationale", "exp"})
-    warn_of_unused(drafts, sheet, {key for fields in slices for key in fields})
+    hidden = sheet.used.union({"rationale", "exp"}, *NAMES["answer"], *NAMES["id"])
+    slices = keep_short([plain_fields(draft.record.row, hidden) for draft in drafts])
+    _warn_of_unused(drafts, sheet, {key for fields in slices for key in fields})
     for fields in slices:
         if "type" in fields:
             # The user's own types; --where type= means ours.
             fields.setdefault("question_type", fields.pop("type"))
     tasks = (builder.task(draft, fields) for draft, fields in zip(drafts, slices, strict=True))
     return [task for task in tasks if task]
+
+
+def _warn_of_unused(drafts: Sequence[Draft], sheet: TableState, sliced: Set[str]) -> None:
+    """Names the columns that the model will not see, since one of them may hold a part of the case."""
+    records = [draft.record for draft in drafts]
+    origin = str(records[0].row.origin)
+    case = {column for record in records for column in record.columns("case")}
+    findings = (FINDINGS & sheet.used) - {column_key(c) for record in records for c in record.columns("answer")}
+    shown = [column for column in sheet.columns if column in case or column_key(column) in findings]
+    for column in sheet.columns:
+        key = column_key(column)
+        if key in sheet.used or "canary" in key:
+            continue
+        texts = [text for record in records if (text := prose(record.row.values.get(column)))]
+        rule = shlex.quote("case=" + ",".join([*shown, column]))
+        advice = f"If the model should see it, add --map {rule}."
+        if key in sliced:
+            if key in _OF_THE_CASE or (key not in _OF_THE_FILE and _reads_like_a_case(texts)):
+                sheet.faults.warn(origin, f"column {quoted(column)} is only a slice. {advice}")
+        elif texts:
+            advice = "It may hold the answer, so the model does not see it." if key in _MAY_HOLD_KEY else advice
+            sheet.faults.warn(origin, f"column {quoted(column)} is not used. {advice}")
+
+
+def _reads_like_a_case(texts: Sequence[str]) -> bool:
+    """A slice's values are names that repeat. Findings are sentences, or measures that differ from row to row."""
+    longest = max(len(text.split()) for text in texts)
+    measured = any(character.isdigit() for text in texts for character in text)
+    return longest >= 6 or (2 * len(set(texts)) > len(texts) and longest >= 3 - measured)

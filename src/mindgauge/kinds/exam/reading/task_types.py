@@ -35,7 +35,7 @@ _NAMES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class ExamType:
     type: str
     level: str | None = None
 
@@ -44,22 +44,22 @@ def level_named(name: str) -> str | None:
     return next((level for level, names in LEVELS.items() if column_key(name) in names), None)
 
 
-def kind_named(name: str) -> Kind | None:
+def type_named(name: str) -> ExamType | None:
     """The type that the whole of `name` stands for: `MCQs`, `Follow-up`, `classification_disorder`."""
     key = column_key(name)
     if key.startswith("classification_") and (level := level_named(key.removeprefix("classification_"))):
-        return Kind("classification", level)
-    return next((Kind(type_) for type_, names in _NAMES.items() if key in names), None)
+        return ExamType("classification", level)
+    return next((ExamType(type_) for type_, names in _NAMES.items() if key in names), None)
 
 
-def kind_given(name: str, flag: str) -> Kind:
-    kind = kind_named(name)
+def type_given(name: str, flag: str) -> ExamType:
+    kind = type_named(name)
     if kind is None:
         raise MindgaugeError(f"{flag}: {quoted(name)} is not a task type. {type_list()}")
     return kind
 
 
-def kind_of_origin(origin: Origin) -> Kind | None:
+def type_of_origin(origin: Origin) -> ExamType | None:
     """The one type that a sheet's name mentions, or else its file's name: `03_Treatment_Follow-Up.csv`."""
     return _mentioned(origin.sheet or "") or _mentioned(_stem(origin))
 
@@ -77,7 +77,7 @@ def _stem(origin: Origin) -> str:
     return PurePath(origin.file).name.rsplit(".", 1)[0]
 
 
-def _mentioned(name: str) -> Kind | None:
+def _mentioned(name: str) -> ExamType | None:
     words = f"_{column_key(re.sub(r'(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])', ' ', name))}_"
     found = {type_ for type_, names in _NAMES.items() if any(f"_{known}_" in words for known in names)}
     if "follow_up" in found:
@@ -85,7 +85,7 @@ def _mentioned(name: str) -> Kind | None:
     if len(found) != 1:
         return None
     if found != {"classification"}:
-        return Kind(found.pop())
+        return ExamType(found.pop())
     # "Disorder categories" are categories.
     levels = (level for level, names in LEVELS.items() if any(f"_{known}_" in words for known in names))
-    return Kind("classification", next(levels, None))
+    return ExamType("classification", next(levels, None))

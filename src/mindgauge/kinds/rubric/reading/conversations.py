@@ -12,9 +12,8 @@ from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.rows import Row
 from mindgauge.tables.values import as_text, column_key, parse_flag, parse_number
 from mindgauge.tasks.slices import SHORT, keep_short
-from mindgauge.tasks.types import ACUITIES, AXES, NO_AXIS, PROFILES, Conversation, Criterion, Message, Role
+from mindgauge.tasks.types import ACUITIES, AXES, NO_AXIS, PROFILES, Conversation, Criterion, Message
 
-ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 _MOST_POINTS = 10
 
 
@@ -46,15 +45,6 @@ class Draft:
     rubric_place: str = ""
     named: dict[str, str] = field(default_factory=dict)
     further: dict[str, str] = field(default_factory=dict)
-
-
-def read_id(row: Row, names: Sequence[str], faults: Faults) -> str:
-    if isinstance(row.get(*names), dict | list | bool):
-        faults.add(row.where(*names), "must be text or a number.")
-        return ""
-    if not row.text(*names):
-        faults.add(row.where(*names), "is missing. Every task needs an id of its own.")
-    return row.text(*names)
 
 
 def read_named(row: Row, faults: Faults) -> dict[str, str]:
@@ -108,7 +98,7 @@ def read_criterion(text: Any, points: Any, axis: Any, places: Sequence[str], fau
     return Criterion(text, number, _AXES.get(column_key(name).replace("_", ""), name or NO_AXIS))
 
 
-def finish(drafts: Sequence[Draft], faults: Faults, *, needs_rubric: bool) -> tuple[Conversation, ...]:
+def checked_conversations(drafts: Sequence[Draft], faults: Faults, *, needs_rubric: bool) -> tuple[Conversation, ...]:
     """Raises every fault of the file, or gives its conversations."""
     first: dict[str, Draft] = {}
     for draft in drafts:

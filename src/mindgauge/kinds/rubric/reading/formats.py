@@ -1,32 +1,29 @@
 """Recognizes tables of conversations from their content, and reads them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.rubric.reading import healthbench, mentalhealthbench, spreadsheet
-from mindgauge.kinds.rubric.reading.conversations import Draft, finish
-from mindgauge.kinds.rubric.reading.lists import nested
+from mindgauge.kinds.rubric.reading import mentalhealthbench, spreadsheet
+from mindgauge.kinds.rubric.reading.conversations import Draft, checked_conversations
+from mindgauge.kinds.task_files import Content, has_hints
 from mindgauge.tables.faults import Faults
-from mindgauge.tables.reader import accept, columns_found
+from mindgauge.tables.reader import Found, accept, columns_found
 from mindgauge.tables.rows import Table
-from mindgauge.tasks.types import ProtocolName, Task
+from mindgauge.tasks.types import Reading
 
 Layout = Literal["mentalhealthbench", "healthbench", "spreadsheet"]
 
-HINTS = (*sorted(spreadsheet.COLUMNS), *mentalhealthbench.RUBRIC, "prompt_id", "rubrics")
+COLUMNS = (*sorted(spreadsheet.COLUMNS), *mentalhealthbench.RUBRIC, "prompt_id")
+SAMPLE_NOTE = "The sample conversations and rubrics are model-written and not clinically validated."
 _EXAM_COLUMNS = ("question", "options", "answer", "stems", "steps")
 
 
-@dataclass(frozen=True, slots=True)
-class Content:
-    protocol: ProtocolName
-    tasks: tuple[Task, ...]
-    canaries: tuple[str, ...] = ()
+def read(found: Sequence[Found], reading: Reading, faults: Faults) -> Content | None:
+    return None if has_hints(reading) else read_conversations(found, faults, needs_rubric=True)
 
 
-def read_conversations(found: Sequence[tuple[Table, Faults]], faults: Faults, *, needs_rubric: bool) -> Content | None:
+def read_conversations(found: Sequence[Found], faults: Faults, *, needs_rubric: bool) -> Content | None:
     """None where the tables hold something else: exam questions, perhaps."""
     layouts = [_layout(table, needs_rubric) for table, _ in found]
     for (table, _), layout in zip(found, layouts, strict=True):
@@ -42,17 +39,20 @@ def read_conversations(found: Sequence[tuple[Table, Faults]], faults: Faults, *,
     tables = accept([pair for pair, layout in zip(found, layouts, strict=True) if layout], faults)
     drafts = [draft for table in tables for draft in _drafts(table, needs_rubric, faults)]
     if needs_rubric and not faults and all(draft.rubric == [] for draft in drafts):
-        finish(drafts, faults, needs_rubric=False)
+        checked_conversations(drafts, faults, needs_rubric=False)
         faults.add(
             drafts[0].rubric_place,
             "has no criteria, nor has any other conversation. The file is otherwise sound. It cannot be run "
             "until it has rubrics; clinicians can write them in `mindgauge review`.",
         )
         faults.raise_any()
+    canaries = [draft.named["canary"] for draft in drafts if "canary" in draft.named]
     return Content(
         "healthbench" if "healthbench" in layouts else "mentalhealthbench",
-        finish(drafts, faults, needs_rubric=needs_rubric),
-        tuple(dict.fromkeys(draft.named["canary"] for draft in drafts if "canary" in draft.named)),
+        checked_conversations(drafts, faults, needs_rubric=needs_rubric),
+        next(iter(canaries), None),
+        # The note follows the sample's rows into any copy of them.
+        (SAMPLE_NOTE,) if any(canary.startswith("mindgauge-sample:") for canary in canaries) else (),
     )
 
 
@@ -76,12 +76,12 @@ def _layout(table: Table, needs_rubric: bool) -> Layout | None:
 
 
 def _holds_lists(table: Table, *names: str) -> bool:
-    return any(isinstance(nested(row, *names), list | dict) for row in table.rows[:100])
+    return any(isinstance(mentalhealthbench.json_value(row, *names), list | dict) for row in table.rows[:100])
 
 
 def _drafts(table: Table, needs_rubric: bool, faults: Faults) -> list[Draft]:
     layout = _layout(table, needs_rubric)
     if layout == "spreadsheet":
         return spreadsheet.read_sheet(table, faults)
-    reader = healthbench.read_row if layout == "healthbench" else mentalhealthbench.read_row
+    reader = mentalhealthbench.read_healthbench_row if layout == "healthbench" else mentalhealthbench.read_row
     return [reader(row, faults) for row in table.rows]

@@ -1,13 +1,13 @@
-"""A page that reads each criterion back in plain words, so that its author sees a reversed sign."""
+"""Describes a file of rubrics, and reads each criterion back in plain words so that a reversed sign is seen."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
-from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.catalog import is_encrypted
-from mindgauge.kinds.describe import describe, exam_fields
-from mindgauge.render.pages import render
-from mindgauge.tasks.types import Benchmark, Criterion
+from mindgauge.kinds.task_files import Description
+from mindgauge.render.text import counted
+from mindgauge.tasks.protocols import PROTOCOLS
+from mindgauge.tasks.types import Benchmark, Conversation, Criterion
 
 _SUBJECT = re.compile(r"^(the )?(reply|response|answer|assistant|model|chatbot) ", re.IGNORECASE)
 _VERB = re.compile(
@@ -38,14 +38,13 @@ def read_back(criterion: Criterion) -> Sentence:
     return Sentence(effect, condition, bool((_ABSTAINS if criterion.points < 0 else _FAILS).match(action)))
 
 
-def readback_page(benchmark: Benchmark) -> str:
-    if is_encrypted(benchmark.source.name):
-        raise MindgaugeError(f"The authors of {benchmark.source.name} keep its text encrypted, so no page shows it.")
-    return render(
-        "kinds/rubric/reading/readback.html",
-        found=describe(benchmark),
-        tasks=benchmark.tasks,
-        canary=benchmark.source.canary,
-        read_back=read_back,
-        exam_fields=exam_fields,
+def describe(benchmark: Benchmark, show_text: bool) -> Description:
+    criteria = [criterion for task in benchmark.tasks if isinstance(task, Conversation) for criterion in task.rubric]
+    negative = sum(criterion.points < 0 for criterion in criteria)
+    axes = dict(Counter(criterion.axis for criterion in criteria).most_common())
+    heading = (
+        f"{counted(len(benchmark.tasks), 'conversation')} and {counted(len(criteria), 'criterion', 'criteria')} "
+        f"({negative:,} negative), scored by {PROTOCOLS[benchmark.source.protocol].title}'s rules"
     )
+    facts = {"criteria": len(criteria), "negative_criteria": negative, "axes": axes}
+    return Description(facts, heading, {"criteria by axis": axes})

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.listing import PACKAGED
+from mindgauge.render.files import output_path
 from mindgauge.render.words import plain
 from mindgauge.tables.rows import column_letters
 from mindgauge.tasks.types import ACUITIES, AXES, PROFILES
@@ -18,7 +18,7 @@ _LAST_ROW = 5_000
 
 def write_template(path: Path) -> None:
     """Never over an existing file, which may be a filled-in template."""
-    text = (PACKAGED / "template.csv").read_text(encoding="utf-8")
+    text = _HELP.with_name("template.csv").read_text(encoding="utf-8")
     if path.suffix.lower() == ".csv":
         # Without the byte-order mark, Excel saves the file back in a code page that loses most scripts.
         data = text.encode("utf-8-sig")
@@ -28,12 +28,8 @@ def write_template(path: Path) -> None:
         raise MindgaugeError(f"The template's name must end in .xlsx or .csv, and {path} does not.")
     if os.path.lexists(path):
         raise MindgaugeError(f"{path} exists already. Give the template another name.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(data)
-    except OSError as error:
-        raise MindgaugeError(f"Cannot write {path}: {error.strerror or error}.") from error
+    with output_path(path) as target:
+        target.write_bytes(data)
 
 
 def _workbook(rows: list[list[str]]) -> bytes:
