@@ -164,7 +164,7 @@ def test_the_sample_says_that_it_is_model_written_also_in_a_copy(load):
         ("mentalhealth-bench", Reading(), "Did you mean mentalhealthbench"),
         ("", Reading(), "neither a file nor a benchmark"),
         ("psychiatrybench", Reading(), "not public.*--data"),
-        ("sample", Reading(type="mcq"), "are for exam files"),
+        ("sample", Reading(type="mcq"), "Leave out --type"),
         (str(catalog()["sample"].packaged), Reading(data="x"), "is a file already"),
         ("healthbench", Reading(data=str(catalog()["sample"].packaged)), "not a copy of healthbench"),
     ],

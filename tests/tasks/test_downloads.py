@@ -96,9 +96,7 @@ def test_a_download_that_differs_is_refused_with_both_hashes(host, tmp_path):
     assert cached(tmp_path) == []
 
 
-@pytest.mark.parametrize(
-    ("fault", "cause"), [("cut", "without sending complete"), ("missing", "404"), ("down", "refused")]
-)
+@pytest.mark.parametrize(("fault", "cause"), [("cut", "peer closed"), ("missing", "404"), ("down", "refused")])
 def test_a_failed_download_gives_the_address_and_the_way_out_and_leaves_nothing(host, tmp_path, fault, cause):
     if fault == "cut":
         host.withheld = 10

@@ -18,7 +18,7 @@ def describe(benchmark: Benchmark) -> tuple[dict[str, Any], str]:
     keys = dict.fromkeys(key for task in tasks for key in task.slices)
     slices = {key: _tally(task.slices[key] for task in tasks if key in task.slices) for key in keys}
     remarks = {"notes": source.notes, "deviations": source.deviations, "warnings": benchmark.warnings}
-    facts = {
+    facts: dict[str, Any] = {
         "format": source.protocol,
         "tasks": len(tasks),
         "criteria": 0,

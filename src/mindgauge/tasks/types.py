@@ -47,12 +47,21 @@ class _Task:
     def unit(self) -> str:
         return self.cluster or self.id
 
+    @property
+    def stratum(self) -> str:
+        """`--limit` draws tasks in proportion to this: their type, unless a type of task says otherwise."""
+        return str(getattr(self, "type", ""))
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Conversation(_Task):
     messages: tuple[Message, ...]
     rubric: tuple[Criterion, ...]
     type: Literal["conversation"] = "conversation"
+
+    @property
+    def stratum(self) -> str:
+        return self.slices.get("acuity", "")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from mindgauge.tasks.types import ACUITIES, AXES, PROFILES
 
-TEXT = (files("mindgauge.kinds") / "data" / "sample.jsonl").read_text(encoding="utf-8")
+TEXT = (files("mindgauge.kinds.rubric") / "sample.jsonl").read_text(encoding="utf-8")
 ROWS = [json.loads(line) for line in TEXT.splitlines()]
 CRITERIA = [criterion for row in ROWS for criterion in row["rubric_items"]]
 
