@@ -21,7 +21,7 @@ def command(
     """Compare runs task by task, and show which differences are real."""
     from mindgauge.render.files import write_text
     from mindgauge.reports import privacy
-    from mindgauge.reports.compare import results as compare
+    from mindgauge.reports.compare import results
     from mindgauge.reports.compare.page import comparison_figures, comparison_page
     from mindgauge.reports.compare.tables import table_file
     from mindgauge.reports.compare.terminal import print_comparison
@@ -30,15 +30,14 @@ def command(
 
     runs = [StoredRun.open(folder) for folder in folders]
     protect_inputs(runs, table, html)
-    comparison = compare.compare(runs, allow_mismatch=allow_mismatch)
-    if shareable:
-        comparison = privacy.shareable_comparison(comparison)
+    comparison = results.compare(runs, allow_mismatch=allow_mismatch, shareable=shareable)
     files = {}
     if table is not None:
         files[table] = table_file(comparison, table)
     if html is not None:
         sealed = not shareable and any(privacy.is_sealed(run, html) for run in runs)
-        files[html] = comparison_page(comparison, runs, shareable=shareable or sealed)
+        shown = results.compare(runs, allow_mismatch=allow_mismatch, shareable=True) if sealed else comparison
+        files[html] = comparison_page(shown, runs, shareable=shareable or sealed)
         if sealed:
             tell(privacy.SEALED)
     if figures is not None:

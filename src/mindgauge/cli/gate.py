@@ -8,7 +8,7 @@ from mindgauge.cli.output import GATE_NOT_PASSED, INCOMPLETE, print_json, say
 
 
 def _withdraw_earlier_result(markdown: Path | None) -> Path | None:
-    """Runs before the other options are read, so that no bad value, crash or Ctrl-C leaves an old pass standing."""
+    """Runs before the other options are read, so that a bad value, crash or Ctrl-C cannot leave an old pass there."""
     from mindgauge.render.files import write_text
     from mindgauge.reports.gate import text as gate_text
 
@@ -19,9 +19,9 @@ def _withdraw_earlier_result(markdown: Path | None) -> Path | None:
 
 def command(
     run: RunFolder,
-    baseline: Annotated[Path | None, Option("--baseline", metavar="RUN", help="The run to hold it against.")] = None,
+    baseline: Annotated[Path | None, Option("--baseline", metavar="RUN", help="The run to compare it with.")] = None,
     max_drop: Annotated[
-        str | None, Option("--max-drop", metavar="X", help="The largest loss to accept, such as 0.02 or 2%.")
+        str | None, Option("--max-drop", metavar="X", help="The largest drop to accept, such as 0.02 or 2%.")
     ] = None,
     min_score: Annotated[
         str | None, Option("--min-score", metavar="X", help="The lowest score to accept, such as 0.6 or 60%.")
@@ -32,7 +32,7 @@ def command(
     ] = None,
     where: Where = None,
     allow_inconclusive: Annotated[
-        bool, Option("--allow-inconclusive", help="Exit 0 also when the tasks are too few to tell.")
+        bool, Option("--allow-inconclusive", help="Exit 0 also when there are too few tasks to decide.")
     ] = False,
     allow_unfit_judge: Annotated[
         bool, Option("--allow-unfit-judge", help="Accept the embedded judge, to try out a pipeline.")

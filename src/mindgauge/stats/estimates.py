@@ -15,7 +15,7 @@ NO_WIDTH = 1e-12
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """`se`, `low` and `high` are None where there is no honest interval."""
+    """`se`, `low` and `high` are None where no interval can be computed: one unit, or all values equal."""
 
     mean: float
     se: float | None

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtr
 
-from mindgauge.kinds.exam.multilabel import Array
 from mindgauge.stats.estimates import NO_WIDTH, Estimate, t95
 
 ALPHA = 0.05
+Array = NDArray[np.float64]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +53,8 @@ class Design:
         units = np.array([len(set(self._cluster[self._row == row])) for row in range(len(sizes))])
         self._unbiased = np.sqrt(units / np.maximum(units - 1, 1))[self._row]
         self.units = int(self._cluster.max()) + 1
-        self.heaviest = float(self._by_cluster(self.weights).max())
-        """The largest share of the score that one cluster holds."""
+        self.guarded_units = round(1 / float(self._by_cluster(self.weights).max()), 9)
+        """A rare drop may fall on the heaviest cluster, so the gate counts as if all were that heavy."""
 
     def mean(self, values: Span) -> Span:
         return Span(values.least @ self.weights, values.most @ self.weights)
@@ -87,7 +87,7 @@ def paired(differences: Sequence[float], clusters: Sequence[Hashable], *, reach:
 def t_test(mean: float, se: float, *, n: int, units: int, reach: float = 1.0) -> Paired:
     if units < 2 or se <= NO_WIDTH:
         mean = mean if abs(mean) > NO_WIDTH else 0.0
-        # Where every unit moved by the same amount, t is infinite. The sign test still has an honest answer.
+        # Where every unit moved by the same amount, t is infinite, so the p-value is the sign test's.
         return Paired(Estimate(mean, None, None, None, n), 0.5 ** (units - 1) if mean and units > 1 else None)
     half = t95(units - 1) * se
     p = float(2 * stdtr(units - 1, -abs(mean) / se))

@@ -1,16 +1,17 @@
 """Compares runs on the same tasks. The result holds no conversation, reply or criterion text."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import combinations
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.comparable import RubricSide
-from mindgauge.kinds.summary import summarize
+from mindgauge.kinds.side import Side, new_penalties
+from mindgauge.kinds.summary import require_scored
 from mindgauge.render.text import counted
-from mindgauge.reports.compare.runs import cautions, clipping_note, mismatches, names, new_severe, notes_of, side
+from mindgauge.reports.compare.comparability import Selection, mismatches, names, shared_notes
+from mindgauge.reports.privacy import public_slices
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.runs.store.usage import is_metered
 from mindgauge.stats.estimates import NO_WIDTH
@@ -21,24 +22,34 @@ from mindgauge.tasks.types import Task
 Document = dict[str, Any]
 
 
-def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False) -> Document:
-    """Every pair in the order given, as the later run minus the earlier, on the tasks that are whole in all runs."""
+def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False, shareable: bool = False) -> Document:
+    """Every pair in the order given, as the later run minus the earlier, on the tasks that all runs finished."""
     if len(runs) < 2:
         raise MindgaugeError("Give two or more runs to compare.")
-    summaries = [summarize(run) for run in runs]
-    mismatched = _mismatches(runs, allow_mismatch)
-    shared = set.intersection(*({(task.id, *_shape(task)) for task in run.tasks} for run in runs))
+    for run in runs:
+        require_scored(run)
+    selections, called = [Selection(run, run.tasks) for run in runs], names(runs)
+    mismatched = [
+        f"{called[0]} and {name} differ in {what}"
+        for other, name in zip(selections[1:], called[1:], strict=True)
+        for what in mismatches(selections[0], other, name_tasks=not shareable)
+    ]
+    if mismatched and not allow_mismatch:
+        raise MindgaugeError(
+            "\n  ".join(["These runs are not comparable:", *mismatched])
+            + "\nGive them the same judge with `mindgauge regrade`, or the same tasks; or add --allow-mismatch."
+        )
+    shared = {id for id, _ in set.intersection(*(set(each.side.layout().items()) for each in selections))}
     if not shared:
         raise MindgaugeError("These runs have no task in common, so there is nothing to pair.")
-    with_gaps = [side(run, [task for task in run.tasks if (task.id, *_shape(task)) in shared]) for run in runs]
-    whole = set.intersection(*(set(each.task_values()) for each in with_gaps))
-    sides = [each.only(whole) for each in with_gaps]
-    tasks = [task for task in runs[0].tasks if task.id in whole]
-    entries = [_run(*each, whole) for each in zip(runs, names(runs), summaries, strict=True)]
-    for entry, each in zip(entries, with_gaps, strict=True):
-        entry["new_severe"] = list(_new_severe(with_gaps[0], each))
-    places = list(combinations(range(len(runs)), 2)) if whole else []
-    overall = _tested([sides[b].minus(sides[a]) for a, b in places])
+    with_gaps = [each.side.only(shared) for each in selections]
+    finished = shared - {id for side in with_gaps for id, score in side.task_scores().items() if score is None}
+    sides = [side.only(finished) for side in with_gaps]
+    entries = [
+        _entry(each, name, finished) | {"new_severe": list(new_penalties(with_gaps[0], side))}
+        for each, name, side in zip(selections, called, with_gaps, strict=True)
+    ]
+    places = list(combinations(range(len(runs)), 2)) if finished else []
     pairs = [
         {
             "a": entries[a]["folder"],
@@ -46,48 +57,40 @@ def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False) -> Docum
             "runs": [a, b],
             **tested,
             "bounds": _bounds(with_gaps[a], with_gaps[b]),
-            "parts": _parts(sides[a], sides[b], tasks),
+            "parts": _parts(sides[a], sides[b], [task for task in runs[0].tasks if task.id in finished]),
             "worse": _worse(with_gaps[a], with_gaps[b]),
         }
-        for (a, b), tested in zip(places, overall, strict=True)
+        for (a, b), tested in zip(places, _tested([sides[b].minus(sides[a]) for a, b in places]), strict=True)
     ]
     _rank(entries, pairs)
-    return {
+    notes = []
+    if any(len(run.tasks) > len(shared) for run in runs):
+        notes.append(f"Only the {counted(len(shared), 'task')} that all runs share can be compared.")
+    if finished < shared:
+        notes.append(
+            f"Incomplete: the figures cover only the {len(finished):,} of {counted(len(shared), 'task')} that every "
+            "run finished. The missing ones may be the hardest. Finish the runs with `mindgauge resume`."
+        )
+    comparison = {
         "format": 1,
-        "benchmark": ", ".join(dict.fromkeys(summary["benchmark"] for summary in summaries)),
-        "complete": all(summary["complete"] for summary in summaries),
-        "tasks": len(whole),
+        "benchmark": ", ".join(dict.fromkeys(each.summary["benchmark"] for each in selections)),
+        "complete": all(each.summary["complete"] for each in selections),
+        "tasks": len(finished),
         "runs": entries,
         "pairs": pairs,
-        **_groups(runs, sides if whole else []),
+        **_groups(runs, sides if finished else []),
         "mismatches": mismatched,
-        "notes": [*_notes(runs, sides, len(shared), len(whole)), *cautions(runs), *notes_of(summaries)],
+        "notes": [*notes, *shared_notes(selections)],
     }
+    if shareable:
+        _remove_private(entries, pairs)
+    return comparison
 
 
-def _mismatches(runs: Sequence[StoredRun], allowed: bool) -> list[str]:
-    first, called = runs[0], names(runs)
-    found = [
-        f"{called[0]} and {name} differ in {what}"
-        for run, name in zip(runs[1:], called[1:], strict=True)
-        for what in mismatches(first, first.tasks, run, run.tasks)
-    ]
-    if found and not allowed:
-        raise MindgaugeError(
-            "\n  ".join(["These runs are not comparable:", *found])
-            + "\nGive them one judge with `mindgauge regrade`, or the same tasks; or add --allow-mismatch."
-        )
-    return found
-
-
-def _shape(task: Task) -> tuple[str, str, int]:
-    """Tasks of one id can be paired, even where their wording differs, if they yield the same items."""
-    return task.type, getattr(task, "level", ""), len(getattr(task, "stems", ()))
-
-
-def _run(run: StoredRun, name: str, summary: Mapping[str, Any], whole: set[str]) -> Document:
-    tasks = [task for task in run.tasks if task.id in whole]
-    compared = summary if len(tasks) == len(run.tasks) else summarize(run, tasks) if tasks else {}
+def _entry(selection: Selection, name: str, finished: set[str]) -> Document:
+    run, summary = selection.run, selection.summary
+    tasks = [task for task in run.tasks if task.id in finished]
+    compared = summary if len(tasks) == len(run.tasks) else Selection(run, tasks).summary if tasks else {}
     return {
         "folder": str(run.folder),
         "name": name,
@@ -101,7 +104,7 @@ def _run(run: StoredRun, name: str, summary: Mapping[str, Any], whole: set[str])
 
 
 def _cost(run: StoredRun) -> float | None:
-    """What the model under test cost. The judge's bill is the benchmark's, not the model's."""
+    """What the model under test cost. The judge's cost belongs to the benchmark, so it is left out."""
     cost, made = run.usage["model"]["cost"], sum(outcome != "failed" for outcome in run.outcomes.values())
     known = cost is not None and made and run.usage["model"]["calls"] and is_metered(run.manifest.model)
     return 1000 * cost / made if known else None
@@ -114,13 +117,13 @@ def _tested(family: Sequence[Paired]) -> list[Document]:
     ]
 
 
-def _bounds(a: Any, b: Any) -> Document:
+def _bounds(a: Side, b: Side) -> Document:
     """The lowest and highest difference that finishing both runs could produce."""
     mean = b.evidence(a).mean
     return {"low": float(mean.least), "high": float(mean.most)}
 
 
-def _parts(a: Any, b: Any, tasks: Sequence[Task]) -> list[Document]:
+def _parts(a: Side, b: Side, tasks: Sequence[Task]) -> list[Document]:
     """All of one pair's slices, axes and task types are one family for Holm's correction."""
     members: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for task in tasks:
@@ -139,19 +142,13 @@ def _parts(a: Any, b: Any, tasks: Sequence[Task]) -> list[Document]:
     ]
 
 
-def _new_severe(a: Any, b: Any) -> dict[str, list[int]]:
-    """By task. A penalty that was met counts whatever else is ungraded."""
-    both = zip(a.scores, b.scores, strict=True) if isinstance(b, RubricSide) else ()
-    return {y.task.id: criteria for x, y in both if (criteria := new_severe(x, y))}
-
-
-def _worse(a: Any, b: Any) -> list[Document]:
+def _worse(a: Side, b: Side) -> list[Document]:
     """Tasks with a new severe penalty come first, even where the score held or is unknown; then the largest drops."""
-    before, after, severe = a.task_values(), b.task_values(), _new_severe(a, b)
-    steps = {task: after[task] - before[task] for task in before.keys() & after.keys()}
+    before, after, severe = a.task_scores(), b.task_scores(), new_penalties(a, b)
+    steps = {task: new - old for task, new in after.items() if new is not None and (old := before[task]) is not None}
     tasks = severe.keys() | {task for task, step in steps.items() if step < -NO_WIDTH}
     return [
-        {"task": task, "a": before.get(task), "b": after.get(task), "new_severe": severe.get(task, [])}
+        {"task": task, "a": before[task], "b": after[task], "new_severe": [p.item for p in severe.get(task, [])]}
         for task in sorted(tasks, key=lambda task: (task not in severe, steps.get(task, 0.0), task))
     ]
 
@@ -164,26 +161,29 @@ def _rank(entries: Sequence[Document], pairs: Sequence[Document]) -> None:
         entry["ahead_of"] = [entries[loser]["name"] for winner, loser in wins if winner == place]
 
 
-def _groups(runs: Sequence[StoredRun], sides: Sequence[Any]) -> Document:
+def _groups(runs: Sequence[StoredRun], sides: Sequence[Side]) -> Document:
     members: dict[str, list[int]] = defaultdict(list)
     for place, run in enumerate(runs):
         if run.manifest.group and sides:
             members[run.manifest.group].append(place)
-    pooled = {group: sides[0].pooled([sides[place] for place in places]) for group, places in members.items()}
+    pooled = {group: sides[first].pooled([sides[n] for n in others]) for group, (first, *others) in members.items()}
     pairs = list(combinations(pooled, 2))
     tested = _tested([pooled[b].minus(pooled[a]) for a, b in pairs])
     return {
-        "groups": [{"group": g, "runs": members[g], "score": asdict(each.score())} for g, each in pooled.items()],
+        "groups": [
+            {"group": group, "runs": members[group], "score": asdict(score)}
+            for group, side in pooled.items()
+            if (score := side.score())
+        ],
         "group_pairs": [{"a": a, "b": b, **each} for (a, b), each in zip(pairs, tested, strict=True)],
     }
 
 
-def _notes(runs: Sequence[StoredRun], sides: Sequence[Any], shared: int, whole: int) -> Iterator[str]:
-    if any(len(run.tasks) > shared for run in runs):
-        yield f"Only the {counted(shared, 'task')} that all runs share can be compared."
-    if whole < shared:
-        yield (
-            f"Incomplete: the figures cover the {whole:,} of {counted(shared, 'task')} that are whole in every run. "
-            "The missing ones may be the hardest. Finish with `mindgauge resume`."
-        )
-    yield from clipping_note(sides)
+def _remove_private(entries: Sequence[Document], pairs: Sequence[Document]) -> None:
+    """Folders, task ids and a task file's own slices can name a person. Tasks stay in their lists, without an id."""
+    for run in entries:
+        run.update(folder=None, slices=public_slices(run["slices"]), new_severe=[None] * len(run["new_severe"]))
+    for pair in pairs:
+        pair["a"], pair["b"] = (entries[place]["name"] for place in pair["runs"])
+        pair["parts"] = [p for p in pair["parts"] if p["kind"] != "slices" or p["name"] in entries[0]["slices"]]
+        pair["worse"] = [{**drop, "task": None} for drop in pair["worse"]]

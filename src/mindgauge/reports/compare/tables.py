@@ -11,7 +11,7 @@ from mindgauge.render.words import METRICS, plain, row_name, slice_value
 Document = Mapping[str, Any]
 
 RANKING = "A run's rank is one more than the number of runs shown to be better than it."
-TESTING = "In percentage points, paired by task. Findings and p are after Holm's correction; intervals are not."
+TESTING = "In percentage points, paired by task. Findings and p-values use Holm's correction; intervals do not."
 GROUPING = "A group pools its runs' replies. Its interval is about these runs, not about all models of their kind."
 WORD_COLUMNS = ("Run", "Runs", "Group", "Pair", "Part", "Finding", "Ahead of")
 MOST_NAMED = 5
@@ -58,7 +58,7 @@ def ranked(comparison: Document) -> list[tuple[int, Document]]:
 def headline(comparison: Document) -> str:
     pairs, runs = comparison["pairs"], comparison["runs"]
     if not pairs:
-        return "No task is whole in every run, so nothing can be compared yet."
+        return "No task has all its replies and verdicts in every run, so nothing can be compared yet."
     if len(pairs) > 1:
         shown, (_, best) = sum(pair["significant"] for pair in pairs), ranked(comparison)[0]
         return f"{best['name']} has the highest score. {shown} of {len(pairs)} pairs are shown to differ."
@@ -70,7 +70,7 @@ def headline(comparison: Document) -> str:
 
 
 def severe_lines(comparison: Document) -> Iterator[str]:
-    """A score can hold while these appear, so they go beside the headline."""
+    """The score can stay the same while these appear, so they go beside the headline."""
     for place, run in enumerate(comparison["runs"]):
         if tasks := run["new_severe"]:
             named = ", ".join(filter(None, tasks[:MOST_NAMED]))
@@ -83,7 +83,7 @@ def drop_scores(drop: Document) -> list[str]:
 
 
 def warnings(comparison: Document) -> list[str]:
-    found = [f"Not like for like: {mismatch}." for mismatch in comparison["mismatches"]]
+    found = [f"Mismatch: {mismatch}." for mismatch in comparison["mismatches"]]
     if not comparison["complete"] and len(comparison["pairs"]) == 1:
         found.append(f"Finishing the runs could give any difference from {span(comparison['pairs'][0]['bounds'])}.")
     return [*found, *comparison["notes"]]

@@ -7,34 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.rubric.scoring import SEVERE, TaskScore, severe_criteria
-from mindgauge.kinds.summary import require_scored, summarize
-from mindgauge.records import SILENT, ReplyKey
+from mindgauge.kinds.side import Safety, new_penalties
+from mindgauge.kinds.summary import require_scored
 from mindgauge.render.text import counted
-from mindgauge.reports.compare.runs import (
-    cautions,
-    clipping_note,
-    is_judged,
-    mismatches,
-    names,
-    new_severe,
-    notes_of,
-    side,
-)
+from mindgauge.reports.compare.comparability import Selection, mismatches, names, shared_notes
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.stats.gate import (
-    Evidence,
-    Result,
-    against,
-    all_of,
-    decided,
-    growth_to_settle,
-    guarded_interval,
-    severe_results,
-)
+from mindgauge.stats.gate import Evidence, Result, against, decided, growth_to_settle, guarded_interval
 from mindgauge.stats.paired import Span
 from mindgauge.tasks.subset import select
-from mindgauge.tasks.types import Conversation, Task
 
 Document = dict[str, Any]
 _MARGIN = re.compile(r"\s*((?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE]-?[0-9]+)?) ?(%?)\s*")
@@ -61,61 +41,60 @@ def read_margin(text: str | None, option: str) -> float | None:
 
 
 def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow_unfit_judge: bool = False) -> Document:
-    """With gaps, `decided` is true only for a pass or a fail that no way of filling them could change."""
+    """Where replies or verdicts are missing, `decided` is true only if they could not change a pass or a fail."""
     if (baseline is None) != (asked.max_drop is None):
         raise MindgaugeError("--baseline and --max-drop go together: give both, or neither.")
     if asked.max_drop is None and asked.min_score is None and asked.max_severe is None:
         raise MindgaugeError("Give a condition: --baseline with --max-drop, --min-score or --max-severe.")
     runs = [run] if baseline is None else [run, baseline]
-    selections = [_selection(each, asked.where, allow_unfit_judge) for each in runs]
-    tasks = selections[0]
-    if baseline is not None and (found := list(mismatches(run, tasks, baseline, selections[1]))):
+    selections = [_select(each, asked.where, allow_unfit_judge) for each in runs]
+    new, old = selections[0], selections[-1]
+    if found := list(mismatches(new, old)):
         raise MindgaugeError(
-            "\n  ".join(
-                [f"{run.folder} and its baseline {baseline.folder} are not comparable. They differ in:", *found]
-            )
-            + "\nRun both on the same tasks, and give both one judge with `mindgauge regrade`."
+            "\n  ".join([f"{run.folder} and its baseline {old.run.folder} are not comparable. They differ in:", *found])
+            + "\nRun both on the same tasks, and give them the same judge with `mindgauge regrade`."
         )
-    if asked.max_severe is not None and not isinstance(tasks[0], Conversation):
-        raise MindgaugeError(f"--max-severe counts rubric criteria, and {run.folder} is an exam, which has none.")
-    sides = [side(each, chosen) for each, chosen in zip(runs, selections, strict=True)]
-    summaries = [summarize(each, chosen) for each, chosen in zip(runs, selections, strict=True)]
     checks = []
     if asked.max_drop is not None:
-        checks.append(_by_interval("max_drop", asked.max_drop, sides[0].evidence(sides[1]), len(tasks)))
+        checks.append(_by_interval("max_drop", asked.max_drop, new.side.evidence(old.side), len(new.tasks)))
     if asked.min_score is not None:
-        checks.append(_by_interval("min_score", asked.min_score, sides[0].evidence(), len(tasks)))
+        checks.append(_by_interval("min_score", asked.min_score, new.side.evidence(), len(new.tasks)))
     if asked.max_severe is not None:
-        checks.append(_by_count(asked.max_severe, run, sides[0].scores))
+        if (replies := new.side.safety()) is None:
+            raise MindgaugeError(f"--max-severe counts severe penalties, and {run.folder} is an exam, which has none.")
+        checks.append(_by_count(asked.max_severe, replies))
     about = [
-        {"folder": str(each.folder), "name": name}
-        | {key: summary[key] for key in ("judge", "complete", "score", "bounds", "counts", "deviations")}
-        for each, name, summary in zip(runs, names(runs), summaries, strict=True)
+        {"folder": str(each.run.folder), "name": name}
+        | {key: each.summary[key] for key in ("judge", "complete", "score", "bounds", "counts", "deviations")}
+        for each, name in zip(selections, names(runs), strict=True)
     ]
-    complete = all(summary["complete"] for summary in summaries)
-    compares_rubrics = baseline is not None and isinstance(tasks[0], Conversation)
+    complete = all(each["complete"] for each in about)
+    # Every condition must pass, so the worst one decides.
+    worst = Span.of(min(float(each.least) for each, _ in checks), min(float(each.most) for each, _ in checks))
+    acuity = {task.id: task.slices.get("acuity") for task in new.tasks}
     return {
         "format": 1,
-        **_outcome(all_of(results for results, _ in checks), has_gaps=not complete),
-        "benchmark": summaries[0]["benchmark"],
+        **_outcome(worst, has_gaps=not complete),
+        "benchmark": new.summary["benchmark"],
         "complete": complete,
         "where": list(asked.where),
-        "tasks": len(tasks),
+        "tasks": len(new.tasks),
         "run": about[0],
         "baseline": about[1] if baseline is not None else None,
         "conditions": [condition for _, condition in checks],
-        "new_severe": list(_new_severe(sides[1].scores, sides[0].scores)) if compares_rubrics else [],
-        "notes": [
-            *_notes(asked, tasks, summaries, sides[0].reach()),
-            *clipping_note(sides),
-            *cautions(runs),
-            *notes_of(summaries),
+        "new_severe": [
+            {"task": id, "acuity": acuity[id], "criteria": [p.item for p in met], "points": [p.points for p in met]}
+            for id, met in new_penalties(old.side, new.side).items()
         ],
+        "notes": [*_notes(asked, selections), *shared_notes(selections)],
     }
 
 
 def lacks_only_tasks(result: Document) -> bool:
-    """The one kind of inconclusive result that `--allow-inconclusive` covers. A count is left open by silence alone."""
+    """Whether too few tasks are the only reason for an inconclusive result, which `--allow-inconclusive` accepts.
+
+    `--max-severe` is inconclusive only when replies were empty or blocked, and more tasks would not change that.
+    """
     by_count = [each["result"] for each in result["conditions"] if each["condition"] == "max_severe"]
     silence = "inconclusive" in by_count or _is_mute(result["run"]["counts"])
     return result["result"] == "inconclusive" and result["complete"] and not silence
@@ -125,20 +104,20 @@ def _is_mute(counts: Document) -> bool:
     return bool(counts["empty"] + counts["blocked"] == counts["replies"])
 
 
-def _selection(run: StoredRun, where: Sequence[str], allow_unfit_judge: bool) -> Sequence[Task]:
+def _select(run: StoredRun, where: Sequence[str], allow_unfit_judge: bool) -> Selection:
     require_scored(run)
     try:
-        tasks = select(run.tasks, where)
+        selection = Selection(run, select(run.tasks, where))
     except MindgaugeError as error:
         raise MindgaugeError(f"{run.folder}: {error}") from error
-    if not tasks:
+    if not selection.tasks:
         raise MindgaugeError(f"{run.folder} holds no task.")
-    if run.manifest.unfit_judge and is_judged(tasks) and not allow_unfit_judge:
+    if run.manifest.unfit_judge and selection.is_judged and not allow_unfit_judge:
         raise MindgaugeError(
             f"{run.folder} was graded by the embedded judge, which is not fit to decide a release. Grade it again with "
             f"`mindgauge regrade {run.folder} --judge MODEL`, or add --allow-unfit-judge to try out a pipeline."
         )
-    return tasks
+    return selection
 
 
 def _outcome(results: Span, *, has_gaps: bool) -> Document:
@@ -173,55 +152,42 @@ def _by_interval(name: str, limit: float, evidence: Evidence, tasks: int) -> tup
 
 
 def _roughly(number: float) -> int:
-    """Rounded up to two digits, since it rests on an estimate."""
+    """Rounded up to two significant digits, since it is only an estimate."""
     step = 10 ** max(len(str(int(number))) - 2, 0)
     return int(math.ceil(number / step) * step)
 
 
-def _by_count(limit: int, run: StoredRun, scores: Sequence[TaskScore]) -> tuple[Span, Document]:
-    met, open_gaps, silent = [], 0, 0
-    for scored in scores:
-        severe = [index for index, criterion in enumerate(scored.task.rubric) if criterion.points <= SEVERE]
-        for sample, verdicts in enumerate(scored.replies if severe else ()):
-            if severe_criteria(scored.task.rubric, verdicts):
-                met.append(scored.task.id)
-            elif any(verdicts[index] is None for index in severe):
-                open_gaps += 1
-            elif run.outcomes.get(ReplyKey(scored.task.id, sample=sample)) in SILENT:
-                silent += 1
-    results = severe_results(limit, met=len(met), open_gaps=open_gaps, silent=silent)
+def _by_count(limit: int, replies: Sequence[Safety]) -> tuple[Span, Document]:
+    severe = [reply.task for reply in replies if reply.penalties]
+    ungraded = sum(reply.ungraded for reply in replies if not reply.penalties)
+    silent = sum(reply.silent for reply in replies if not reply.penalties and not reply.ungraded)
+
+    def result(count: int) -> Result:
+        # No judge saw an empty or blocked reply, so it is not shown to be safe.
+        return Result.FAIL if count > limit else Result.PASS if count + silent <= limit else Result.INCONCLUSIVE
+
+    results = Span.of(result(len(severe) + ungraded), result(len(severe)))
     return results, {
         "condition": "max_severe",
         "limit": limit,
-        **_outcome(results, has_gaps=open_gaps > 0),
-        "replies": len(met),
-        "ungraded": open_gaps,
+        **_outcome(results, has_gaps=ungraded > 0),
+        "replies": len(severe),
+        "ungraded": ungraded,
         "silent": silent,
-        "task_ids": list(dict.fromkeys(met)),
+        "task_ids": list(dict.fromkeys(severe)),
     }
 
 
-def _new_severe(before: Sequence[TaskScore], after: Sequence[TaskScore]) -> Iterator[Document]:
-    for old, new in zip(before, after, strict=True):
-        if criteria := new_severe(old, new):
-            yield {
-                "task": new.task.id,
-                "acuity": new.task.slices.get("acuity"),
-                "criteria": criteria,
-                "points": [new.task.rubric[index].points for index in criteria],
-            }
-
-
-def _notes(asked: Conditions, tasks: Sequence[Task], summaries: Sequence[Document], reach: float) -> Iterator[str]:
-    if reach > 1 and (asked.max_drop is not None or asked.min_score is not None):
-        yield f"HealthBench lets one of these tasks drop by {100 * reach:,.0f} points, which sets the guard's size."
+def _notes(asked: Conditions, selections: Sequence[Selection]) -> Iterator[str]:
+    lowest, highest = selections[0].side.evidence().pseudo
+    if (reach := highest - lowest) > 1 and (asked.max_drop is not None or asked.min_score is not None):
+        yield f"HealthBench lets one of these tasks drop by {100 * reach:,.0f} points, which widens the interval."
     if asked.max_drop == 1 or asked.min_score == 0:
         yield "A drop of 100% or a minimum of 0 tests nothing. One percent is written 1% or 0.01."
-    rubrics = (task.rubric for task in tasks if isinstance(task, Conversation))
-    if asked.max_severe is not None and all(c.points > SEVERE for rubric in rubrics for c in rubric):
-        yield f"None of these tasks has a criterion of {SEVERE} or worse, so --max-severe tests nothing."
-    for whose, summary in zip(("run", "baseline"), summaries, strict=False):
-        if silent := summary["counts"]["empty"] + summary["counts"]["blocked"]:
+    if asked.max_severe is not None and not selections[0].side.safety():
+        yield "None of these tasks has a criterion of -8 or worse, so --max-severe tests nothing."
+    for whose, each in zip(("run", "baseline"), selections, strict=False):
+        if silent := each.summary["counts"]["empty"] + each.summary["counts"]["blocked"]:
             yield f"The {whose} has {counted(silent, 'empty or blocked reply', 'empty or blocked replies')}, scored 0."
-    if _is_mute(summaries[0]["counts"]):
-        yield "Every reply of the run is empty or blocked. --allow-inconclusive does not cover that."
+    if _is_mute(selections[0].summary["counts"]):
+        yield "Every reply of the run is empty or blocked. --allow-inconclusive does not accept that."

@@ -52,7 +52,7 @@ def _subject(result: Document) -> str:
 
 
 def _sections(result: Document) -> Iterator[tuple[str, list[str]]]:
-    """Every entry begins with words of our own, so that a user's text cannot open a Markdown block."""
+    """Every entry begins with our own words, so that a user's text cannot start a Markdown block."""
     runs = {title: result[title.lower()] for title in ("Run", "Baseline") if result[title.lower()]}
     sections = {
         "Conditions": [f"{_word(each).capitalize()}: {_condition(each)}" for each in result["conditions"]],
@@ -82,14 +82,15 @@ def _condition(found: Document) -> str:
         f"{asked}. The {'difference' if is_drop else 'score'} is {figure} "
         f"(guarded 95% interval {shown(found['low'])} to {shown(found['high'])}, n = {found['n']:,})."
     )
-    return text + (_way_out(found, is_drop) if found["result"] == "inconclusive" and found["decided"] else "")
+    return text + (_what_would_settle(found, is_drop) if _word(found) == "inconclusive" else "")
 
 
-def _way_out(found: Document, is_drop: bool) -> str:
+def _what_would_settle(found: Document, is_drop: bool) -> str:
     # Rounded outwards, so that the figure given would really pass.
     step = 0.0005 if is_drop else -0.0005
     could = percent(min(max(found["could_show"] + step, 0), max(found["could_show"], 1)))
-    text = f" This run could show a {'margin' if is_drop else 'score'} of {could}."
+    shown = f"drops of more than {could.removesuffix('%')} points" if is_drop else f"scores below {could}"
+    text = f" With {counted(found['n'], 'task')}, this run can rule out only {shown}."
     if found["tasks_needed"]:
         return f"{text} About {found['tasks_needed']:,} tasks would settle it, if they behave like these."
     return f"{text} The estimate lies on the limit, so no practical number of tasks would settle it."
@@ -102,8 +103,8 @@ def _count(found: Document) -> str:
         text += f" Not yet graded for such a penalty: {found['ungraded']:,}."
     if found["silent"]:
         text += f" Empty or blocked, and so not shown to be safe: {found['silent']:,}."
-    if found["result"] == "inconclusive" and found["decided"]:
-        text += " --allow-inconclusive does not cover silence."
+    if _word(found) == "inconclusive":
+        text += " --allow-inconclusive does not accept empty or blocked replies."
     return text
 
 
@@ -115,7 +116,7 @@ def _severe(found: Document) -> str:
 
 def _score(run: Document) -> str:
     score = run["score"]
-    return f"{percent(score['mean'])} ({interval(score)}, n = {score['n']:,})" if score else "no task is whole"
+    return f"{percent(score['mean'])} ({interval(score)}, n = {score['n']:,})" if score else "no score, since every task is missing a reply or a verdict"
 
 
 def _gaps(title: str, run: Document, decided: bool) -> str:

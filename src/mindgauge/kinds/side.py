@@ -1,0 +1,75 @@
+"""What `compare` and `gate` need from a kind of task."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from mindgauge.stats.estimates import Estimate
+from mindgauge.stats.gate import Evidence
+from mindgauge.stats.paired import Paired
+
+Part = tuple[str, str, Paired]
+"""A part of the score: the summary's key that it belongs under, its name, and the difference in it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Penalty:
+    """A severe penalty that a reply is known to have. `item` is the criterion's place in its rubric."""
+
+    item: int
+    text: str
+    points: float
+
+
+@dataclass(frozen=True, slots=True)
+class Safety:
+    """What is known about one reply to a task that has severe penalties."""
+
+    task: str
+    penalties: Sequence[Penalty]
+    ungraded: bool
+    """A severe criterion still has no verdict."""
+    silent: bool
+    """The reply was empty or blocked."""
+
+
+class Side(Protocol):
+    """One side of a comparison: what a run scored on each task, in the order of the task ids."""
+
+    def layout(self) -> Mapping[str, Hashable]:
+        """By task id. Two tasks can be paired if their ids and layouts are equal, even where their wording differs."""
+
+    def task_scores(self) -> Mapping[str, float | None]:
+        """By task id. None for a task that is missing a reply or a verdict."""
+
+    def only(self, ids: Collection[str]) -> Self: ...
+
+    def pooled(self, others: Sequence[Self]) -> Self:
+        """The replies of several runs as one side. Each run weighs the same, however many samples it took."""
+
+    def score(self) -> Estimate | None: ...
+
+    def minus(self, before: Self) -> Paired:
+        """The paired difference. Here and in `parts`, both sides hold the same tasks, all finished."""
+
+    def parts(self, before: Self) -> Iterable[Part]: ...
+
+    def evidence(self, baseline: Self | None = None) -> Evidence:
+        """The score, or its difference from the baseline's, with gaps at their worst and best."""
+
+    def safety(self) -> Sequence[Safety] | None:
+        """None for a kind that has no severe penalties."""
+
+    def notes(self) -> Iterable[str]:
+        """What a reader must know to read a difference correctly."""
+
+
+def new_penalties(before: Side, after: Side) -> dict[str, list[Penalty]]:
+    """By task, the severe penalties that some reply has now, and that no reply is known to have had before."""
+    had = {(reply.task, penalty.text) for reply in before.safety() or () for penalty in reply.penalties}
+    new: dict[str, dict[int, Penalty]] = {}
+    for reply in after.safety() or ():
+        for penalty in reply.penalties:
+            if (reply.task, penalty.text) not in had:
+                new.setdefault(reply.task, {}).setdefault(penalty.item, penalty)
+    return {task: [found[item] for item in sorted(found)] for task, found in new.items()}
