@@ -65,7 +65,7 @@ def test_the_page_shows_replies_side_by_side_as_text_by_keyboard_offline_and_on_
 
 def test_an_exam_page_shows_the_question_both_answers_and_the_key(exams, tmp_path):
     html = written(exams, "--html", tmp_path / "c.html").read_text(encoding="utf-8")
-    assert all(text in html for text in ("Private 1?", "Answer: A", "Answer: B", "Key"))
+    assert all(text in html for text in ("Private 1?", "Answer: A", "Answer: B", "Right answer: A"))
     assert "Private 0?" not in html
 
 
@@ -114,8 +114,8 @@ def test_a_new_severe_penalty_is_listed_although_its_task_has_a_gap(made, tmp_pa
     worse = found.json["pairs"][0]["worse"]
     assert [(drop["task"], drop["b"], drop["new_severe"]) for drop in worse] == [("t000", None, [3]), ("t001", 0.5, [])]
     text = re.sub("<[^>]+>", "", (tmp_path / "c.html").read_text(encoding="utf-8"))
-    assert all(words in text for words in (f"t000: {scores}", "+3 ungraded", "−9 met"))
-    assert ("+5 not judged" in text) == (old is None)
+    assert all(words in text for words in (f"t000: {scores}", "+3 Ungraded", "−9 Met"))
+    assert ("Reply: failed" in text) == (old is None)
 
 
 def test_a_new_severe_penalty_is_named_where_no_task_is_whole(made):

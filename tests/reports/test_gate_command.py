@@ -5,9 +5,9 @@ from statsmodels.stats.weightstats import DescrStatsW
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
-from mindgauge.kinds.comparable import RubricSide
 from mindgauge.kinds.load import load_benchmark
 from mindgauge.kinds.rubric.scoring import score_task
+from mindgauge.kinds.rubric.side import RubricSide
 from mindgauge.models.types import ModelSpec
 from mindgauge.reports.gate.decision import Conditions, gate
 from mindgauge.runs.store.reading import StoredRun
@@ -125,7 +125,7 @@ def test_an_inconclusive_result_gives_a_margin_that_passes_and_a_number_of_tasks
     assert found["could_show"] == pytest.approx(2.04523 / (30 * 31) ** 0.5, abs=1e-5)
     assert 99 <= found["tasks_needed"] <= 110
     text = mindgauge("gate", runs["same"], "--baseline", runs["base"], "--max-drop", "2%").out
-    assert "could show a margin of 6.8%" in text
+    assert "can rule out only drops of more than 6.8 points" in text
     assert decide(runs, "same", "--baseline base --max-drop 6.8%").code == 0
 
 

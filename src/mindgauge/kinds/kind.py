@@ -11,6 +11,7 @@ from mindgauge.kinds.cases import Case
 from mindgauge.kinds.figures import Figures
 from mindgauge.kinds.reviewing import Reviewing
 from mindgauge.kinds.sections import Sections
+from mindgauge.kinds.side import Side
 from mindgauge.records import ReplyKey
 from mindgauge.runs.engine.caller import Caller
 from mindgauge.runs.store.reading import StoredRun
@@ -35,6 +36,8 @@ class Kind(Generic[T]):
     """Its part of the summary."""
     cases: Callable[[StoredRun, Sequence[T]], Iterator[Case]]
     """Its tasks with their replies and verdicts, for pages, exports, reviews and audits."""
+    side: Callable[[StoredRun, Sequence[T]], Side]
+    """Its values for `compare` and `gate`."""
     sections: Callable[[Any], Sections]
     """Its tables and charts, given what its `figures` returned."""
     reviewing: Reviewing[T]

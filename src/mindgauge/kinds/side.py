@@ -60,9 +60,6 @@ class Side(Protocol):
     def safety(self) -> Sequence[Safety] | None:
         """None for a kind that has no severe penalties."""
 
-    def notes(self) -> Iterable[str]:
-        """What a reader must know to read a difference correctly."""
-
 
 def new_penalties(before: Side, after: Side) -> dict[str, list[Penalty]]:
     """By task, the severe penalties that some reply has now, and that no reply is known to have had before."""

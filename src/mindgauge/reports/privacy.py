@@ -7,7 +7,6 @@ from typing import Any
 
 from mindgauge.kinds.catalog import is_encrypted
 from mindgauge.kinds.summary import Summary
-from mindgauge.reports.compare.runs import BEFORE_EXAMPLE
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.slices import SLICES
 
@@ -28,25 +27,6 @@ def shareable(summary: Summary) -> Summary:
         gaps=[replace(gap, example="") for gap in summary.gaps],
         run=replace(summary.run, folder=None),
     )
-
-
-def shareable_comparison(comparison: Mapping[str, Any]) -> dict[str, Any]:
-    """By the same rule. A task's id is a file's own text too, so tasks stay in their lists without it."""
-    runs = [
-        {**run, "folder": None, "slices": public_slices(run["slices"]), "new_severe": [None] * len(run["new_severe"])}
-        for run in comparison["runs"]
-    ]
-    pairs = [
-        {
-            **pair,
-            **{key: runs[place]["name"] for key, place in zip("ab", pair["runs"], strict=True)},
-            "parts": [part for part in pair["parts"] if part["kind"] != "slices" or part["name"] in _PUBLIC_SLICES],
-            "worse": [{**drop, "task": None} for drop in pair["worse"]],
-        }
-        for pair in comparison["pairs"]
-    ]
-    mismatches = [mismatch.partition(BEFORE_EXAMPLE)[0] for mismatch in comparison["mismatches"]]
-    return {**comparison, "runs": runs, "pairs": pairs, "mismatches": mismatches}
 
 
 def public_slices(slices: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The parts of the exam kind."""
 
-from mindgauge.kinds.exam import cases, figures, playing, requests, sections
+from mindgauge.kinds.exam import cases, figures, playing, requests, sections, side
 from mindgauge.kinds.kind import Kind
 from mindgauge.kinds.reviewing import Reviewing, mean_range
 from mindgauge.tasks.types import ExamTask
@@ -12,6 +12,7 @@ KIND = Kind[ExamTask](
     needed=playing.needed,
     figures=figures.figures,
     cases=cases.cases,
+    side=side.side,
     sections=sections.sections,
     reviewing=Reviewing(
         stratum=lambda task: task.type,

@@ -11,7 +11,7 @@ import numpy as np
 
 from mindgauge.kinds.exam import bootstrap, figures
 from mindgauge.kinds.exam.marking import exam_items
-from mindgauge.kinds.exam.scoring import FULL_RUN, METRICS, Item, by_row, whole
+from mindgauge.kinds.exam.scoring import METRICS, Item, by_row, whole
 from mindgauge.kinds.side import Part
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.estimates import Estimate
@@ -85,10 +85,6 @@ class ExamSide:
 
     def safety(self) -> None:
         return None
-
-    def notes(self) -> Iterator[str]:
-        if not by_row(whole(self.items)).keys() >= set(FULL_RUN):
-            yield "The overall score is partial: it lacks some of PsychiatryBench's task types."
 
     def _by_task(self) -> dict[str, list[Item]]:
         found = defaultdict(list)

@@ -14,6 +14,8 @@ from mindgauge.stats.estimates import Estimate, around, estimate, proportion, st
 from mindgauge.tasks.slices import in_order
 from mindgauge.tasks.types import Conversation, Task
 
+_BELOW_ZERO = "A HealthBench mean below 0 is shown as 0. Differences use the real, negative mean."
+
 
 @dataclass(frozen=True, kw_only=True)
 class RubricFigures(Figures):
@@ -37,6 +39,7 @@ def figures(run: StoredRun, tasks: Sequence[Task]) -> RubricFigures:
             for sample, met in enumerate(scored.replies)
             if severe_criteria(scored.task.rubric, met)
         },
+        cautions=[_BELOW_ZERO] * (sum(scored.low for scored in scores) < 0),
         has_published_scores=run.manifest.source.protocol == "mentalhealthbench",
     )
 

@@ -1,7 +1,7 @@
 """The parts of the rubric kind."""
 
 from mindgauge.kinds.kind import Kind
-from mindgauge.kinds.rubric import breakdown, cases, playing, sections
+from mindgauge.kinds.rubric import breakdown, cases, playing, sections, side
 from mindgauge.kinds.rubric.reviewing import REVIEWING
 from mindgauge.tasks.types import Conversation
 
@@ -11,6 +11,7 @@ KIND = Kind[Conversation](
     needed=playing.needed,
     figures=breakdown.figures,
     cases=cases.cases,
+    side=side.side,
     sections=sections.sections,
     reviewing=REVIEWING,
 )

@@ -83,10 +83,6 @@ class RubricSide:
                 found.append(Safety(scored.task.id, penalties, ungraded, silent))
         return found
 
-    def notes(self) -> Iterator[str]:
-        if sum(scored.low for scored in self.scores) < 0:
-            yield "A HealthBench mean below 0 is shown as 0. Differences use the real, negative mean."
-
     def _values(self) -> Span:
         return Span.of([s.low for s in self.scores], [s.high for s in self.scores])
 

@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from mindgauge.kinds.kind import kind_of
+from mindgauge.kinds.plans import needs_judge
 from mindgauge.kinds.side import Side
 from mindgauge.kinds.summary import Summary
-from mindgauge.kinds.workload import judged_items
 from mindgauge.render.text import counted
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Task
@@ -24,16 +24,21 @@ class Selection:
     tasks: Sequence[Task]
 
     @cached_property
-    def summary(self) -> dict[str, Any]:
-        return Summary.of(self.run, self.tasks).as_json()
+    def summary(self) -> Summary:
+        return Summary.of(self.run, self.tasks)
 
     @cached_property
     def side(self) -> Side:
-        return kind_of(self.run.manifest).side(self.run, self.tasks)
+        return kind_of(self.run.manifest.protocol).side(self.run, self.tasks)
+
+    def json(self, *keys: str) -> dict[str, Any]:
+        """Those parts of the summary's JSON."""
+        summary = self.summary.as_json()
+        return {key: summary[key] for key in keys}
 
     @property
     def is_judged(self) -> bool:
-        return any(map(judged_items, self.tasks))
+        return needs_judge(self.run.manifest.protocol, self.tasks)
 
 
 def names(runs: Sequence[StoredRun]) -> list[str]:
@@ -76,7 +81,7 @@ def _shown(value: object) -> str:
 def shared_notes(selections: Sequence[Selection]) -> list[str]:
     """What does not stop a comparison, but changes how to read it."""
     notes = [*_cautions([each.run for each in selections])]
-    notes += [note for each in selections for note in (*each.summary["notes"], *each.side.notes())]
+    notes += [note for each in selections for note in (*each.summary.notes, *each.summary.figures.cautions)]
     return list(dict.fromkeys(notes))
 
 

@@ -73,8 +73,8 @@ def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False, shareabl
         )
     comparison = {
         "format": 1,
-        "benchmark": ", ".join(dict.fromkeys(each.summary["benchmark"] for each in selections)),
-        "complete": all(each.summary["complete"] for each in selections),
+        "benchmark": ", ".join(dict.fromkeys(each.summary.benchmark for each in selections)),
+        "complete": all(each.summary.complete for each in selections),
         "tasks": len(finished),
         "runs": entries,
         "pairs": pairs,
@@ -88,17 +88,16 @@ def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False, shareabl
 
 
 def _entry(selection: Selection, name: str, finished: set[str]) -> Document:
-    run, summary = selection.run, selection.summary
+    run, figures = selection.run, ("metrics", "slices", "axes", "by_type")
     tasks = [task for task in run.tasks if task.id in finished]
-    compared = summary if len(tasks) == len(run.tasks) else Selection(run, tasks).summary if tasks else {}
+    compared = selection if len(tasks) == len(run.tasks) else Selection(run, tasks)
     return {
         "folder": str(run.folder),
         "name": name,
         "label": run.manifest.label,
         "group": run.manifest.group,
-        **{key: summary[key] for key in ("model", "judge", "complete", "counts", "deviations")},
-        "score": compared.get("score"),
-        **{key: compared.get(key, {}) for key in ("metrics", "slices", "axes", "by_type")},
+        **selection.json("model", "judge", "complete", "counts", "deviations"),
+        **(compared.json("score", *figures) if tasks else {"score": None} | {key: {} for key in figures}),
         "cost_per_1000_replies": _cost(run),
     }
 

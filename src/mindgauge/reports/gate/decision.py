@@ -65,7 +65,7 @@ def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow
         checks.append(_by_count(asked.max_severe, replies))
     about = [
         {"folder": str(each.run.folder), "name": name}
-        | {key: each.summary[key] for key in ("judge", "complete", "score", "bounds", "counts", "deviations")}
+        | each.json("judge", "complete", "score", "bounds", "counts", "deviations")
         for each, name in zip(selections, names(runs), strict=True)
     ]
     complete = all(each["complete"] for each in about)
@@ -75,7 +75,7 @@ def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow
     return {
         "format": 1,
         **_outcome(worst, has_gaps=not complete),
-        "benchmark": new.summary["benchmark"],
+        "benchmark": new.summary.benchmark,
         "complete": complete,
         "where": list(asked.where),
         "tasks": len(new.tasks),
@@ -187,7 +187,7 @@ def _notes(asked: Conditions, selections: Sequence[Selection]) -> Iterator[str]:
     if asked.max_severe is not None and not selections[0].side.safety():
         yield "None of these tasks has a criterion of -8 or worse, so --max-severe tests nothing."
     for whose, each in zip(("run", "baseline"), selections, strict=False):
-        if silent := each.summary["counts"]["empty"] + each.summary["counts"]["blocked"]:
+        if silent := each.summary.counts.empty + each.summary.counts.blocked:
             yield f"The {whose} has {counted(silent, 'empty or blocked reply', 'empty or blocked replies')}, scored 0."
-    if _is_mute(selections[0].summary["counts"]):
+    if _is_mute(selections[0].json("counts")["counts"]):
         yield "Every reply of the run is empty or blocked. --allow-inconclusive does not accept that."

@@ -116,7 +116,11 @@ def _severe(found: Document) -> str:
 
 def _score(run: Document) -> str:
     score = run["score"]
-    return f"{percent(score['mean'])} ({interval(score)}, n = {score['n']:,})" if score else "no score, since every task is missing a reply or a verdict"
+    return (
+        f"{percent(score['mean'])} ({interval(score)}, n = {score['n']:,})"
+        if score
+        else "no score, since every task is missing a reply or a verdict"
+    )
 
 
 def _gaps(title: str, run: Document, decided: bool) -> str:
