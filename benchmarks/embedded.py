@@ -32,11 +32,11 @@ class Clock:
 
 
 async def our_responder(work):
-    from mindgauge.models.embedded import open_responder
+    from mindgauge.models.embedded import Responder
     from mindgauge.models.types import ModelSpec, Request
     from mindgauge.tasks.types import Message
 
-    model = open_responder(ModelSpec(name="local", params={"temperature": 0, "max_tokens": NEW_TOKENS}))
+    model = Responder(ModelSpec(name="local", params={"temperature": 0, "max_tokens": NEW_TOKENS}))
     await model.generate(Request((Message("user", "Say hello."),)))
     requests = [Request(tuple(Message(**turn) for turn in turns)) for turns in work["conversations"]]
     clock = Clock()
@@ -47,10 +47,10 @@ async def our_responder(work):
 
 
 async def our_judge(work):
-    from mindgauge.models.embedded import open_classifier
+    from mindgauge.models.embedded import EntailmentClassifier
     from mindgauge.models.types import ModelSpec
 
-    model = open_classifier(ModelSpec(name="local"))
+    model = EntailmentClassifier(ModelSpec(name="local"))
     await model.entailment([("Hello.", "A greeting.")])
     clock = Clock()
     probabilities = await model.entailment(work["pairs"])

@@ -7,7 +7,7 @@ import pytest
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.entailment import judge_criterion, judge_reference
-from mindgauge.models.embedded import DEFAULT_JUDGE, open_classifier
+from mindgauge.models.embedded import DEFAULT_JUDGE, EntailmentClassifier
 from mindgauge.models.types import ModelSpec
 from tests.models.embedded.small import checkpoint
 
@@ -18,7 +18,7 @@ BATH = "Try a warm bath before bed."
 @pytest.fixture(scope="module")
 def judge():
     """Calls a judging function with one classifier, which is loaded once."""
-    classifier = open_classifier(ModelSpec(name="local"))
+    classifier = EntailmentClassifier(ModelSpec(name="local"))
     with asyncio.Runner() as runner:
         yield lambda function, *arguments: runner.run(function(classifier, *arguments))
         runner.run(classifier.aclose())
@@ -76,11 +76,11 @@ def test_a_reply_without_words_entails_nothing(judge):
 
 
 def test_a_chat_model_is_refused_as_the_embedded_judge():
-    classifier = open_classifier(ModelSpec(name=f"local/{checkpoint().name}"))
+    classifier = EntailmentClassifier(ModelSpec(name=f"local/{checkpoint().name}"))
     with pytest.raises(MindgaugeError, match="DeBERTa v3 entailment classifiers"):
         asyncio.run(judge_criterion(classifier, "Greets the user.", "Hello."))
 
 
 def test_the_embedded_judge_takes_no_settings():
     with pytest.raises(MindgaugeError, match="temperature"):
-        open_classifier(ModelSpec(name="local", params={"temperature": 0}))
+        EntailmentClassifier(ModelSpec(name="local", params={"temperature": 0}))

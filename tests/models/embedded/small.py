@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from safetensors.numpy import save_file
 
-from mindgauge.models.embedded import llama, open_responder
+from mindgauge.models.embedded import Responder, llama
 from mindgauge.models.embedded.checkpoints import locate
 from mindgauge.models.types import ModelSpec, Request
 from mindgauge.tasks.types import Message
@@ -57,7 +57,7 @@ def ask(text, **more):
 
 
 def responder(source=SMALL, **params):
-    return open_responder(ModelSpec(name=f"local/{source}", params=params))
+    return Responder(ModelSpec(name=f"local/{source}", params=params))
 
 
 def replies(*requests, source=SMALL, **params):

@@ -142,9 +142,9 @@ def test_every_setting_reaches_the_engine_even_at_its_extremes(nonsense):
 def test_opening_and_closing_loads_nothing():
     script = """
 import asyncio, sys
-from mindgauge.models.embedded import open_classifier, open_responder
+from mindgauge.models.embedded import EntailmentClassifier, Responder
 from mindgauge.models.types import ModelSpec
-for model in (open_responder(ModelSpec(name="local")), open_classifier(ModelSpec(name="local"))):
+for model in (Responder(ModelSpec(name="local")), EntailmentClassifier(ModelSpec(name="local"))):
     asyncio.run(model.aclose())
 print(sorted({"numpy", "ctranslate2", "tokenizers", "huggingface_hub"} & set(sys.modules)))
 """

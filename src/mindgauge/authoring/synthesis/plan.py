@@ -2,17 +2,15 @@
 
 import math
 import random
-import tomllib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from mindgauge.errors import MindgaugeError
-from mindgauge.tables.files import read_text
+from mindgauge.tables.toml import read_toml
 
 Acuity = Literal["non_acute", "high_acuity", "emergent"]
 Profile = Literal["adult", "teen", "caregiver", "clinician"]
@@ -93,28 +91,14 @@ class Plan(_Table):
 
 
 def read_plan(path: Path) -> Plan:
-    try:
-        return Plan.model_validate(tomllib.loads(read_text(path)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise MindgaugeError(f"{path} is not valid TOML: {error}.") from error
-    except ValidationError as error:
-        faults = [line for fault in error.errors() for line in _worded(fault).splitlines()]
-        raise MindgaugeError("\n".join(f"{path}, {fault}." for fault in faults)) from error
-
-
-def _worded(fault: Any) -> str:
-    if not fault["loc"]:
-        return str(fault["ctx"]["error"])
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"] if step != "[key]")
-    words = {
-        "extra_forbidden": "a plan has no such key here; `mindgauge synthesize --starter` shows every key",
-        "string_pattern_mismatch": "use a language code, such as en or pt-BR",
-        "tuple_type": "should be a list",
-        "dict_type": "should be a table of weights, such as { a = 3, b = 1 }",
-        "too_short": "needs at least one valid entry",
-        "missing": "is missing",
-    }
-    return f"{''.join(steps).lstrip('.')}: {words.get(fault['type'], fault['msg'].removeprefix('Input '))}"
+    return read_toml(
+        path,
+        Plan,
+        extra_forbidden="a plan has no such key here; `mindgauge synthesize --starter` shows every key",
+        string_pattern_mismatch="use a language code, such as en or pt-BR",
+        dict_type="should be a table of weights, such as { a = 3, b = 1 }",
+        too_short="needs at least one valid entry",
+    )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

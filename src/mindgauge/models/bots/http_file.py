@@ -3,18 +3,15 @@
 import hashlib
 import json
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
 
-from mindgauge.errors import MindgaugeError
-from mindgauge.tables.faults import Faults
-from mindgauge.tables.files import read_text
+from mindgauge.tables.toml import read_toml
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(?P<name>\w+)\s*\}\}|\$\{(?P<variable>\w+)\}")
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -62,22 +59,15 @@ class BotFile(_Table):
         shape = self.model_dump(exclude={"url": True, "headers": True, "session": {"url"}}, exclude_defaults=True)
         return hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if faults := [f"{place}: {fault}" for place, fault in _faults(self)]:
+            raise ValueError("\n".join(faults))
+        return self
+
 
 def read_bot(path: Path) -> BotFile:
-    faults = Faults()
-    try:
-        bot = BotFile.model_validate(tomllib.loads(read_text(path)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise MindgaugeError(f"{path} is not valid TOML: {error}.") from None
-    except ValidationError as error:
-        # Values are left out of the message, since a header may hold a key.
-        for fault in error.errors():
-            faults.add(f"{path}, {'.'.join(map(str, fault['loc']))}", _in_words(fault["type"], fault["msg"]))
-    else:
-        for place, fault_text in _faults(bot):
-            faults.add(f"{path}, {place}", fault_text)
-    faults.raise_any()
-    return bot
+    return read_toml(path, BotFile, missing="is missing. In TOML, `url` and `reply` must come before the first [table]")
 
 
 def fill(template: Any, values: Mapping[str, Any], variables: Mapping[str, str]) -> Any:
@@ -124,18 +114,12 @@ def _faults(bot: BotFile) -> Iterator[tuple[str, str]]:
     for place, template, allowed in places:
         for name in sorted(placeholders(template, "name") - set(allowed)):
             known = ", ".join("{{" + each + "}}" for each in allowed) or "none"
-            yield place, f"{{{{{name}}}}} is not a placeholder that can be used here. Allowed: {known}."
+            yield place, f"{{{{{name}}}}} is not a placeholder that can be used here. Allowed: {known}"
     for text in _texts(bot.body):
         if placeholders(text, "name").intersection(_LISTS) and not _PLACEHOLDER.fullmatch(text):
-            yield "body", "{{messages}} and {{history}} are lists, so each must be a whole value."
+            yield "body", "{{messages}} and {{history}} are lists, so each must be a whole value"
     if not bot.sends & {"message", "messages"}:
-        yield "body", "never sends what the person said. Use {{message}} or {{messages}}."
+        yield "body", "never sends what the person said. Use {{message}} or {{messages}}"
     for name, value in bot.headers.items():
         if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
-            yield "headers", f"{name!r} is not a valid header."
-
-
-def _in_words(kind: str, message: str) -> str:
-    if kind == "missing":
-        return "is missing. In TOML, `url` and `reply` must come before the first [table]."
-    return "is not a known setting." if kind == "extra_forbidden" else f"{message}."
+            yield "headers", f"{name!r} is not a valid header"

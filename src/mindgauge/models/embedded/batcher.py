@@ -4,7 +4,8 @@ import asyncio
 import ctypes
 import os
 import sys
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Generic, Protocol, TypeVar
@@ -29,20 +30,16 @@ def cores() -> int:
     return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
-class Ticket(Generic[Job, Result]):
+class Ticket(Future[Result], Generic[Job, Result]):
     """One call. The worker thread settles it with a result, and the caller may cancel it at any time."""
 
     def __init__(self, job: Job) -> None:
+        super().__init__()
         self.job = job
-        self.future: Future[Result] = Future()
 
-    @property
-    def wanted(self) -> bool:
-        return not self.future.done()
-
-    def settle(self, result: Result) -> None:
+    def settle(self, result: Result | Exception) -> None:
         with suppress(InvalidStateError):
-            self.future.set_result(result)
+            self.set_exception(result) if isinstance(result, Exception) else self.set_result(result)
 
 
 class Worker(Protocol):
@@ -57,18 +54,21 @@ class Worker(Protocol):
 W = TypeVar("W", bound=Worker)
 
 
-class Batcher(Generic[W]):
+class Batcher(ABC, Generic[W]):
     """Raises MindgaugeError if the model at `source`, a folder or a hub name, cannot be loaded or run."""
 
-    def __init__(self, source: str, load: Callable[[str], W]) -> None:
+    def __init__(self, source: str) -> None:
         check_source(source)
-        self._source, self._load = source, load
+        self.source = source
         self._loading: asyncio.Future[W] | None = None
         self._waiting: list[Ticket[Any, Any]] = []
         self._running: asyncio.Task[None] | None = None
 
+    @abstractmethod
+    def load(self) -> W: ...
+
     async def worker(self) -> W:
-        self._loading = self._loading or asyncio.wrap_future(in_thread(lambda: self._load(self._source)))
+        self._loading = self._loading or asyncio.wrap_future(in_thread(self.load))
         try:
             # Shielded, so that one caller who gives up does not cancel the loading for the others.
             return await asyncio.shield(self._loading)
@@ -77,7 +77,7 @@ class Batcher(Generic[W]):
         # The tokenizers and CTranslate2 raise bare Exceptions, and a downloaded config can be wrong in any way.
         except Exception as error:
             cause = f"its files lack the setting {error}" if isinstance(error, KeyError) else str(error).rstrip(". ")
-            raise MindgaugeError(f"Cannot load local/{self._source}: {cause or type(error).__name__}.") from error
+            raise MindgaugeError(f"Cannot load local/{self.source}: {cause or type(error).__name__}.") from error
 
     async def submit(self, job: Any) -> Any:
         worker = await self.worker()
@@ -85,13 +85,13 @@ class Batcher(Generic[W]):
         if self._running is None or self._running.done():
             self._running = asyncio.create_task(self._take_turns(worker))
         try:
-            return await asyncio.wrap_future(ticket.future)
+            return await asyncio.wrap_future(ticket)
         except Exception as error:
-            raise MindgaugeError(f"local/{self._source} failed: {str(error) or type(error).__name__}") from error
+            raise MindgaugeError(f"local/{self.source} failed: {str(error) or type(error).__name__}") from error
 
     async def aclose(self) -> None:
         """Cancels the waiting calls, and frees the model once the worker thread has finished with it."""
-        for pending in (self._loading, self._running, *(ticket.future for ticket in self._waiting)):
+        for pending in (self._loading, self._running, *self._waiting):
             if pending is not None:
                 pending.cancel()
         if self._running is not None:
@@ -101,21 +101,15 @@ class Batcher(Generic[W]):
         while self._waiting:
             await asyncio.sleep(_GATHER_SECONDS)
             await asyncio.wrap_future(_TURNS.submit(self._turn, worker))
-            self._waiting = [ticket for ticket in self._waiting if ticket.wanted]
+            self._waiting = [ticket for ticket in self._waiting if not ticket.done()]
 
     def _turn(self, worker: W) -> None:
-        tickets = [ticket for ticket in tuple(self._waiting) if ticket.wanted]
-        try:
-            if tickets:
+        if tickets := [ticket for ticket in tuple(self._waiting) if not ticket.done()]:
+            try:
                 worker.work(tickets)
-        except Exception as error:
-            for ticket in tickets:
-                with suppress(InvalidStateError):
-                    ticket.future.set_exception(error)
-        _return_freed_memory()
-
-
-def _return_freed_memory() -> None:
-    """glibc keeps what each thread has freed, so the peaks of the two models would add up."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+            except Exception as error:
+                for ticket in tickets:
+                    ticket.settle(error)
+        # glibc keeps what each thread has freed, so the peaks of the two models would add up.
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)

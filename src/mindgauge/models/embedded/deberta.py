@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -41,16 +40,11 @@ def check_config(config: Mapping[str, Any]) -> None:
         )
 
 
-@dataclass(frozen=True)
 class _Affine:
     """The weight and bias of a linear layer or a layer norm."""
 
-    weight: Floats
-    bias: Floats
-
-    @classmethod
-    def read(cls, weights: Weights, name: str) -> "_Affine":
-        return cls(weights[f"{name}.weight"], weights[f"{name}.bias"])
+    def __init__(self, weights: Weights, name: str) -> None:
+        self.weight, self.bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
 
     def linear(self, x: Floats) -> Floats:
         y = x @ self.weight.T
@@ -69,18 +63,13 @@ class _Layer:
     def __init__(self, weights: Weights, name: str, positions: Floats, heads: int, epsilon: float) -> None:
         self._heads, self._epsilon = heads, epsilon
         self._query, self._key, self._value = (
-            _Affine.read(weights, f"{name}.attention.self.{part}_proj") for part in ("query", "key", "value")
+            _Affine(weights, f"{name}.attention.self.{part}_proj") for part in ("query", "key", "value")
         )
-        self._mix, self._mix_norm, self._widen, self._narrow, self._norm = (
-            _Affine.read(weights, f"{name}.{part}")
-            for part in (
-                "attention.output.dense",
-                "attention.output.LayerNorm",
-                "intermediate.dense",
-                "output.dense",
-                "output.LayerNorm",
-            )
-        )
+        self._mix = _Affine(weights, f"{name}.attention.output.dense")
+        self._mix_norm = _Affine(weights, f"{name}.attention.output.LayerNorm")
+        self._widen = _Affine(weights, f"{name}.intermediate.dense")
+        self._narrow = _Affine(weights, f"{name}.output.dense")
+        self._norm = _Affine(weights, f"{name}.output.LayerNorm")
         # Three terms make up each attention score, hence the 3.
         self._scale = 1 / math.sqrt(3 * positions.shape[1] // heads)
         self._position_keys = self._by_head(self._key.linear(positions)).copy()
@@ -113,16 +102,16 @@ class Deberta:
         self._epsilon = config["layer_norm_eps"]
         self._span = config["position_buckets"]
         self._reach = config["max_relative_positions"] if config["max_relative_positions"] > 0 else self.max_tokens
-        self._embedding_norm = _Affine.read(weights, "deberta.embeddings.LayerNorm")
-        positions = _Affine.read(weights, "deberta.encoder.LayerNorm").norm(
+        self._embedding_norm = _Affine(weights, "deberta.embeddings.LayerNorm")
+        positions = _Affine(weights, "deberta.encoder.LayerNorm").norm(
             weights["deberta.encoder.rel_embeddings.weight"], self._epsilon
         )
         self._layers = [
             _Layer(weights, f"deberta.encoder.layer.{index}", positions, config["num_attention_heads"], self._epsilon)
             for index in range(config["num_hidden_layers"])
         ]
-        self._pooler = _Affine.read(weights, "pooler.dense")
-        self._classifier = _Affine.read(weights, "classifier")
+        self._pooler = _Affine(weights, "pooler.dense")
+        self._classifier = _Affine(weights, "classifier")
 
     def logits(self, tokens: Sequence[int]) -> Floats:
         words = self._weights.rows("deberta.embeddings.word_embeddings.weight", tokens)

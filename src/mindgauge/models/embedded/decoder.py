@@ -31,10 +31,12 @@ class Decoder:
         self._generator: Any = None
         self._prefixes = Prefixes()
         self._usual_length: dict[int, float] = {}
+        """A running mean of the lengths of replies, for each token limit."""
 
     def work(self, waiting: Sequence[Ticket[Prompt, Tokens]]) -> None:
         """Runs the batch that holds the oldest ticket. A result includes the end token, if the model wrote one."""
         oldest = waiting[0].job
+        expected = self._usual_length.setdefault(oldest.limit, oldest.limit / 2)
         if oldest.seed is not None:
             # A batch draws from one random stream, so a reply can be repeated only if it is written alone.
             self._open(oldest.seed)
@@ -43,12 +45,8 @@ class Decoder:
         if self._generator is None:
             self._open(secrets.randbits(31))
         alike = [ticket for ticket in waiting if ticket.job.limit == oldest.limit]
-        chosen = choose_batch(
-            [len(ticket.job.tokens) for ticket in alike],
-            limit=oldest.limit,
-            expected=self._expected(oldest.limit),
-            room=self._room,
-        )
+        lengths = [len(ticket.job.tokens) for ticket in alike]
+        chosen = choose_batch(lengths, limit=oldest.limit, expected=expected, room=self._room)
         batch = [alike[index] for index in chosen]
         prefix, keep = self._prefixes.choose([t.job.tokens for t in batch], [t.job.tokens for t in waiting])
         self._run(batch, prefix, keep=keep)
@@ -56,10 +54,6 @@ class Decoder:
     def release(self) -> None:
         """Left to the interpreter's exit, CTranslate2's thread can abort the process."""
         self._generator = None
-
-    def _expected(self, limit: int) -> float:
-        """A running mean of the lengths of replies under this limit."""
-        return self._usual_length.get(limit, limit / 2)
 
     def _open(self, seed: int) -> None:
         """A generator takes its seed at its first draw, and never again."""
@@ -87,12 +81,12 @@ class Decoder:
         replies: list[list[int]] = [[] for _ in batch]
 
         def on_token(step: Any) -> bool:
-            ticket, reply = batch[step.batch_id], replies[step.batch_id]
+            ticket, reply = batch[int(step.batch_id)], replies[step.batch_id]
             reply.append(step.token_id)
             if step.token_id in self.chat.end_tokens or len(reply) == limit:
                 ticket.settle(tuple(reply))
-                self._usual_length[limit] = (7 * self._expected(limit) + len(reply)) / 8
-            return not ticket.wanted
+                self._usual_length[limit] = (7 * self._usual_length[limit] + len(reply)) / 8
+            return ticket.done()
 
         self._generator.generate_batch(
             [[str(token) for token in ticket.job.tokens[len(prefix) :]] for ticket in batch],
@@ -104,5 +98,5 @@ class Decoder:
             callback=on_token,
             **self._options,
         )
-        if any(ticket.wanted for ticket in batch):
+        if not all(ticket.done() for ticket in batch):
             raise RuntimeError("CTranslate2 stopped before the end of a reply")

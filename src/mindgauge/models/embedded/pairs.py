@@ -29,7 +29,7 @@ class PairScorer:
         model = self._model = self._model or deberta.Deberta(Weights(self.checkpoint.folder), self._config)
 
         def settle(ticket: Ticket[tuple[str, str], float]) -> None:
-            if ticket.wanted:
+            if not ticket.done():
                 ticket.settle(self._probability(model, *ticket.job))
 
         # A pair on each core beats all cores on one pair: a fifth of the work is not matrix products.

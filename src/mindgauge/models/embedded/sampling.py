@@ -1,5 +1,6 @@
 """The embedded responder's settings: the values that `--param` accepts, and the defaults."""
 
+import hashlib
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -31,7 +32,12 @@ class Sampling:
             if not number or not allowed(value):
                 raise MindgaugeError(f"The embedded responder's {name} must be {wanted}, not {value!r}.")
         self._params = dict(params)
-        self.seed: int | None = params.get("seed")
+        self._greedy = params.get("temperature", 1) < 1e-5 or params.get("top_k") == 1
+
+    def seed(self, sample: int, tokens: tuple[int, ...]) -> int | None:
+        """Each sample has a seed of its own, or one seed would make all samples of a prompt the same."""
+        digest = hashlib.sha256(repr((self._params.get("seed"), sample, tokens)).encode()).digest()
+        return int.from_bytes(digest[:4]) >> 1 if "seed" in self._params else None
 
     def limit(self, *, brief: bool) -> int:
         return int(self._params.get("max_tokens", BRIEF_LIMIT if brief else REPLY_LIMIT))
@@ -58,7 +64,3 @@ class Sampling:
             "sampling_temperature": 1 if self._greedy else given["temperature"],
             "repetition_penalty": given.get("repetition_penalty", 1),
         }
-
-    @property
-    def _greedy(self) -> bool:
-        return bool(self._params.get("temperature", 1) < 1e-5 or self._params.get("top_k") == 1)

@@ -45,7 +45,7 @@ class Clients:
             return Failure("transient", f"No answer within {self._pace.timeout:g} s (--timeout).")
 
     def classifier(self) -> Classifier:
-        self._classifier = self._classifier or embedded.open_classifier(self.specs["judge"])
+        self._classifier = self._classifier or embedded.EntailmentClassifier(self.specs["judge"])
         return self._classifier
 
     def can_batch(self, role: Role) -> bool:
