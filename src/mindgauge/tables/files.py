@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path, PurePath, PurePosixPath
+from pathlib import Path, PurePath
 from typing import IO
 
 from charset_normalizer import from_bytes
@@ -181,7 +181,7 @@ def _unzip(file: File, layers: int, room: int) -> list[File]:
         return [file]
     if "[Content_Types].xml" in names or "mimetype" in names:
         raise MindgaugeError(f"{file.name} is an office document, but not xlsx. Save it as xlsx or CSV.")
-    visible = [n for n in names if not n.endswith("/") and not PurePosixPath(n).name.startswith((".", "~$"))]
+    visible = [n for n in names if not n.endswith("/") and not PurePath(n).name.startswith((".", "~$"))]
     wanted = [n for n in visible if n.lower().endswith(_DATA_SUFFIXES)] or visible
     if not wanted:
         raise MindgaugeError(f"{file.name} is an empty archive.")

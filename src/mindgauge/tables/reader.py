@@ -47,10 +47,6 @@ def read_table(
     return accept(fitting, faults)[0]
 
 
-def read_tables(file: File) -> tuple[Table, ...]:
-    return accept(parse_tables(file), None)
-
-
 def columns_found(table: Table) -> str:
     return f"Its columns are: {', '.join(quoted(column) for column in table.columns[:30])}."
 

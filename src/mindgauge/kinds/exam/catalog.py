@@ -4,8 +4,7 @@ from pathlib import Path
 
 from mindgauge.kinds.exam.reading import readback
 from mindgauge.kinds.exam.reading.fields import COLUMNS
-from mindgauge.kinds.exam.reading.mentat import read_mentat
-from mindgauge.kinds.exam.reading.open_data import read_kqa, read_medqa_psych, read_mentaldx
+from mindgauge.kinds.exam.reading.open_data import read_kqa, read_medqa_psych, read_mentaldx, read_mentat
 from mindgauge.kinds.exam.reading.reader import read
 from mindgauge.kinds.task_files import CatalogEntry, TaskFiles
 from mindgauge.tasks.downloads import Download
