@@ -13,7 +13,7 @@ from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.tables.files import File, read_file
-from mindgauge.tables.reader import read_tables
+from mindgauge.tables.reader import accept, parse_tables
 
 NEAR = 0.5
 """Two texts are near-duplicates from this Jaccard similarity of their word pairs."""
@@ -95,7 +95,7 @@ def read_corpus(path: Path) -> list[str]:
 
 def _texts(file: File) -> Iterator[str]:
     if file.is_workbook:
-        for table in read_tables(file):
+        for table in accept(parse_tables(file), None):
             yield "\n".join(table.columns)
             yield from ("\n".join(map(str, row.values.values())) for row in table.rows)
     else:
