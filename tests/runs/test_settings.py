@@ -1,4 +1,5 @@
 from datetime import date
+from inspect import signature
 
 import pytest
 
@@ -66,5 +67,5 @@ def test_settings_are_json_where_they_read_as_json_and_nest_at_dots():
 
 
 def test_the_defaults_that_help_shows_are_the_real_ones():
-    shown = Pace(concurrency=options.CONCURRENCY, max_retries=options.MAX_RETRIES, timeout=options.TIMEOUT)
-    assert shown == Pace()
+    shown = {name: parameter.default for name, parameter in signature(options.pace).parameters.items()}
+    assert Pace(**shown) == Pace()

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -19,40 +19,30 @@ Size = Annotated[int, Option("--limit", metavar="N", min=1, help="How many tasks
 
 
 @app.command("judge")
+@o.with_options(o.judge, o.pace)
 def against_physicians(
     labels: Annotated[str, Argument(metavar="kqa|healthbench", help="The set of public labels.")],
     judge: o.Judge = None,
     like: Annotated[
         Path | None, Option("--like", metavar="RUN", help="Audit this run's judge, with its prompt, mode and settings.")
     ] = None,
-    judge_base_url: o.JudgeBaseUrl = None,
-    judge_api_key_env: o.JudgeApiKeyEnv = None,
-    judge_param: o.JudgeParam = None,
-    judge_price: o.JudgePrice = None,
-    judge_prompt: o.JudgePrompt = None,
-    judge_mode: o.JudgeMode = "each",
     data: Annotated[Path | None, Option("--data", metavar="PATH", help="A local copy of the labels.")] = None,
     limit: Annotated[int | None, Option("--limit", metavar="N", help="A seeded sample of N replies.")] = None,
     seed: o.Seed = 0,
-    concurrency: o.Concurrency = o.CONCURRENCY,
-    max_retries: o.MaxRetries = o.MAX_RETRIES,
-    timeout: o.Timeout = o.TIMEOUT,
-    max_cost: o.MaxCost = None,
-    batch: o.Batch = False,
-    dry_run: o.DryRun = False,
     out: o.Out = None,
     html: o.Html = None,
     as_json: o.Json = False,
+    **options: Any,
 ) -> None:
     """Measure a judge against physicians' public labels."""
-    judging, pace = judge_of(locals()), pace_of(locals())
+    judging, pace = judge_of(options), pace_of(options)
     from mindgauge.audit.physicians.results import judge_to_audit, public_plan
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.reports.progress import download_progress
     from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(like) if like else None
-    protect_inputs([run] if run else [], html, also=[data, judge_prompt])
+    protect_inputs([run] if run else [], html, also=[data, judging.judge_prompt])
     chosen, protocol = judge_to_audit(judging, run)
     with download_progress() as progress:
         plan = public_plan(labels, chosen, protocol, data=data, limit=limit, seed=seed, progress=progress)
@@ -60,57 +50,40 @@ def against_physicians(
 
 
 @app.command()
+@o.with_options(o.judge, o.pace)
 def correct(
     folder: o.RunFolder,
     judge: o.Judge,
-    judge_base_url: o.JudgeBaseUrl = None,
-    judge_api_key_env: o.JudgeApiKeyEnv = None,
-    judge_param: o.JudgeParam = None,
-    judge_price: o.JudgePrice = None,
-    judge_prompt: o.JudgePrompt = None,
-    judge_mode: o.JudgeMode = "each",
     limit: Size = 100,
     seed: o.Seed = 0,
-    concurrency: o.Concurrency = o.CONCURRENCY,
-    max_retries: o.MaxRetries = o.MAX_RETRIES,
-    timeout: o.Timeout = o.TIMEOUT,
-    max_cost: o.MaxCost = None,
-    batch: o.Batch = False,
-    dry_run: o.DryRun = False,
     out: o.Out = None,
     html: o.Html = None,
     as_json: o.Json = False,
+    **options: Any,
 ) -> None:
     """Correct a run's score, with a stronger judge on a sample."""
-    judging, pace = judge_of(locals()), pace_of(locals())
+    judging, pace = judge_of({"judge": judge, **options}), pace_of(options)
     from mindgauge.audit.correction.stronger_judge import correction_plan
     from mindgauge.kinds.judges import make_judge
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.runs.store.reading import StoredRun
 
     run = StoredRun.open(folder)
-    protect_inputs([run], html, also=[judge_prompt])
+    protect_inputs([run], html, also=[judging.judge_prompt])
     plan, out = correction_plan(run, make_judge(judging, run.manifest.protocol), limit, seed, out)
     run_audit(plan, out, pace, as_json, html, run)
 
 
 def _add_probe(name: str, about: str) -> None:
     @app.command(name, help=about)
+    @o.with_options(o.judge_address, o.pace)
     def command(
         folder: o.RunFolder,
-        judge_base_url: o.JudgeBaseUrl = None,
-        judge_api_key_env: o.JudgeApiKeyEnv = None,
-        judge_price: o.JudgePrice = None,
         limit: Size = 100,
         seed: o.Seed = 0,
-        concurrency: o.Concurrency = o.CONCURRENCY,
-        max_retries: o.MaxRetries = o.MAX_RETRIES,
-        timeout: o.Timeout = o.TIMEOUT,
-        max_cost: o.MaxCost = None,
-        batch: o.Batch = False,
-        dry_run: o.DryRun = False,
         out: o.Out = None,
         as_json: o.Json = False,
+        **options: Any,
     ) -> None:
         options, pace = judge_of(locals()), pace_of(locals())
         from mindgauge.audit.jobs import judge_in

@@ -1,12 +1,13 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-CONCURRENCY, MAX_RETRIES, TIMEOUT = 32, 6, 600.0
-"""The defaults of Pace, which `--help` shows without loading it."""
+Command = Callable[..., None]
 
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
@@ -38,34 +39,6 @@ Seed = Annotated[int, Option("--seed", metavar="N", help="Seeds the sample.")]
 Judge = Annotated[
     str | None, Option("--judge", metavar="J", help="A model name, or `published` for the benchmark's own judge.")
 ]
-JudgeBaseUrl = Annotated[str | None, Option("--judge-base-url", metavar="U", help="The judge's address.")]
-JudgeApiKeyEnv = Annotated[
-    str | None,
-    Option("--judge-api-key-env", metavar="NAME", help="The environment variable that holds the judge's key."),
-]
-JudgeParam = Annotated[
-    list[str] | None, Option("--judge-param", metavar="KEY=VALUE", help="A setting for the judge. Repeatable.")
-]
-JudgePrice = Annotated[
-    str | None, Option("--judge-price", metavar="IN,OUT", help="The judge's USD for a million tokens.")
-]
-JudgePrompt = Annotated[
-    Path | None, Option("--judge-prompt", metavar="FILE", help="A prompt template for judging criteria.")
-]
-JudgeMode = Annotated[
-    str, Option("--judge-mode", metavar="each|together", help="One call for each criterion, or one for each reply.")
-]
-
-Concurrency = Annotated[
-    int, Option("--concurrency", metavar="N", help="The most calls in flight to each of the model and the judge.")
-]
-MaxRetries = Annotated[int, Option("--max-retries", metavar="N", help="Retries after a temporary error.")]
-Timeout = Annotated[float, Option("--timeout", metavar="S", help="Seconds for one attempt.")]
-MaxCost = Annotated[
-    float | None, Option("--max-cost", metavar="USD", help="Stop, resumably, before the run's spend passes this.")
-]
-Batch = Annotated[bool, Option("--batch", help="Use the Batch API of OpenAI or Anthropic: half price, up to a day.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Make no call; print calls, tokens and a price range.")]
 
 Html = Annotated[Path | None, Option("--html", metavar="FILE", help="Write a page that works offline.")]
 Shareable = Annotated[
@@ -73,3 +46,66 @@ Shareable = Annotated[
 ]
 TableFile = Annotated[Path | None, Option("--table", metavar="FILE", help="Write the results as .md, .csv or .tex.")]
 Figures = Annotated[Path | None, Option("--figures", metavar="DIR", help="Write the charts as SVG.")]
+
+
+def with_options(*groups: Command) -> Callable[[Command], Command]:
+    """Gives a command the parameters of each group as options. Their values arrive in its `**options`."""
+
+    def extend(command: Command) -> Command:
+        parameters: dict[str, Parameter] = {}
+        for function in (command, *groups):
+            for name, parameter in signature(function).parameters.items():
+                if parameter.kind != Parameter.VAR_KEYWORD:
+                    parameters.setdefault(name, parameter.replace(kind=Parameter.KEYWORD_ONLY))
+        vars(command)["__signature__"] = Signature(list(parameters.values()))
+        return command
+
+    return extend
+
+
+def model(
+    model: Model, base_url: BaseUrl = None, api_key_env: ApiKeyEnv = None, param: Param = None, price: Price = None
+) -> None: ...
+
+
+def reading(data: Data = None, type: Type = None, map: Map = None, key_base: KeyBase = None) -> None: ...
+
+
+def subset(where: Where = None, limit: Limit = None, seed: Seed = 0) -> None: ...
+
+
+def judge_address(
+    judge_base_url: Annotated[str | None, Option(metavar="U", help="The judge's address.")] = None,
+    judge_api_key_env: Annotated[
+        str | None, Option(metavar="NAME", help="The environment variable that holds the judge's key.")
+    ] = None,
+    judge_price: Annotated[str | None, Option(metavar="IN,OUT", help="The judge's USD for a million tokens.")] = None,
+) -> None: ...
+
+
+@with_options(judge_address)
+def judge(
+    judge: Judge = None,
+    judge_param: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="A setting for the judge. Repeatable.")
+    ] = None,
+    judge_prompt: Annotated[Path | None, Option(metavar="FILE", help="A prompt template for judging criteria.")] = None,
+    judge_mode: Annotated[
+        str, Option(metavar="each|together", help="One call for each criterion, or one for each reply.")
+    ] = "each",
+) -> None: ...
+
+
+def pace(
+    # These repeat the defaults of Pace, so that `--help` shows them without loading it.
+    concurrency: Annotated[int, Option(metavar="N", help="The most calls in flight to each model.")] = 32,
+    max_retries: Annotated[int, Option(metavar="N", help="Retries after a temporary error.")] = 6,
+    timeout: Annotated[float, Option(metavar="S", help="Seconds for one attempt.")] = 600.0,
+    max_cost: Annotated[
+        float | None, Option(metavar="USD", help="Stop before the run costs more than this. It can be resumed.")
+    ] = None,
+    batch: Annotated[
+        bool, Option("--batch", help="Use the Batch API of OpenAI or Anthropic: half price, up to a day.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Make no call; print calls, tokens and a price range.")] = False,
+) -> None: ...

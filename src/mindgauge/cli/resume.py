@@ -1,19 +1,13 @@
+from typing import Any
+
 from mindgauge.cli import options as o
 from mindgauge.cli.running import pace_of, show
 
 
-def command(
-    folder: o.RunFolder,
-    concurrency: o.Concurrency = o.CONCURRENCY,
-    max_retries: o.MaxRetries = o.MAX_RETRIES,
-    timeout: o.Timeout = o.TIMEOUT,
-    max_cost: o.MaxCost = None,
-    batch: o.Batch = False,
-    dry_run: o.DryRun = False,
-    as_json: o.Json = False,
-) -> None:
+@o.with_options(o.pace)
+def command(folder: o.RunFolder, as_json: o.Json = False, **options: Any) -> None:
     """Resume a run, and retry what failed."""
-    pace = pace_of(locals())
+    pace = pace_of(options)
     from mindgauge.api import result_of
     from mindgauge.kinds.plans import plan_resume
     from mindgauge.runs.store.reading import StoredRun

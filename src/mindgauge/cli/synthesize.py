@@ -1,7 +1,7 @@
 """`mindgauge synthesize`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -23,19 +23,15 @@ def _print_starter(wanted: bool) -> None:
         raise Exit
 
 
+@o.with_options(o.model, o.pace)
 def command(
     plan: Annotated[Path, Argument(metavar="PLAN", help="A plan in TOML: topics, and the wanted mix.")],
-    model: o.Model,
     starter: Annotated[
         bool,
         Option(
             "--starter", help="Print a plan with the published mix, and stop.", callback=_print_starter, is_eager=True
         ),
     ] = False,
-    base_url: o.BaseUrl = None,
-    api_key_env: o.ApiKeyEnv = None,
-    param: o.Param = None,
-    price: o.Price = None,
     not_like: Annotated[
         Path | None,
         Option("--not-like", metavar="FILE", help="Reject text that shares 8 words in a row with this private file."),
@@ -43,22 +39,17 @@ def command(
     attempts: Annotated[
         int | None, Option("--attempts", metavar="N", min=1, max=100, help="Tries for each conversation. Default: 5.")
     ] = None,
-    concurrency: o.Concurrency = o.CONCURRENCY,
-    max_retries: o.MaxRetries = o.MAX_RETRIES,
-    timeout: o.Timeout = o.TIMEOUT,
-    max_cost: o.MaxCost = None,
-    batch: o.Batch = False,
-    dry_run: o.DryRun = False,
     out: o.Out = None,
     as_json: o.Json = False,
+    **options: Any,
 ) -> None:
     """Have a model write invented conversations from a plan, for experts to write rubrics for."""
-    pace = pace_of(locals())
+    pace = pace_of(options)
     from mindgauge.authoring.synthesis.job import new_job
     from mindgauge.authoring.synthesis.plan import read_plan
     from mindgauge.models.spec import model_spec
 
-    spec = model_spec(model, base_url=base_url, api_key_env=api_key_env, param=param, price=price)
+    spec = model_spec(options["model"], **{key: options[key] for key in ("base_url", "api_key_env", "param", "price")})
     job = new_job(read_plan(plan), plan.name, spec, out, attempts=attempts, not_like=not_like)
     _show(job, pace, as_json)
 
