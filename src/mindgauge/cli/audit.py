@@ -22,7 +22,6 @@ Size = Annotated[int, Option("--limit", metavar="N", min=1, help="How many tasks
 @o.with_options(o.judge, o.pace)
 def against_physicians(
     labels: Annotated[str, Argument(metavar="kqa|healthbench", help="The set of public labels.")],
-    judge: o.Judge = None,
     like: Annotated[
         Path | None, Option("--like", metavar="RUN", help="Audit this run's judge, with its prompt, mode and settings.")
     ] = None,
@@ -85,13 +84,13 @@ def _add_probe(name: str, about: str) -> None:
         as_json: o.Json = False,
         **options: Any,
     ) -> None:
-        options, pace = judge_of(locals()), pace_of(locals())
+        address, pace = judge_of(options), pace_of(options)
         from mindgauge.audit.jobs import judge_in
         from mindgauge.audit.probes.perturbations import modes_plan, probe_plan
         from mindgauge.runs.store.reading import StoredRun
 
         run = StoredRun.open(folder)
-        plan = (probe_plan if name == "probe" else modes_plan)(run, judge_in(run, options), limit, seed)
+        plan = (probe_plan if name == "probe" else modes_plan)(run, judge_in(run, address), limit, seed)
         run_audit(plan, out, pace, as_json)
 
 
