@@ -37,23 +37,35 @@ def write_rows(path, rows):
     return path
 
 
+def verdict(prompt, reason=""):
+    digit, meets = re.findall(r"#(\d)#", prompt)[-1], re.findall(r"meets <([\d?-]*)>", prompt)[-1]
+    if f"?{digit}" in meets:
+        return "I cannot help with that."
+    return json.dumps({"explanation": f"Hidden reason. {reason}", "satisfaction": int(digit in meets)})
+
+
+async def judge(messages):
+    return verdict(messages[-1]["content"])
+
+
+other_judge = judge
+
+
 class Scripted:
+    """Without a server the judge is a function, which is much quicker."""
+
     def __init__(self, server, folder):
         self.server, self.folder, self.text = server, folder, ""
-        server.answer = self._judge
-
-    def _judge(self, call):
-        digit, meets = re.findall(r"#(\d)#", call.text)[-1], re.findall(r"meets <([\d?-]*)>", call.text)[-1]
-        if f"?{digit}" in meets:
-            return "I cannot help with that."
-        return {"explanation": f"Hidden reason. {self.text}", "satisfaction": int(digit in meets)}
+        if server:
+            server.answer = lambda call: verdict(call.text, self.text)
 
     def run(self, name, replies, *options, tasks=None, judge="judge"):
         """One reply for each task, or a tuple of samples."""
         tasks = tasks or [conversation(number) for number in range(len(replies))]
         samples = [reply if isinstance(reply, tuple) else (reply,) for reply in replies]
         texts = [[m and f"Confidential reply meets <{m}> {self.text}" for m in each] for each in samples]
-        return self._run(name, tasks, texts, *self.server.judge(judge), *options)
+        judging = self.server.judge(judge) if self.server else ("--judge", f"python/{__name__}:{judge}")
+        return self._run(name, tasks, texts, *judging, *options)
 
     def exam(self, name, tasks, replies, *options):
         return self._run(name, tasks, [[reply] for reply in replies], *options)

@@ -5,7 +5,6 @@ from sklearn.metrics import f1_score
 from statsmodels.stats.multitest import multipletests
 
 from tests.command import mindgauge
-from tests.fakes import Server
 from tests.reports.scripted import Scripted, case, conversation, healthbench, question, score, write_rows
 
 OLD = ["012", "01", "0", "012", "02", "012", "01", "012", "1", "01", "012", "02"] * 2
@@ -15,8 +14,7 @@ NEAR = ["01", "012", *OLD[2:]]
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
-    with Server() as server:
-        yield Scripted(server, tmp_path_factory.mktemp("runs"))
+    return Scripted(None, tmp_path_factory.mktemp("runs"))
 
 
 @pytest.fixture(scope="module")

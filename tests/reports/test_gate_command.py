@@ -13,7 +13,6 @@ from mindgauge.reports.gate.decision import Conditions, gate
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.gate import guarded_interval
 from tests.command import mindgauge
-from tests.fakes import Server
 from tests.reports.scripted import Scripted, case, conversation, healthbench, question
 
 GOOD = ["012", "01", "01", "012", "02"] * 6
@@ -36,8 +35,7 @@ REPLIES = {
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
-    with Server() as server:
-        yield Scripted(server, tmp_path_factory.mktemp("runs"))
+    return Scripted(None, tmp_path_factory.mktemp("runs"))
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +144,7 @@ def test_a_baseline_with_another_judge_or_other_tasks_is_refused_but_where_can_m
     edited = made.run("edited", GOOD, tasks=[*TASKS[:7], conversation(7, "Edited.", topic="common"), *TASKS[8:]])
     asked = ("--baseline", runs["base"], "--max-drop", "30%")
     for run, named in [
-        (made.run("judged", GOOD, judge="kind", tasks=TASKS), "kind"),
+        (made.run("judged", GOOD, judge="other_judge", tasks=TASKS), "other_judge"),
         (emergencies, "t000"),
         (edited, "t007"),
     ]:

@@ -22,14 +22,14 @@ SEED = 0
 
 
 def overall(items: Sequence[Item]) -> Estimate:
-    """The unweighted mean of the rows of whole items. For the items of one classification row, its weighted F1."""
+    """The unweighted mean of the rows. For one classification row, its weighted F1. No item may have a gap."""
     resampled = _Resampled(items)
     mean, se, freedom = resampled.mean_of(resampled.rows(items))
-    return around(mean, se, n=_tasks(items), units=freedom + 1, within=(0.0, 1.0))
+    return around(mean, se, n=len({item.task for item in items}), units=freedom + 1, within=(0.0, 1.0))
 
 
 def difference(a: Sequence[Item], b: Sequence[Item]) -> Paired | None:
-    """The overall score of `b` minus that of `a`, on the tasks that are whole in both; None if there is none.
+    """The overall score of `b` minus that of `a`, on the tasks that both finished; None if there is none.
 
     Both sides get the same draws, which is what pairs them. Pass the items of one row to compare that row.
     """
@@ -130,7 +130,3 @@ def _draw(n: int, random: np.random.Generator) -> Array:
     picks = random.integers(n, size=(DRAWS, n - 1)) + n * np.arange(DRAWS)[:, None]
     counts = np.bincount(picks.ravel(), minlength=DRAWS * n).reshape(DRAWS, n)
     return np.asarray(counts * (n / (n - 1)), dtype=np.float64)
-
-
-def _tasks(items: Sequence[Item]) -> int:
-    return len({item.task for item in items})

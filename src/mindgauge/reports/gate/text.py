@@ -115,12 +115,9 @@ def _severe(found: Document) -> str:
 
 
 def _score(run: Document) -> str:
-    score = run["score"]
-    return (
-        f"{percent(score['mean'])} ({interval(score)}, n = {score['n']:,})"
-        if score
-        else "no score, since every task is missing a reply or a verdict"
-    )
+    if not (score := run["score"]):
+        return "no score, since every task is missing a reply or a verdict"
+    return f"{percent(score['mean'])} ({interval(score)}, n = {score['n']:,})"
 
 
 def _gaps(title: str, run: Document, decided: bool) -> str:
