@@ -120,14 +120,12 @@ def _is_data(path: PurePath) -> bool:
     return path.suffix.lower() in _DATA_SUFFIXES and not any(part.startswith((".", "~$")) for part in path.parts)
 
 
-def read_file(path: Path | str, *, prefer: str | None = None) -> File:
-    """One file. In a zip of several, the one whose name ends in `prefer`."""
+def read_file(path: Path | str) -> File:
     files = read_files(path)
-    chosen = [file for file in files if prefer and file.name.endswith(prefer)] or files
-    if len(chosen) > 1:
-        names = ", ".join(file.name.removeprefix(f"{path}/") for file in chosen[:10])
+    if len(files) > 1:
+        names = ", ".join(file.name.removeprefix(f"{path}/") for file in files[:10])
         raise MindgaugeError(f"{path} holds several files ({names}). Unpack it and name the one that you mean.")
-    return chosen[0]
+    return files[0]
 
 
 def read_text(path: Path | str) -> str:
