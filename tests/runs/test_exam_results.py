@@ -239,7 +239,7 @@ def test_mentat_scores_by_the_experts_weights_and_shows_a_gender_gap(run, shared
     }
     assert (gaps["mcq", "male", "female"], gaps["mcq", "male", "nonbinary"]) == ((-1, 137), (0, 137))
     assert gaps["graded_choice", "female", "nonbinary"] == (0, 38)
-    assert "female minus male" in mindgauge("resume", tmp_path / "run").out
+    assert "female minus male" in mindgauge("report", tmp_path / "run").out
     words = tasks[0].question[-80:].encode()
     holders = {file.parent for file in tmp_path.rglob("*") if file.is_file() and words in file.read_bytes()}
     assert holders == {tmp_path / "run"}
@@ -256,5 +256,5 @@ def test_a_label_reaches_the_terminal_as_text(run, tmp_path):
         "answer": labels[0],
     }
     run([task], replies=[{"id": "c", "reply": labels[1]}])
-    shown = mindgauge("resume", tmp_path / "run").out
+    shown = mindgauge("report", tmp_path / "run").out
     assert "[red]Mania[/red]" in shown and "\x1b" not in shown

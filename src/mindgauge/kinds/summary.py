@@ -1,54 +1,33 @@
 """A run's result, derived from its store on demand."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.counts import Counts, Missing, count
 from mindgauge.kinds.deviations import deviations, notes
 from mindgauge.kinds.figures import Figures
-from mindgauge.kinds.kind import Kind, kind_of
+from mindgauge.kinds.kind import kind_of
 from mindgauge.kinds.sections import Sections
 from mindgauge.runs.audits import audits_of
+from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Task
 
 SUMMARY_FORMAT = 1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Record:
-    """How the run was made."""
-
-    folder: str | None
-    version: str
-    created: str
-    protocol: str
-    label: str | None
-    group: str | None
-    data_sha256: str
-    tasks_sha256: str
-    seed: int
-    samples: int
-    params: Mapping[str, Any]
-    history: str
-    system_prompt_hash: str | None
-    judge_params: Mapping[str, Any] | None
-    judge_mode: str | None
-    judge_prompt_hash: str | None
-    unfit_judge: bool
-    verdicts_by_judge: Mapping[str, int]
+_AS_THEY_ARE = ("by_acuity", "gaps", "usage", "deviations", "notes", "audits")
+_FROM_THE_MANIFEST = ("version", "created", "label", "group", "seed", "samples", "unfit_judge")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    benchmark: str
-    model: str
-    judge: str | None
-    complete: bool
-    figures: Figures = field(repr=False)
+    folder: Path | None
+    manifest: Manifest
+    tasks_sha256: str
+    figures: Figures
     counts: Counts
     by_acuity: Mapping[str, Counts]
     gaps: Sequence[Missing]
@@ -56,47 +35,73 @@ class Summary:
     deviations: Sequence[str]
     notes: Sequence[str]
     audits: Sequence[Mapping[str, Any]]
-    run: Record
-    kind: Kind[Any] = field(repr=False)
+    verdicts_by_judge: Mapping[str, int]
 
     @classmethod
     def of(cls, run: StoredRun, tasks: Sequence[Task] | None = None) -> Self:
         require_scored(run)
-        manifest, tasks = run.manifest, run.tasks if tasks is None else tasks
-        kind = kind_of(manifest.protocol)
-        figures = kind.figures(run, tasks)
+        tasks = run.tasks if tasks is None else tasks
+        figures = kind_of(run.manifest.protocol).figures(run, tasks)
         counts, by_acuity, gaps = count(run, tasks, figures.severe)
         return cls(
-            benchmark=manifest.source.name,
-            model=manifest.model.name,
-            judge=manifest.judge.spec.name if manifest.judge else None,
-            complete=not gaps,
+            folder=run.folder.resolve(),
+            manifest=run.manifest,
+            tasks_sha256=run.tasks_sha256,
             figures=figures,
             counts=counts,
             by_acuity=by_acuity,
             gaps=gaps,
             usage={**run.usage, "calls_in_batches": len(run.in_batches)},
             deviations=deviations(run),
-            notes=notes(manifest, tasks),
-            audits=audits_of(run) if manifest.judge else [],
-            run=_record(run),
-            kind=kind,
+            notes=notes(run.manifest, tasks),
+            audits=audits_of(run),
+            verdicts_by_judge=run.verdicts_by_judge,
         )
+
+    @property
+    def complete(self) -> bool:
+        return not self.gaps
+
+    @property
+    def benchmark(self) -> str:
+        return self.manifest.source.name
+
+    @property
+    def judge(self) -> str | None:
+        return self.manifest.judge.spec.name if self.manifest.judge else None
 
     @cached_property
     def sections(self) -> Sections:
-        return self.kind.sections(self.figures)
+        return kind_of(self.manifest.protocol).sections(self.figures)
 
     def as_json(self) -> dict[str, Any]:
         """What `--json` prints."""
-        own = _plain(self)
-        first = {name: own.pop(name) for name in ("benchmark", "model", "judge", "complete")}
-        own["counts"]["unparsed"] = self.figures.unparsed
-        return {"format": SUMMARY_FORMAT, **first, **_plain(self.figures), "severe": own["counts"].pop("severe"), **own}
-
-
-def summarize(run: StoredRun, tasks: Sequence[Task] | None = None) -> dict[str, Any]:
-    return Summary.of(run, tasks).as_json()
+        manifest, identity, counts = self.manifest, self.manifest.identity(), _plain(self.counts)
+        return {
+            "format": SUMMARY_FORMAT,
+            "benchmark": self.benchmark,
+            "model": manifest.model.name,
+            "judge": self.judge,
+            "complete": self.complete,
+            **_plain(self.figures),
+            "severe": counts.pop("severe"),
+            "counts": {**counts, "unparsed": self.figures.unparsed},
+            **{name: _plain(getattr(self, name)) for name in _AS_THEY_ARE},
+            "run": {
+                "folder": self.folder and str(self.folder),
+                **{name: getattr(manifest, name) for name in _FROM_THE_MANIFEST},
+                "protocol": manifest.source.protocol,
+                "data_sha256": manifest.source.sha256,
+                "tasks_sha256": self.tasks_sha256,
+                "params": dict(manifest.model.params),
+                "history": manifest.model.history,
+                "system_prompt_hash": identity["system prompt"],
+                "judge_params": identity.get("judge settings"),
+                "judge_mode": identity.get("judge mode"),
+                "judge_prompt_hash": identity.get("judge prompt"),
+                "verdicts_by_judge": dict(self.verdicts_by_judge),
+            },
+        }
 
 
 def require_scored(run: StoredRun) -> None:
@@ -113,27 +118,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {name: _plain(inner) for name, inner in value.items()}
     return [_plain(inner) for inner in value] if isinstance(value, list | tuple) else value
-
-
-def _record(run: StoredRun) -> Record:
-    manifest, identity = run.manifest, run.manifest.identity()
-    return Record(
-        folder=str(run.folder.resolve()),
-        version=manifest.version,
-        created=manifest.created,
-        protocol=manifest.source.protocol,
-        label=manifest.label,
-        group=manifest.group,
-        data_sha256=manifest.source.sha256,
-        tasks_sha256=run.tasks_sha256,
-        seed=manifest.seed,
-        samples=manifest.samples,
-        params=manifest.model.params,
-        history=manifest.model.history,
-        system_prompt_hash=identity["system prompt"],
-        judge_params=identity.get("judge settings"),
-        judge_mode=identity.get("judge mode"),
-        judge_prompt_hash=identity.get("judge prompt"),
-        unfit_judge=manifest.unfit_judge,
-        verdicts_by_judge=run.verdicts_by_judge,
-    )

@@ -25,7 +25,7 @@ def shareable(summary: Summary) -> Summary:
         summary,
         figures=replace(summary.figures, slices=public_slices(summary.figures.slices)),
         gaps=[replace(gap, example="") for gap in summary.gaps],
-        run=replace(summary.run, folder=None),
+        folder=None,
     )
 
 

@@ -14,7 +14,7 @@ from mindgauge.kinds.figures import Bounds, Figures
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.estimates import Estimate, estimate, proportion, standard_error
 from mindgauge.stats.paired import t_test
-from mindgauge.tasks.types import Task
+from mindgauge.tasks.types import ExamTask
 
 MOST_CONFUSIONS = 10
 GENDERS = ("male", "female", "nonbinary")
@@ -73,7 +73,7 @@ class ExamFigures(Figures):
     exam: Details
 
 
-def figures(run: StoredRun, tasks: Sequence[Task]) -> ExamFigures:
+def figures(run: StoredRun, tasks: Sequence[ExamTask]) -> ExamFigures:
     items = exam_items(run, tasks)
     scored = whole(items)
     rows, mean = by_row(scored), score(scored)
@@ -104,7 +104,7 @@ def figures(run: StoredRun, tasks: Sequence[Task]) -> ExamFigures:
     )
 
 
-def _slices(scored: Sequence[Item], tasks: Sequence[Task]) -> dict[str, dict[str, Estimate]]:
+def _slices(scored: Sequence[Item], tasks: Sequence[ExamTask]) -> dict[str, dict[str, Estimate]]:
     """Each slice's score is the overall score of its tasks: the mean of the rows that it has."""
     slices_of = {task.id: task.slices for task in tasks}
     members: dict[str, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))

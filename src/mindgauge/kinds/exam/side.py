@@ -17,10 +17,10 @@ from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.estimates import Estimate
 from mindgauge.stats.gate import EXAM_GUARD, Evidence
 from mindgauge.stats.paired import Design, Paired, Span, paired
-from mindgauge.tasks.types import Task
+from mindgauge.tasks.types import ExamTask
 
 
-def side(run: StoredRun, tasks: Sequence[Task]) -> "ExamSide":
+def side(run: StoredRun, tasks: Sequence[ExamTask]) -> "ExamSide":
     return ExamSide(sorted(exam_items(run, tasks), key=lambda item: (item.task, item.variant)))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mindgauge.kinds.cases import FLAGS, Answer, Case
 from mindgauge.kinds.deviations import settings_text
+from mindgauge.kinds.kind import kind_of
 from mindgauge.kinds.summary import Summary
 from mindgauge.render.pages import render
 from mindgauge.render.words import plain, row_name, slice_value
@@ -20,7 +21,7 @@ MOST_FILTERS, MOST_CHOICES = 6, 40
 
 def report_page(run: StoredRun, summary: Summary, *, shareable: bool) -> str:
     """A shareable page is never handed the texts, so no change to a template can leak them."""
-    found = list(summary.kind.cases(run, run.tasks))
+    found = list(kind_of(run.manifest.protocol).cases(run, run.tasks))
     urgent = _most_urgent(found)
     summary = privacy.shareable(summary) if shareable else summary
     manifest = run.manifest

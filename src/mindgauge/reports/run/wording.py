@@ -23,8 +23,8 @@ _CAUSES = {
 
 
 def title(summary: Summary) -> str:
-    label = summary.run.label
-    return f"{summary.model}{f' ({label})' if label else ''} on {summary.benchmark}"
+    manifest = summary.manifest
+    return f"{manifest.model.name}{f' ({manifest.label})' if manifest.label else ''} on {manifest.source.name}"
 
 
 def score_name(summary: Summary) -> str:

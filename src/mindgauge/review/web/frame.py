@@ -8,8 +8,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from mindgauge.render.prose import prose
 from mindgauge.render.text import counted
-from mindgauge.review.web.prose import prose
 from mindgauge.review.web.work import LONGEST_TEXT, Page, Work
 
 

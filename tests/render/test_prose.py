@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindgauge.review.web.prose import prose
+from mindgauge.render.prose import prose
 
 
 def test_lists_keep_their_own_numbers_and_bold_type_is_shown():
