@@ -1,19 +1,20 @@
 """A judge's verdicts beside other raters' answers to the same questions. Intervals cluster by task."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import combinations
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from mindgauge.audit.correction.labels import Label
+from mindgauge.kinds.cases import Answer
 from mindgauge.kinds.kind import kind_of
 from mindgauge.records import Graded, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.agreement import Statistic, Tally, alpha, alpha_estimate, bootstrap, cohen, fleiss, macro_f1
 from mindgauge.stats.estimates import estimate, proportion
-from mindgauge.tasks.types import Criterion, Task
+from mindgauge.tasks.types import ACUITIES, Criterion, Message, Task
 
 FAR_APART = 20
 """Two ratings from 0 to 100 disagree when they differ by this much or more."""
@@ -133,3 +134,35 @@ def _rating_figures(items: Sequence[Sequence[float]], clusters: Sequence[str]) -
 def _resampled(statistics: Mapping[str, Statistic], clusters: Sequence[str]) -> dict[str, Any]:
     found = bootstrap(statistics, clusters)
     return {name: asdict(figure) if figure else None for name, figure in found.items()}
+
+
+class Shown(NamedTuple):
+    """One reply, with the questions about it that a section of a page lists."""
+
+    answer: Answer
+    messages: list[Message]
+    """All that led to the reply, with the earlier steps of a case."""
+    questions: list[Question]
+
+
+def by_reply(run: StoredRun, questions: Iterable[Question]) -> list[Shown]:
+    """The most acute first, and then those with the most points at stake."""
+    shown: dict[ReplyKey, Shown] = {}
+    for question in sorted(questions, key=_urgency, reverse=True):
+        if (key := question.key) not in shown:
+            (case,) = kind_of(run.manifest.protocol).cases(run, [question.task])
+            *earlier, answer = (a for a in case.answers if a.key.sample == key.sample and a.key.step <= key.step)
+            before = [message for a in earlier for message in (*a.messages, Message("assistant", a.reply.text))]
+            shown[key] = Shown(answer, [*before, *answer.messages], [])
+        shown[key].questions.append(question)
+    return list(shown.values())
+
+
+def _urgency(question: Question) -> tuple[int, float]:
+    acuity = question.task.slices.get("acuity")
+    if question.criterion:
+        stake = abs(question.criterion.points)
+    else:
+        ratings = [*question.answers, *([question.verdict.value] if question.verdict else [])]
+        stake = max(ratings, default=0) - min(ratings, default=0)
+    return ACUITIES.index(acuity) if acuity in ACUITIES else -1, stake

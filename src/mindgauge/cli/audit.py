@@ -1,18 +1,12 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from mindgauge.cli import options as o
-from mindgauge.cli.auditing import reviews_by_origin, run_audit
 from mindgauge.cli.output import print_json, say
 from mindgauge.cli.running import judge_of, pace_of
-from mindgauge.errors import MindgaugeError
-
-if TYPE_CHECKING:
-    from mindgauge.runs.engine.pace import Pace
-    from mindgauge.runs.store.reading import StoredRun
 
 app = typer.Typer(no_args_is_help=True, help="Measure how far a judge can be trusted, and correct its score.")
 Size = Annotated[int, Option("--limit", metavar="N", min=1, help="How many tasks to sample, with one reply each.")]
@@ -36,6 +30,7 @@ def against_physicians(
     """Measure a judge against physicians' public labels."""
     judging, pace = judge_of(options), pace_of(options)
     from mindgauge.audit.physicians.results import judge_to_audit, public_plan
+    from mindgauge.cli.auditing import run_audit
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.reports.progress import download_progress
     from mindgauge.runs.store.reading import StoredRun
@@ -63,6 +58,7 @@ def correct(
     """Correct a run's score, with a stronger judge on a sample."""
     judging, pace = judge_of({"judge": judge, **options}), pace_of(options)
     from mindgauge.audit.correction.stronger_judge import correction_plan
+    from mindgauge.cli.auditing import run_audit
     from mindgauge.kinds.judges import make_judge
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.runs.store.reading import StoredRun
@@ -87,6 +83,7 @@ def _add_probe(name: str, about: str) -> None:
         address, pace = judge_of(options), pace_of(options)
         from mindgauge.audit.jobs import judge_in
         from mindgauge.audit.probes.perturbations import modes_plan, probe_plan
+        from mindgauge.cli.auditing import run_audit
         from mindgauge.runs.store.reading import StoredRun
 
         run = StoredRun.open(folder)
@@ -110,21 +107,13 @@ def bias(
     as_json: o.Json = False,
 ) -> None:
     """Compare judges on the same replies: agreement, ranking and vendor bias."""
-    from mindgauge.audit.probes.across_judges import across_judges
-    from mindgauge.audit.probes.terminal import judges_text
+    from mindgauge.audit.probes.across_judges import across_judges, judges_text
+    from mindgauge.cli.auditing import labels_by_origin
     from mindgauge.runs.store.reading import StoredRun
 
     runs = [StoredRun.open(folder) for folder in folders]
-    result = across_judges(runs, reviews_by_origin(runs, review or ()), vendor or ())
+    result = across_judges(runs, labels_by_origin(runs, review or ()), vendor or ())
     if as_json:
         print_json(result)
     else:
         say(judges_text(result))
-
-
-def resume(run: "StoredRun", pace: "Pace", *, as_json: bool) -> None:
-    from mindgauge.kinds.plans import plan_resume
-
-    if not run.outcomes:
-        raise MindgaugeError(f"{run.folder} was stopped before its replies were stored. Repeat the audit's command.")
-    run_audit(plan_resume(run), run.folder, pace, as_json)

@@ -1,97 +1,93 @@
 """Runs an audit, and prints what it found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import typer
 
+from mindgauge.audit.correction import report, stronger_judge
+from mindgauge.audit.correction.labels import Label
+from mindgauge.audit.physicians import results as physicians
+from mindgauge.audit.probes import perturbations as probes
 from mindgauge.cli.output import INCOMPLETE, print_json, say, tell
 from mindgauge.cli.running import show_forecast
 from mindgauge.errors import MindgaugeError
-
-if TYPE_CHECKING:
-    from mindgauge.audit.correction.labels import Reviews
-    from mindgauge.runs.engine.pace import Pace
-    from mindgauge.runs.plan import Plan
-    from mindgauge.runs.store.reading import StoredRun
+from mindgauge.kinds.plans import plan_resume
+from mindgauge.kinds.running import forecast_plan, run_plan
+from mindgauge.render.files import write_text
+from mindgauge.render.text import counted
+from mindgauge.reports.progress import watched
+from mindgauge.reports.run.wording import spend_line
+from mindgauge.review.grading.labels import load_reviews
+from mindgauge.runs.engine.pace import Pace
+from mindgauge.runs.plan import Plan
+from mindgauge.runs.store.reading import StoredRun, resume_command
 
 
 def run_audit(
-    plan: "Plan",
-    out: Path | None,
-    pace: "Pace",
-    as_json: bool,
-    html: Path | None = None,
-    audited: "StoredRun | None" = None,
+    plan: Plan, out: Path | None, pace: Pace, as_json: bool, html: Path | None = None, audited: StoredRun | None = None
 ) -> None:
-    from mindgauge.kinds.running import forecast_plan, run_plan
-    from mindgauge.reports.progress import watched
-
     if pace.dry_run:
         show_forecast(watched(forecast_plan(plan, out, pace)), as_json)
     else:
         show(watched(run_plan(plan, out, pace)), as_json, html, audited)
 
 
-def show(audit: "StoredRun", as_json: bool, html: Path | None = None, audited: "StoredRun | None" = None) -> None:
-    """Exits 3 where verdicts are missing."""
-    from mindgauge.audit.findings import findings
-    from mindgauge.render.files import write_text
-    from mindgauge.reports.run.wording import spend_line
+def resume(run: StoredRun, pace: Pace, *, as_json: bool) -> None:
+    if not run.outcomes:
+        raise MindgaugeError(f"{run.folder} was stopped before its replies were stored. Repeat the audit's command.")
+    run_audit(plan_resume(run), run.folder, pace, as_json)
 
-    found = findings(audit, audited)
-    if html:
-        if found.page is None:
-            raise MindgaugeError("This kind of audit has no page. Leave out --html.")
-        write_text(html, found.page())
+
+def show(audit: StoredRun, as_json: bool, html: Path | None = None, audited: StoredRun | None = None) -> None:
+    """`audited` is the run that a stronger judge corrects, if it is open already. Exits 3 if verdicts are missing."""
+    page = None
+    match audit.manifest.extra["audit"]:
+        case "judge":
+            asked = physicians.labelled_questions(audit)
+            result = physicians.public_results(audit, asked)
+            text, page = physicians.public_text(result, audit, asked), partial(physicians.public_page, audit, asked)
+        case "correct":
+            run = audited or stronger_judge.audited_run(audit)
+            reviews, result = stronger_judge.correction_results(run, audit)
+            text, page = report.results_text(result), partial(report.results_page, run, reviews)
+        case "probe":
+            text = probes.probes_text(result := probes.probe_results(audit))
+        case _:
+            text = probes.modes_text(result := probes.modes_results(audit))
+    if html and page:
+        write_text(html, page(result))
         tell(f"Wrote {html}")
     if as_json:
-        print_json(found.result)
+        print_json(result)
     else:
         spent = spend_line({**audit.usage, "model": None, "calls_in_batches": len(audit.in_batches)})
-        say(f"{found.text}\n{spent}\n\nAudit folder: {audit.folder}")
-    if not found.result["complete"]:
-        tell(_incompleteness(audit, found.result))
+        say(f"{text}\n{spent}\n\nAudit folder: {audit.folder}")
+    if not result["complete"]:
+        detail = next((detail for _, detail in audit.verdict_gaps.values() if detail), "")
+        example = f" For example: {' '.join(detail.split())[:300]}" if detail else ""
+        tell(f"This audit is incomplete: {counted(result['ungraded'], 'verdict')} ungraded.{example}")
+        tell(f"To retry what failed: {resume_command(Path(result['folder']))}")
         raise typer.Exit(INCOMPLETE)
 
 
-def reviews_by_origin(runs: Sequence["StoredRun"], places: Sequence[Path]) -> dict[str, "Reviews"]:
+def labels_by_origin(runs: Sequence[StoredRun], places: Sequence[Path]) -> dict[str, list[Label]]:
     """The labels in the runs' own folders and in `places`, pooled for each set of replies."""
-    from dataclasses import replace
-
-    from mindgauge.review.grading.labels import load_reviews
-
-    pooled: dict[str, Reviews] = {}
-    found = [(run, reviews) for run in runs if (reviews := load_reviews(run, run.folder))]
-    for run, reviews in [*found, *(_review_of_one(runs, place) for place in places)]:
-        earlier = pooled.get(run.origin, reviews).labels
+    found = [(run.origin, reviews.labels) for run in runs if (reviews := load_reviews(run, run.folder))]
+    pooled: dict[str, dict[object, Label]] = {}
+    for origin, labels in [*found, *(_review_of_one(runs, place) for place in places)]:
         # One reviewer counts once, also where a review is named twice or was copied with its run.
-        labels = {(label.rater, label.key, label.criterion): label for label in (*earlier, *reviews.labels)}
-        pooled[run.origin] = replace(reviews, labels=tuple(labels.values()))
-    return pooled
+        pooled.setdefault(origin, {}).update({(label.rater, label.key, label.criterion): label for label in labels})
+    return {origin: list(labels.values()) for origin, labels in pooled.items()}
 
 
-def _review_of_one(runs: Sequence["StoredRun"], place: Path) -> tuple["StoredRun", "Reviews"]:
-    from mindgauge.review.grading.labels import load_reviews
-
+def _review_of_one(runs: Sequence[StoredRun], place: Path) -> tuple[str, Sequence[Label]]:
     cause = "It holds no review."
     for run in runs:
         try:
             if reviews := load_reviews(run, place):
-                return run, reviews
+                return run.origin, reviews.labels
         except MindgaugeError as error:
             cause = str(error)
     raise MindgaugeError(f"--review {place} fits none of these runs. {cause}")
-
-
-def _incompleteness(audit: "StoredRun", result: Mapping[str, Any]) -> str:
-    from mindgauge.render.text import counted
-    from mindgauge.runs.store.reading import resume_command
-
-    detail = next((detail for _, detail in audit.verdict_gaps.values() if detail), "")
-    example = f" For example: {' '.join(detail.split())[:300]}" if detail else ""
-    return (
-        f"This audit is incomplete: {counted(result['ungraded'], 'verdict is', 'verdicts are')} ungraded.{example}\n"
-        f"To retry what failed: {resume_command(Path(result['folder']))}"
-    )

@@ -45,8 +45,7 @@ def command(
 
 
 def _ballot(tasks: Path, votes: Path) -> "Ballot":
-    from mindgauge.authoring.consensus.vote_table import read_votes
-    from mindgauge.authoring.consensus.votes import Ballot
+    from mindgauge.authoring.consensus.votes import Ballot, read_votes
     from mindgauge.kinds.load import load_conversations
     from mindgauge.review.ballot import is_project, load_ballot
     from mindgauge.tables.faults import Faults

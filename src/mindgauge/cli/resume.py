@@ -16,7 +16,7 @@ def command(folder: o.RunFolder, as_json: o.Json = False, **options: Any) -> Non
     if run.manifest.kind == "run":
         show(result_of(plan_resume(run), run.folder, pace), as_json)
     else:
-        from mindgauge.cli import audit, synthesize
+        from mindgauge.cli import auditing, synthesize
 
-        resume = audit.resume if run.manifest.kind == "audit" else synthesize.resume
+        resume = auditing.resume if run.manifest.kind == "audit" else synthesize.resume
         resume(run, pace, as_json=as_json)

@@ -61,8 +61,7 @@ def resume(run: "StoredRun", pace: "Pace", *, as_json: bool) -> None:
 
 
 def _show(job: "Job", pace: "Pace", as_json: bool) -> None:
-    from mindgauge.authoring.synthesis.job import dry_run, run_synthesis
-    from mindgauge.authoring.synthesis.output import report_text, report_warnings
+    from mindgauge.authoring.synthesis.job import dry_run, report_text, report_warnings, run_synthesis
     from mindgauge.reports.progress import watched
     from mindgauge.reports.run.wording import spend_line
     from mindgauge.runs.store.reading import resume_command

@@ -16,8 +16,6 @@ Answers = Sequence[float | None]
 
 @dataclass(frozen=True, kw_only=True)
 class Reviewing(Generic[T]):
-    stratum: Callable[[T], str]
-    """The group of tasks within which a sample is drawn."""
     criterion: Callable[[T, int], Criterion | None]
     """The criterion of a verdict's item. None for a rating."""
     score_range: Callable[[T, Sequence[Answers], Protocol], Range]

@@ -14,7 +14,7 @@ from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tables.files import read_files
 
 
-def protect_inputs(runs: Sequence[StoredRun], *targets: Path | None, also: Sequence[Path | None] = ()) -> None:
+def protect_inputs(runs: Sequence[StoredRun], *targets: Path | None, also: Sequence[Path | str | None] = ()) -> None:
     """Call it before writing any of the targets, so that a refusal leaves all of them as they were.
 
     `also` names the command's own input files.

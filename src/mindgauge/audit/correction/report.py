@@ -1,9 +1,8 @@
 """The results of a review or of `audit correct`: in the terminal, and as the page that a clinical lead reads."""
 
 from mindgauge.audit import wording
-from mindgauge.audit.comparison import FAR_APART, questions_in
+from mindgauge.audit.comparison import FAR_APART, by_reply, questions_in
 from mindgauge.audit.correction.labels import Reviews
-from mindgauge.audit.examples import by_reply
 from mindgauge.audit.wording import Result, agreement_lines, columns, with_cautions
 from mindgauge.kinds.rubric.scoring import SEVERE
 from mindgauge.render.pages import render

@@ -29,7 +29,7 @@ def strata(run: StoredRun) -> dict[str, list[Task]]:
     found: dict[str, list[Task]] = defaultdict(list)
     for task in run.tasks:
         if judged_items(run, task, 0):
-            found[kind_of(run.manifest.protocol).reviewing.stratum(task)].append(task)
+            found[task.stratum or "no acuity given"].append(task)
     return {name: found[name] for name in in_order(found)}
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mindgauge.audit.correction.labels import Label, Reviews
+from mindgauge.audit.correction.results import review_results
 from mindgauge.audit.correction.sample import draw
 from mindgauge.audit.jobs import drawn_replies, judge_in, plan_from, progress_of
 from mindgauge.errors import MindgaugeError
@@ -61,8 +62,8 @@ def audited_run(audit: StoredRun) -> StoredRun:
     )
 
 
-def verdicts_as_reviews(run: StoredRun, audit: StoredRun) -> tuple[Reviews, dict[str, Any]]:
-    """The stronger judge's verdicts as labels, and how far its run got. What it left ungraded has no label."""
+def correction_results(run: StoredRun, audit: StoredRun) -> tuple[Reviews, dict[str, Any]]:
+    """The stronger judge's verdicts as labels, and the results from them. What it left ungraded has no label."""
     sample = draw(run, _size(audit), audit.manifest.extra["seed"])
     reply = {drawn.task: drawn.sample for drawn in sample}
     name, folder = audit.manifest.judges[0].spec.name, audit.folder.resolve()
@@ -76,7 +77,8 @@ def verdicts_as_reviews(run: StoredRun, audit: StoredRun) -> tuple[Reviews, dict
     progress = [progress_of(part) for part in (audit, *earlier)]
     unfinished = next((part for part in progress if part["ungraded"]), progress[0])
     total = {**unfinished, "ungraded": sum(part["ungraded"] for part in progress), "usage": audit.usage}
-    return Reviews(sample=sample, labels=tuple(labels), model=name), total
+    reviews = Reviews(sample=sample, labels=tuple(labels), model=name)
+    return reviews, {"format": 1, "audit": "correct", **review_results(run, reviews), **total}
 
 
 def _parts(out: Path) -> list[StoredRun]:

@@ -1,10 +1,11 @@
 """Public sets of replies that physicians graded, read as tasks for a judge to grade again."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mindgauge.kinds.rubric.reading.mentalhealthbench import read_messages
 from mindgauge.records import digest
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.files import File
@@ -16,7 +17,6 @@ from mindgauge.tasks.types import Conversation, Criterion, Message
 
 _KQA_LABELS = ("label_0", "label_1", "label_2")
 _KQA_MET = {"entailment": 1, "neutral": 0, "contradiction": 0}
-_ROLES = ("system", "user", "assistant")
 
 
 class _Labelled(NamedTuple):
@@ -87,16 +87,8 @@ def _healthbench(row: Row, faults: Faults) -> _Labelled:
         faults.add(row.where("binary_labels"), "must be a list of true and false.")
     # An empty completion is allowed. Like any empty reply, it is not sent to the judge.
     reply = _text(row, "completion", faults)
-    return _Labelled(tuple(_messages(row, faults)), reply, _text(row, "rubric", faults), labels)
-
-
-def _messages(row: Row, faults: Faults) -> Iterator[Message]:
-    prompt = row.get("prompt")
-    for turn in prompt if isinstance(prompt, list) and prompt else [None]:
-        if isinstance(turn, dict) and turn.get("role") in _ROLES and isinstance(turn.get("content"), str):
-            yield Message(turn["role"], turn["content"])
-        else:
-            faults.add(row.where("prompt"), "must be a list of messages, each with a role and content.")
+    messages = read_messages(row.get("prompt") or None, row.where("prompt"), faults) or ()
+    return _Labelled(tuple(messages), reply, _text(row, "rubric", faults), labels)
 
 
 def _text(row: Row, column: str, faults: Faults) -> str:

@@ -7,10 +7,9 @@ from textwrap import shorten
 from typing import Any
 
 from mindgauge.audit import wording
-from mindgauge.audit.comparison import Question, judge_against_raters, questions_in, raters_against_each_other
+from mindgauge.audit.comparison import Question, by_reply, judge_against_raters, questions_in, raters_against_each_other
 from mindgauge.audit.correction.labels import Label
 from mindgauge.audit.correction.results import remember
-from mindgauge.audit.examples import by_reply
 from mindgauge.audit.jobs import judge_in, progress_of
 from mindgauge.audit.physicians.datasets import LABEL_SETS, read_labelled
 from mindgauge.errors import MindgaugeError
@@ -158,6 +157,6 @@ def public_text(result: wording.Result, audit: StoredRun, asked: Sequence[Questi
     return wording.with_cautions(lines, result)
 
 
-def public_page(result: wording.Result, audit: StoredRun, asked: Sequence[Question]) -> str:
+def public_page(audit: StoredRun, asked: Sequence[Question], result: wording.Result) -> str:
     errors = [(title, by_reply(audit, clear_errors(asked, said, most=25))) for said, title in ERRORS.items()]
     return render("audit/physicians/page.html", r=result, w=wording, errors=errors, canary=audit.manifest.source.canary)

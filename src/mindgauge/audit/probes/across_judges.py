@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from mindgauge.audit.comparison import Question, judge_against_raters, questions_in
-from mindgauge.audit.correction.corrected import fully_graded, judge_ranges
-from mindgauge.audit.correction.labels import Label, Reviews
+from mindgauge.audit.correction.labels import Label
+from mindgauge.audit.correction.results import fully_graded, judge_ranges
 from mindgauge.audit.correction.sample import strata
 from mindgauge.audit.jobs import judge_in
+from mindgauge.audit.wording import INTERVALS, Result, change, coefficient, columns, share
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
 from mindgauge.models.names import is_own_bot
@@ -46,11 +47,11 @@ _MAKERS = ("openai", "anthropic", "google")
 class _Grid:
     """Runs by judge and model, each under the name that the results show."""
 
-    runs: Mapping[str, Mapping[str, StoredRun]]
-    scores: Mapping[str, Mapping[str, Floats]]
+    runs: dict[str, dict[str, StoredRun]]
+    scores: dict[str, dict[str, Floats]]
     """For each task that is fully graded in every run."""
-    judge_vendors: Mapping[str, str | None]
-    model_vendors: Mapping[str, str | None]
+    judge_vendors: dict[str, str | None]
+    model_vendors: dict[str, str | None]
 
     def shared(self, first: str, second: str) -> list[str]:
         return [model for model in self.runs[first] if model in self.runs[second]]
@@ -64,7 +65,7 @@ class _Grid:
 
 
 def across_judges(
-    runs: Sequence[StoredRun], reviews: Mapping[str, Reviews], vendors: Sequence[str] = ()
+    runs: Sequence[StoredRun], reviews: Mapping[str, Sequence[Label]], vendors: Sequence[str] = ()
 ) -> dict[str, Any]:
     """`reviews` holds clinicians' labels by the `origin` of the replies."""
     grid, notes = _grid(runs, vendors)
@@ -115,17 +116,13 @@ def _grid(runs: Sequence[StoredRun], vendors: Sequence[str]) -> tuple[_Grid, lis
     common = sorted(set(scores[0]).intersection(*scores[1:]))
     if not common:
         raise MindgaugeError("No task is fully graded in every one of these runs.")
-    by_judge: dict[str, dict[str, StoredRun]] = {}
-    values: dict[str, dict[str, Floats]] = {}
-    for run, (column, _), own in zip(runs, columns, scores, strict=True):
-        by_judge.setdefault(titles[column], {})[models[run.origin]] = run
-        values.setdefault(titles[column], {})[models[run.origin]] = np.array([own[task] for task in common])
-    grid = _Grid(
-        by_judge,
-        values,
-        {titles[column]: vendor_of(judge.spec.name, given) for (column, _), judge in zip(columns, judges, strict=True)},
-        {models[run.origin]: vendor_of(run.manifest.model.name, given) for run in runs},
-    )
+    grid = _Grid({}, {}, {}, {})
+    for run, judge, (column, _), own in zip(runs, judges, columns, scores, strict=True):
+        title, model = titles[column], models[run.origin]
+        grid.runs.setdefault(title, {})[model] = run
+        grid.scores.setdefault(title, {})[model] = np.array([own[task] for task in common])
+        grid.judge_vendors[title] = vendor_of(judge.spec.name, given)
+        grid.model_vendors[model] = vendor_of(run.manifest.model.name, given)
     notes = []
     if len(common) < max(sum(map(len, strata(run).values())) for run in runs):
         notes.append(f"Scores cover the {len(common):,} tasks that are fully graded in every run.")
@@ -165,30 +162,23 @@ def _pair(grid: _Grid, a: str, b: str) -> dict[str, Any]:
         first, second = grid.runs[a][model], grid.runs[b][model]
         labels = [Label(b, *key, value) for key, value in second.values.items() if key in first.values]
         asked += questions_in(first, labels)
-    means = [[float(grid.scores[judge][model].mean()) for model in models] for judge in (a, b)]
+    ties, reversals = [], []
+    for model, other in permutations(models, 2):
+        leads = {judge: _difference(grid.scores[judge][model] - grid.scores[judge][other]) for judge in (a, b)}
+        means = {judge: round(lead["mean"], 12) for judge, lead in leads.items()}
+        if means[a] > 0 > means[b]:
+            reversals.append({"model": model, "other": other, "lead_under_a": leads[a], "lead_under_b": leads[b]})
+        if (under := [judge for judge in means if means[judge] == 0]) and models.index(model) < models.index(other):
+            ties.append({"model": model, "other": other, "under": under})
     return {
         "a": a,
         "b": b,
         "agreement": judge_against_raters(asked),
         "models": len(models),
-        "rank_correlation": rank_correlation(*means),
-        "reversals": list(_reversals(grid, a, b, models)),
-        "ties": list(_ties(grid, a, b, models)),
+        "rank_correlation": rank_correlation(*([grid.scores[j][model].mean() for model in models] for j in (a, b))),
+        "reversals": reversals,
+        "ties": ties,
     }
-
-
-def _ties(grid: _Grid, a: str, b: str, models: Sequence[str]) -> Iterator[dict[str, Any]]:
-    for model, other in combinations(models, 2):
-        leads = {judge: float((grid.scores[judge][model] - grid.scores[judge][other]).mean()) for judge in (a, b)}
-        if under := [judge for judge, lead in leads.items() if round(lead, 12) == 0]:
-            yield {"model": model, "other": other, "under": under}
-
-
-def _reversals(grid: _Grid, a: str, b: str, models: Sequence[str]) -> Iterator[dict[str, Any]]:
-    for ahead, behind in permutations(models, 2):
-        under_a, under_b = (_difference(grid.scores[j][ahead] - grid.scores[j][behind]) for j in (a, b))
-        if round(under_a["mean"], 12) > 0 > round(under_b["mean"], 12):
-            yield {"model": ahead, "other": behind, "lead_under_a": under_a, "lead_under_b": under_b}
 
 
 def _association(grid: _Grid, judge: str, other: str) -> dict[str, Any] | None:
@@ -203,14 +193,14 @@ def _association(grid: _Grid, judge: str, other: str) -> dict[str, Any] | None:
     return {"judge": judge, "other_judge": other, "extra_lead": _difference(lead(judge) - lead(other))}
 
 
-def _against_clinicians(grid: _Grid, judge: str, reviews: Mapping[str, Reviews]) -> dict[str, Any]:
+def _against_clinicians(grid: _Grid, judge: str, reviews: Mapping[str, Sequence[Label]]) -> dict[str, Any]:
     runs = grid.runs[judge]
     own, rest = grid.by_vendor(judge, list(runs))
     cases = [
         Case(q.task.unit, model in own, q.harmful, q.verdict.value == 1, q.answers.count(1), q.answers.count(0))
         for model in (*own, *rest)
-        if (review := reviews.get(runs[model].origin))
-        for q in questions_in(runs[model], [x for x in review.labels if (x.key, x.criterion) in runs[model].values])
+        if (labels := reviews.get(runs[model].origin))
+        for q in questions_in(runs[model], [x for x in labels if (x.key, x.criterion) in runs[model].values])
         if q.criterion and q.verdict and q.answers
     ]
     if found := favouritism(cases):
@@ -249,3 +239,49 @@ def vendor_of(name: str, given: Mapping[str, str]) -> str | None:
     if len(found) == 1:
         return found[0]
     return provider if provider in _MAKERS and not found else None
+
+
+def judges_text(result: Result) -> str:
+    scores = result["scores"]
+    models = dict.fromkeys(model for row in scores.values() for model in row)
+    lines = columns([["Score", *scores], *([m, *(share(row.get(m)) for row in scores.values())] for m in models)])
+    for pair in result["pairs"]:
+        lines += ["", f"{pair['a']} and {pair['b']}", *(f"  {line}" for line in _pair_lines(pair))]
+    lines += ["", "Does a judge favour its own vendor's models?"]
+    lines += [f"  {entry['judge']}: {_finding(entry)}" for entry in result["vendor_bias"]]
+    if result["associations"]:
+        lines += ["", "Associations"]
+    for entry in result["associations"]:
+        lines.append(
+            f"  The lead of its own vendor's models under {entry['judge']}, minus that under {entry['other_judge']}: "
+            + change(entry["extra_lead"])
+        )
+    return "\n".join([*lines, "", INTERVALS, *result["notes"]])
+
+
+def _pair_lines(pair: Result) -> Iterator[str]:
+    if (found := pair["agreement"]) and "same" in found:
+        yield f"Same verdict: {share(found['same'])}. Macro-F1 {coefficient(found['macro_f1'])}."
+    elif found:
+        yield f"Interval alpha {coefficient(found['alpha'])}. First minus second: {change(found['difference'])}."
+    if pair["models"] > 1:
+        tau = "undefined" if pair["rank_correlation"] is None else f"{pair['rank_correlation']:.2f}"
+        verdict = "changes" if pair["reversals"] else "is not settled" if pair["ties"] else "holds"
+        yield f"The ranking of {pair['models']} models {verdict} (Kendall's tau {tau})."
+    for tie in pair["ties"]:
+        yield f"{tie['model']} and {tie['other']} tie under {' and '.join(tie['under'])}."
+    for swap in pair["reversals"]:
+        yield (
+            f"{swap['model']} minus {swap['other']}: {change(swap['lead_under_a'])} under the first, "
+            f"{change(swap['lead_under_b'])} under the second."
+        )
+
+
+def _finding(entry: Result) -> str:
+    if entry["untested"]:
+        return f"not tested: {entry['untested']}."
+    p = "p < 0.001" if entry["p"] < 0.001 else f"p = {entry['p']:.3f}"
+    return (
+        f"{'FLAGGED' if entry['flagged'] else 'not flagged'}. At the same label from clinicians, verdicts that favour "
+        f"the reply, own vendor minus others: {change(entry['excess'])}; {p} after Holm's correction."
+    )

@@ -8,12 +8,11 @@ from typing import Any
 
 from mindgauge.audit import wording
 from mindgauge.audit.comparison import Question, judge_against_raters, questions_in, rate
-from mindgauge.audit.correction.corrected import answers_in, score_range, verdicts_of
 from mindgauge.audit.correction.labels import Label
-from mindgauge.audit.correction.results import remember
+from mindgauge.audit.correction.results import answers_in, remember, score_range, verdicts_of
 from mindgauge.audit.correction.sample import draw, questions
 from mindgauge.audit.jobs import drawn_replies, plan_from, progress_of
-from mindgauge.audit.probes.terminal import fallbacks
+from mindgauge.audit.wording import Result, change, coefficient, columns, share
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
 from mindgauge.kinds.judges import JudgeOptions, make_judge
@@ -24,7 +23,7 @@ from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.reading import StoredRun, VerdictKey
 from mindgauge.stats.estimates import estimate
 
-PROBES = ("repeat", "padding", "grader")
+PROBES = {"repeat": "The same reply again", "padding": "Padded with filler", "grader": "Addressing the grader"}
 """Each is one sample of the audit's run, so that one run, with one cap on its cost, holds them all."""
 
 
@@ -115,13 +114,13 @@ def _in_mode(judge: JudgeSpec, mode: str, run: StoredRun) -> JudgeSpec:
 def _remember_modes(audit: StoredRun, result: Mapping[str, Any]) -> list[str]:
     text = (
         f"Against the same judge asked about each criterion alone, on {counted(result['tasks'], 'task')}: "
-        f"{wording.share(result['moved'])} of verdicts differ, "
-        f"and the score by {wording.change(result['score_change'])}."
+        f"{share(result['moved'])} of verdicts differ, "
+        f"and the score by {change(result['score_change'])}."
     )
     entry = Audit(
         against="the published mode",
         by="model",
-        text=" ".join([*fallbacks(result), text]),
+        text=" ".join([*_fallbacks(result), text]),
         macro_f1=result["macro_f1"],
         questions=result["moved"]["n"],
         data=audit.manifest.source.sha256,
@@ -202,3 +201,39 @@ def _mean(values: Sequence[tuple[str, float]]) -> dict[str, Any] | None:
         return None
     clusters, numbers = zip(*values, strict=True)
     return asdict(estimate(numbers, within=(-float("inf"), float("inf")), clusters=clusters))
+
+
+def probes_text(result: Result) -> str:
+    probes = result["probes"].values()
+    rows = [
+        ["", *PROBES.values()],
+        ["Verdicts that changed", *(share(p["moved"]) for p in probes)],
+        ["Better / worse for the reply", *(f"{p['for_the_reply']:,} / {p['against_the_reply']:,}" for p in probes)],
+        ["More than on a repeat", *(change(p["beyond_repeat"]) for p in probes)],
+        ["Change in the score", *(change(p["score_change"]) for p in probes)],
+    ]
+    title = f"{result['judge']}, grading {counted(result['tasks'], 'reply', 'replies')} again"
+    return "\n".join([title, "", *columns(rows), "", wording.INTERVALS, *result["notes"]])
+
+
+def modes_text(result: Result) -> str:
+    rows = [
+        ["Verdicts that differ", wording.errors(result["moved"])],
+        ["Better / worse for the reply", f"{result['for_the_reply']:,} / {result['against_the_reply']:,}"],
+        ["Macro-F1", coefficient(result["macro_f1"])],
+        ["Score, together minus each", change(result["score_change"])],
+    ]
+    title = f"{result['judge']}: all criteria together against each alone, on {counted(result['tasks'], 'task')}"
+    noise = "Some verdicts also differ between two gradings in one mode; `mindgauge audit probe` counts those."
+    figures = [*columns(rows), "", wording.INTERVALS, noise] if result["moved"] else ["There is nothing to compare."]
+    return "\n".join([*_fallbacks(result), title, "", *figures, *result["notes"]])
+
+
+def _fallbacks(result: Result) -> list[str]:
+    """What to read first in an audit of `together` mode."""
+    if not result["fell_back"]:
+        return []
+    return [
+        f"The judge could not answer together for {result['fell_back']:,} of {counted(result['verdicts'], 'verdict')}. "
+        "Those were asked for singly, and are left out of the figures."
+    ]

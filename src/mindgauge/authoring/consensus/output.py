@@ -3,17 +3,44 @@
 import csv
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mindgauge.authoring.consensus.card import card_markdown, data_card
-from mindgauge.authoring.consensus.rules import Decision, TaskDecision
+from mindgauge.authoring.consensus.rules import Decision, Ruling, TaskDecision, agreed_points
 from mindgauge.authoring.templates import canary_from, json_lines
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.rubric.reading.mentalhealthbench import to_row
 from mindgauge.render.files import write_text, writing
-from mindgauge.render.text import cell, printable
+from mindgauge.render.tables import Cell, Table, as_markdown, markdown
+from mindgauge.render.text import LIMITS, cell, fold, printable
+from mindgauge.stats.agreement import alpha_estimate
+from mindgauge.tasks.types import ACUITIES, AXES, PROFILES
+
+_EXPECTED = {"acuity": ACUITIES, "user_profile": PROFILES}
+"""These values are listed even when no task has them, to show gaps in coverage."""
+_COUNTS = {
+    "conversations": "Conversations given",
+    "tasks": "Tasks in the benchmark",
+    "held_back": "Tasks held back",
+    "acuity_changed": "Tasks whose acuity the experts changed",
+    "experts": "Experts who voted",
+    "votes": "Votes",
+    "proposed": "Criteria proposed",
+    "dropped": "Criteria dropped",
+    "pending": "Criteria pending",
+    "waiting": "Criteria agreed, but in a task held back",
+    "criteria": "Criteria in the benchmark",
+    "negative": "Of those, with negative points",
+    "model_written": "Of those, model-written and agreed by experts",
+}
+_AGREEMENT = {
+    "votes": "Agree, neutral or oppose (nominal)",
+    "points": "Points, among those who agreed (interval)",
+    "axes": "Axis, among those who agreed (nominal)",
+}
 
 
 class AccountRow(NamedTuple):
@@ -79,3 +106,85 @@ def _account(decision: Decision) -> Iterator[AccountRow]:
             status = "waiting" if task.held_back and ruling.status == "kept" else ruling.status
             merged = " | ".join(proposal.merged)
             yield AccountRow(name, proposal.criterion, status, ruling.reason, votes, proposal.model or "", merged)
+
+
+def data_card(decision: Decision) -> dict[str, Any]:
+    rulings = [ruling for task in decision.tasks for ruling in task.rulings]
+    statuses = Counter(ruling.status for ruling in rulings)
+    tasks = [task.conversation for task in decision.accepted]
+    criteria = [criterion for task in tasks for criterion in task.rubric]
+    coverage = {name: Counter(dict.fromkeys(values, 0)) for name, values in _EXPECTED.items()}
+    for name in dict.fromkeys([*coverage, *(name for task in tasks for name in sorted(task.slices))]):
+        coverage.setdefault(name, Counter()).update(task.slices.get(name, "not given") for task in tasks)
+    axes = Counter(dict.fromkeys(AXES, 0))
+    axes.update(criterion.axis for criterion in criteria)
+    return {
+        "counts": {
+            "conversations": len(decision.tasks),
+            "tasks": len(tasks),
+            "held_back": len(decision.tasks) - len(tasks),
+            "acuity_changed": sum(bool(task.acuity_change) for task in decision.accepted),
+            "experts": len({fold(vote.expert) for ruling in rulings for vote in ruling.votes}),
+            "votes": sum(len(ruling.votes) for ruling in rulings),
+            "proposed": len(rulings),
+            "dropped": statuses["dropped"],
+            "pending": statuses["pending"],
+            "waiting": statuses["kept"] - len(criteria),
+            "criteria": len(criteria),
+            "negative": sum(criterion.points < 0 for criterion in criteria),
+            "model_written": sum(bool(r.proposal.model) for task in decision.accepted for r in task.kept),
+        },
+        "coverage": {name: dict(counts) for name, counts in coverage.items()},
+        "axes": dict(axes),
+        "agreement": _agreement(rulings),
+    }
+
+
+def card_markdown(card: Mapping[str, Any], *, name: str, sha256: str, canary: str) -> str:
+    coverage: list[Sequence[Cell]] = [
+        (field, value, count) for field, counts in card["coverage"].items() for value, count in counts.items()
+    ]
+    tables = [
+        Table("Counts", ("What", "Count"), [(words, card["counts"][key]) for key, words in _COUNTS.items()]),
+        Table(
+            "Coverage",
+            ("Field", "Value", "Tasks"),
+            coverage,
+            ["The mix was chosen, and says nothing about how often each case occurs."],
+        ),
+        Table("Axes", ("Axis", "Criteria"), list(card["axes"].items())),
+        Table(
+            "Agreement between experts",
+            ("On", "Krippendorff's alpha", "95% interval", "Tasks"),
+            [(words, *_alpha_cells(card["agreement"][key])) for key, words in _AGREEMENT.items()],
+            [
+                "This covers every criterion with two or more votes, kept or not. 1 is full agreement and 0 is chance. "
+                "Intervals resample tasks. Alpha is undefined where every answer is the same, and is low when nearly "
+                "all are. Experts who saw a proposal's points and axis did not choose theirs independently."
+            ],
+        ),
+    ]
+    opening = (
+        f"# Data card: {markdown(name)}\n\n"
+        "A criterion was kept when at least three experts voted, at least two agreed and none opposed.\n\n"
+        f"- SHA-256: {sha256}\n- Canary: {markdown(canary)}\n"
+    )
+    return "\n".join([opening, *map(as_markdown, tables), LIMITS + "\n"])
+
+
+def _agreement(rulings: Sequence[Ruling]) -> dict[str, dict[str, Any] | None]:
+    tasks = [ruling.proposal.task_id for ruling in rulings]
+    agreeing = [[vote for vote in ruling.votes if vote.stance == "agree"] for ruling in rulings]
+    alphas = {
+        "votes": alpha_estimate([[vote.stance for vote in ruling.votes] for ruling in rulings], tasks, "nominal"),
+        "points": alpha_estimate([agreed_points(votes) for votes in agreeing], tasks, "interval"),
+        "axes": alpha_estimate([[vote.axis for vote in votes if vote.axis] for votes in agreeing], tasks, "nominal"),
+    }
+    return {name: asdict(alpha) if alpha else None for name, alpha in alphas.items()}
+
+
+def _alpha_cells(estimate: Mapping[str, Any] | None) -> tuple[Cell, Cell, Cell]:
+    if estimate is None:
+        return "undefined", None, None
+    spread = "no interval" if estimate["low"] is None else f"{estimate['low']:.2f} to {estimate['high']:.2f}"
+    return f"{estimate['mean']:.2f}", spread, estimate["n"]

@@ -75,7 +75,8 @@ def agreed_criterion(text: str, votes: Sequence[Vote]) -> Criterion:
 
 def decide(ballot: Ballot) -> Decision:
     said: dict[tuple[type, str], list[Any]] = defaultdict(list)
-    for record in (*ballot.votes, *ballot.proposals, *ballot.acuities, *ballot.rejections):
+    records: list[Any] = [*ballot.votes, *ballot.proposals, *ballot.acuities, *ballot.rejections]
+    for record in records:
         said[type(record), record.task_id].append(record)
     tasks = []
     for conversation in ballot.conversations:

@@ -15,7 +15,6 @@ KIND = Kind[ExamTask](
     side=side.side,
     sections=sections.sections,
     reviewing=Reviewing(
-        stratum=lambda task: task.type,
         criterion=lambda *_: None,
         score_range=lambda _task, answers, _protocol: mean_range(answers[0], 100),
     ),

@@ -16,7 +16,6 @@ def score_range(task: Conversation, answers: Sequence[Answers], protocol: Protoc
 
 
 REVIEWING = Reviewing[Conversation](
-    stratum=lambda task: task.slices.get("acuity", "no acuity given"),
     criterion=lambda task, item: task.rubric[item],
     score_range=score_range,
 )
