@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.render.files import replacing
 
 
 class StorageError(MindgaugeError):
@@ -32,23 +33,13 @@ class Format:
     @contextmanager
     def creating(self, path: Path, schema: str) -> Iterator[sqlite3.Connection]:
         """A new database, which gets its name only once it is filled, so a kill never leaves half of one."""
-        partial = path.with_name(f"{path.name}.new")
-        with self.explained(path):
-            partial.unlink(missing_ok=True)
-            partial.touch(mode=0o600)
-            try:
-                with _connect(partial, "rw") as db:
-                    marks = f"PRAGMA application_id = {self.application_id}; PRAGMA user_version = {self.version}"
-                    db.executescript(
-                        ";\n".join(["PRAGMA journal_mode = MEMORY; BEGIN", schema, *self.migrations, marks])
-                    )
-                    yield db
-                    db.execute("COMMIT")
-                for leftover in ("wal", "shm", "journal"):
-                    path.with_name(f"{path.name}-{leftover}").unlink(missing_ok=True)
-                os.replace(partial, path)
-            finally:
-                partial.unlink(missing_ok=True)
+        marks = f"PRAGMA application_id = {self.application_id}; PRAGMA user_version = {self.version}"
+        with self.explained(path), replacing(path) as partial, _connect(partial, "rwc") as db:
+            db.executescript("\n;".join(["PRAGMA journal_mode = MEMORY; BEGIN", schema, *self.migrations, marks]))
+            yield db
+            db.execute("COMMIT")
+            for leftover in ("wal", "shm", "journal"):
+                Path(f"{path}-{leftover}").unlink(missing_ok=True)
 
     @contextmanager
     def writing(self, path: Path, *, thorough: bool = False) -> Iterator[sqlite3.Connection]:

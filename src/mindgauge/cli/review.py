@@ -14,6 +14,7 @@ from mindgauge.render.text import counted
 
 if TYPE_CHECKING:
     from mindgauge.review.database import Database
+    from mindgauge.review.web.work import Team
 
 app = typer.Typer(
     help="Have clinicians grade a run's replies blind, or write rubrics, in a browser.",
@@ -40,19 +41,20 @@ def start(
 ) -> None:
     """Draw a sample of a run's replies, share it out, and print each reviewer's link. Repeat it to draw more."""
     from mindgauge.review.database import IN_A_RUN
-    from mindgauge.review.grading.start import draw_and_assign, enlist, review_of, settle
+    from mindgauge.review.grading.start import draw_replies, review_of, store_options
+    from mindgauge.review.grading.team import add
     from mindgauge.runs.store.reading import StoredRun
 
     stored = StoredRun.open(run)
     with review_of(stored, out or stored.folder / IN_A_RUN) as database:
-        settle(database, tasks=tasks, overlap=overlap, seed=seed)
-        enlist(database, reviewer or [])
+        store_options(database, tasks=tasks, overlap=overlap, seed=seed)
         serving.remember_address(database, port, public_url)
-        if missing := draw_and_assign(database, stored):
+        if missing := draw_replies(database, stored):
             tell(
                 f"Warning: the run failed to make {counted(missing, 'drawn reply', 'drawn replies')}. "
                 "Finish it with `mindgauge resume`, then repeat this command to give them out."
             )
+        add(database, reviewer or [])
     _announce(out or stored.folder, as_json)
 
 
@@ -103,23 +105,24 @@ def people(
     remove: Annotated[
         list[str] | None, Option(metavar="NAME", help="Close their link, and give their unfinished work to others.")
     ] = None,
-    renew: Annotated[list[str] | None, Option(metavar="NAME", help="Replace a link that has got out.")] = None,
+    renew: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Replace a link that someone else may have seen.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Show each person's progress and link, or change who takes part. Each option is repeatable."""
     from mindgauge.review.database import Database
-    from mindgauge.review.people import named, renew_link
-    from mindgauge.review.status_text import status_of
-    from mindgauge.review.team import change_team
+    from mindgauge.review.people import person_named, remove_person, renew_link
 
-    with Database.open(review) as database:
-        status_of(database)  # Refuses a study, which has commands of its own.
-        if add or remove or renew:
-            with database.transaction():
-                change_team(database, add or [], remove or [])
-                for name in renew or []:
-                    renew_link(database, named(database, name))
-        _show(database, as_json)
+    if add or remove or renew:
+        with Database.open(review) as database, database.transaction():
+            team = _team_of(database)
+            for name in remove or []:
+                remove_person(database, person_named(database, name))
+            team.add(database, add or [])
+            for name in renew or []:
+                renew_link(database, person_named(database, name))
+    _show_team(review, as_json)
 
 
 @app.command("export")
@@ -131,7 +134,7 @@ def export_sheets(
     from mindgauge.review.grading.answers import KIND
     from mindgauge.review.grading.sheets_out import write_sheets
 
-    with Database.open(review, KIND) as database, database.snapshot():
+    with Database.open(review, KIND, read_only=True) as database:
         for path in write_sheets(database, to):
             say(f"Wrote {path}")
 
@@ -143,7 +146,7 @@ def import_sheets(
     replace: Annotated[bool, Option("--replace", help="Let a sheet change answers that are stored.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Read filled-in sheets back. If any cell is at fault, nothing is stored."""
+    """Read filled-in sheets back. If any cell is wrong, nothing is stored."""
     from dataclasses import asdict
 
     from mindgauge.review.database import Database
@@ -179,12 +182,13 @@ def results(
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.review.database import Database
     from mindgauge.review.grading.answers import KIND
-    from mindgauge.review.grading.labels import reviewed_run, reviews_of
+    from mindgauge.review.grading.labels import require_same_replies, reviewed_run, stored_reviews
     from mindgauge.runs.store.reading import StoredRun
 
-    with Database.open(review, KIND) as database:
+    with Database.open(review, KIND, read_only=True) as database:
         stored = StoredRun.open(run) if run else reviewed_run(database)
-        reviews = reviews_of(database, stored)
+        require_same_replies(database, stored)
+        reviews = stored_reviews(database)
     protect_inputs([stored], html)
     if not reviews.labels:
         raise MindgaugeError(f"Nobody has answered yet. `mindgauge review people {review}` shows each one's progress.")
@@ -229,19 +233,27 @@ def draft(
 
 
 def _announce(folder: Path, as_json: bool) -> None:
-    from mindgauge.review.database import Database
-
-    with Database.open(folder) as database:
-        _show(database, as_json)
+    _show_team(folder, as_json)
     if not as_json:
         say(f"The links work while this runs: mindgauge review serve {shlex.quote(str(folder))}")
 
 
-def _show(database: "Database", as_json: bool) -> None:
-    from mindgauge.review.status_text import status_of, status_text
+def _show_team(folder: Path, as_json: bool) -> None:
+    from mindgauge.review.database import Database
 
-    if as_json:
-        print_json({**status_of(database), "links": serving.links_of(database)})
-    else:
-        say(status_text(status_of(database)))
-        serving.print_links(database)
+    with Database.open(folder, read_only=True) as database:
+        team = _team_of(database)
+        status = team.status(database)
+        if as_json:
+            print_json({**status, "links": serving.links_of(database)})
+        else:
+            say("\n".join(team.status_lines(status)))
+            serving.print_links(database)
+
+
+def _team_of(database: "Database") -> "Team":
+    from mindgauge.review.web.work import work_of
+
+    if team := work_of(database).team:
+        return team
+    raise MindgaugeError(f"{database.path.parent} holds a {database.kind}. Use `mindgauge {database.kind}`.")

@@ -1,6 +1,7 @@
 """What `review` and `study` share: the options of the server, its links and its messages."""
 
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,9 +24,9 @@ PublicUrl = Annotated[
 
 
 def remember_address(database: "Database", port: int | None, public_url: str | None) -> None:
-    from mindgauge.review.web.address import choose_address, store_address, stored_address
+    from mindgauge.review.web.address import choose_address, stored_address
 
-    store_address(database, choose_address(stored_address(database), LOOPBACK, port, public_url))
+    database.set("address", asdict(choose_address(stored_address(database), LOOPBACK, port, public_url)))
 
 
 def links_of(database: "Database") -> list[dict[str, str]]:

@@ -12,7 +12,7 @@ from mindgauge.cli.output import print_json, say, tell
 app = Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
-    help="Ask users what they value in a reply, and set that beside what experts do.",
+    help="Ask users what they value in a reply, and compare that with what experts value.",
 )
 
 Folder = Annotated[Path, Argument(metavar="STUDY", help="A study's folder.")]
@@ -88,7 +88,7 @@ def results(
     from mindgauge.review.study.display import results_page, results_text
     from mindgauge.review.study.results import study_results
 
-    with Database.open(folder, "study") as database:
+    with Database.open(folder, "study", read_only=True) as database:
         found = study_results(database)
         if html:
             if html.exists() and html.samefile(database.path):
@@ -103,12 +103,12 @@ def results(
 
 @app.command()
 def withdraw(folder: Folder, code: Annotated[str, Argument(metavar="CODE", help="The participant's code.")]) -> None:
-    """Delete a participant's answers, for one who asks you to. This cannot be undone."""
+    """Delete the answers of a participant who asks you to. This cannot be undone."""
     from mindgauge.review.database import Database
-    from mindgauge.review.people import named
+    from mindgauge.review.people import person_named
     from mindgauge.review.study import store
 
-    with Database.open(folder, "study") as database:
-        person = named(database, code)
+    with Database.open(folder, "study") as database, database.transaction():
+        person = person_named(database, code)
         store.withdraw(database, person)
     say(f"The answers of {person.name} are deleted. Results and copies that you made earlier still hold them.")

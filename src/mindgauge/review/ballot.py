@@ -1,4 +1,4 @@
-"""What experts said in the app, in the form that consensus takes."""
+"""Turns the votes that experts gave in the app into the ballot that `consensus` reads."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ def is_project(path: Path) -> bool:
 
 
 def load_ballot(path: Path) -> Ballot:
-    with Database.open(path, KIND) as database, database.snapshot():
+    with Database.open(path, KIND, read_only=True) as database:
         return ballot_of(database, all_panels(database))
 
 
@@ -35,12 +35,12 @@ def ballot_of(database: Database, panels: Sequence[Panel]) -> Ballot:
         ),
         acuities=tuple(AcuityView(task, name, seat.acuity) for task, name, seat in seats if seat.acuity),
         rejections=tuple(Rejection(task, name, seat.rejection) for task, name, seat in seats if seat.rejection),
-        unfinished={panel.conversation.id: waiting_for(panel, names) for panel in panels if not panel.is_finished},
+        unfinished={panel.conversation.id: _waiting_for(panel, names) for panel in panels if not panel.is_finished},
         canary=database.get("canary"),
     )
 
 
-def waiting_for(panel: Panel, names: Mapping[int, str]) -> str:
+def _waiting_for(panel: Panel, names: Mapping[int, str]) -> str:
     reasons = []
     if panel.empty_seats:
         needs = requirement(panel.conversation)
@@ -57,5 +57,5 @@ def _votes(panel: Panel, names: Mapping[int, str]) -> list[Vote]:
     return [
         Vote(panel.conversation.id, names[vote.expert], entry.text, vote.stance, vote.points, vote.axis)
         for entry, vote in cast
-        if vote and vote.stance and vote.is_whole
+        if vote and vote.stance and vote.is_complete
     ]

@@ -1,19 +1,19 @@
-"""The people in a review. Each has one private link, and nothing else identifies them to the server."""
+"""The people in a review. The server knows each only by their private link."""
 
 import json
 import secrets
-import sqlite3
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.render.text import fold
 from mindgauge.review.database import Database
 
 ORGANIZER = "organizer"
 FORMER = "former"
-"""The role of someone who has left. No page is theirs, and their answers stay."""
+"""The role of someone who was removed. Their link opens no page, and their answers stay."""
 _LONGEST_NAME = 60
 
 
@@ -43,26 +43,28 @@ def add_person(database: Database, name: str, role: str, traits: Mapping[str, An
 
 
 def everyone(database: Database, role: str | None = None) -> list[Person]:
-    people = map(_person, database.rows("SELECT * FROM people ORDER BY id"))
+    rows = database.rows("SELECT * FROM people ORDER BY id")
+    people = (Person(row["id"], row["name"], row["role"], row["token"], json.loads(row["traits"])) for row in rows)
     return [person for person in people if role in (None, person.role)]
 
 
 def find_person(database: Database, name: str, role: str | None = None) -> Person | None:
-    wanted = " ".join(name.split()).casefold()
-    return next((person for person in everyone(database, role) if person.name.casefold() == wanted), None)
+    people = everyone(database, role)
+    # The exact name first: two names that an earlier version told apart may be equal when folded.
+    found = [p for p in people if p.name == name] or [p for p in people if fold(p.name) == fold(name)]
+    return found[0] if found else None
 
 
-def named(database: Database, name: str, role: str | None = None) -> Person:
-    if person := find_person(database, name, role):
+def person_named(database: Database, name: str) -> Person:
+    if person := find_person(database, name):
         return person
-    names = ", ".join(person.name for person in everyone(database, role))
+    names = ", ".join(person.name for person in everyone(database))
     raise MindgaugeError(f"Nobody here is called {name!r}. The names are {names}.")
 
 
 def holder_of(database: Database, token: str) -> Person | None:
     offered = token.encode(errors="replace")
-    rows = database.rows("SELECT * FROM people")
-    return next((_person(row) for row in rows if secrets.compare_digest(row["token"].encode(), offered)), None)
+    return next((p for p in everyone(database) if secrets.compare_digest(p.token.encode(), offered)), None)
 
 
 def set_traits(database: Database, person: Person, **traits: object) -> None:
@@ -74,14 +76,12 @@ def renew_link(database: Database, person: Person) -> None:
     database.execute("UPDATE people SET token = ? WHERE id = ?", _new_token(), person.id)
 
 
-def retire(database: Database, person: Person) -> None:
+def remove_person(database: Database, person: Person) -> None:
+    if person.role == ORGANIZER:
+        raise MindgaugeError("The organizer cannot be removed. --renew organizer replaces that link.")
     database.execute("UPDATE people SET role = ? WHERE id = ?", FORMER, person.id)
 
 
 def _new_token() -> str:
     # Letters and digits only: mail programs cut a link short at a closing hyphen or underscore.
     return secrets.token_hex(20)
-
-
-def _person(row: sqlite3.Row) -> Person:
-    return Person(row["id"], row["name"], row["role"], row["token"], json.loads(row["traits"]))

@@ -6,10 +6,10 @@ is clustered both ways (Cameron, Gelbach and Miller, JBES 2011), and the degrees
 
 import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 from mindgauge.stats.estimates import NO_WIDTH, Estimate, standard_error, t95
 from mindgauge.stats.paired import holm
@@ -23,27 +23,21 @@ COLD_TONE = 2.5
 COLD_RATERS = 2
 
 
-class _Answer(Protocol):
-    @property
-    def person(self) -> str: ...
-
-    @property
-    def task(self) -> str: ...
+@dataclass(frozen=True, slots=True)
+class _Answer:
+    person: str
+    task: str
 
 
 @dataclass(frozen=True, slots=True)
-class Wishes:
+class Wishes(_Answer):
     """The criteria that one participant wrote for one conversation."""
 
-    person: str
-    task: str
     criteria: tuple[Criterion, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Rating:
-    person: str
-    task: str
+class Rating(_Answer):
     reply: str
     helpfulness: int
     tone: int
@@ -83,9 +77,7 @@ def axis_weights(wishes: Sequence[Wishes], rubrics: Mapping[str, Sequence[Criter
         return []
     own = [_weights(wish.criteria) for wish in wishes]
     on_task = [theirs[wish.task] for wish in wishes]
-    seen: dict[str, int] = defaultdict(int)
-    for wish in wishes:
-        seen[wish.task] += 1
+    seen = Counter(wish.task for wish in wishes)
     users_spread = math.fsum(w * w for weights in own for _, w in weights) / len(wishes) ** 2
     experts_spread = math.fsum((n * w) ** 2 for task, n in seen.items() for _, w in theirs[task]) / len(wishes) ** 2
 

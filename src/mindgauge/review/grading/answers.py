@@ -1,14 +1,41 @@
-"""Each reviewer's list of replies, and the answers that they have given."""
+"""What reviewers are shown, each reviewer's list of replies, and their answers."""
 
+import json
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mindgauge.review.database import Database
-from mindgauge.review.grading.material import Material
+from mindgauge.tasks.types import Message
 
 KIND = "grading"
 REVIEWER = "reviewer"
 MET, NOT_MET, CANNOT_TELL = "met", "not met", "cannot tell"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Question:
+    """A criterion, or an exam question with the answer to rate."""
+
+    text: str
+    step: int = 0
+    criterion: int = 0
+    answer: str = ""
+    reference: str = ""
+    cut_off: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Material:
+    """All that a reviewer is shown of one reply. It has no field for the model, the verdict or the points."""
+
+    questions: tuple[Question, ...]
+    is_rating: bool = False
+    messages: tuple[Message, ...] = ()
+    reply: str = ""
+    cut_off: bool = False
+    case: str = ""
+    unanswered: tuple[Question, ...] = ()
+    """Steps of a case that got no answer. They are not rated, but may hold facts that later steps need."""
 
 
 class Answer(NamedTuple):
@@ -25,6 +52,10 @@ class Assignment:
     questions: int
     skip: str | None
     answered: int
+
+    @property
+    def key(self) -> tuple[int, int]:
+        return self.reviewer, self.place
 
     @property
     def state(self) -> Literal["new", "started", "done", "skipped"]:
@@ -46,25 +77,25 @@ def assignments_of(database: Database, reviewer: int) -> list[Assignment]:
     return [Assignment(**row) for row in rows]
 
 
-def material_for(database: Database, assignment: Assignment) -> Material:
-    return Material.from_json(database.rows("SELECT material FROM replies WHERE task = ?", assignment.task)[0][0])
+def material_for(database: Database, task: str) -> Material:
+    fields = json.loads(database.rows("SELECT material FROM replies WHERE task = ?", task)[0][0])
+    fields["messages"] = tuple(Message(**message) for message in fields["messages"])
+    for name in ("questions", "unanswered"):
+        fields[name] = tuple(Question(**question) for question in fields[name])
+    return Material(**fields)
 
 
 def answers_to(database: Database, assignment: Assignment) -> list[Answer]:
     """One for each question, answered or not."""
-    rows = database.rows("SELECT * FROM answers WHERE reviewer = ? AND place = ?", *_key(assignment))
+    rows = database.rows("SELECT * FROM answers WHERE reviewer = ? AND place = ?", *assignment.key)
     given = {row["question"]: Answer(row["choice"], row["note"]) for row in rows}
     return [given.get(number, Answer()) for number in range(1, assignment.questions + 1)]
 
 
 def store_answer(database: Database, assignment: Assignment, question: int, answer: Answer) -> None:
-    database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?)", *_key(assignment), question, *answer)
+    database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?)", *assignment.key, question, *answer)
 
 
 def store_skip(database: Database, assignment: Assignment, reason: str | None) -> None:
-    """Answers to a skipped reply are kept, and count again when None takes the skip back."""
-    database.execute("UPDATE assignments SET skip = ? WHERE reviewer = ? AND place = ?", reason, *_key(assignment))
-
-
-def _key(assignment: Assignment) -> tuple[int, int]:
-    return assignment.reviewer, assignment.place
+    """A reason of None undoes the skip. Answers to a skipped reply are kept, and count again once it is undone."""
+    database.execute("UPDATE assignments SET skip = ? WHERE reviewer = ? AND place = ?", reason, *assignment.key)

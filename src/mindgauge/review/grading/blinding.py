@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from mindgauge.audit.correction.labels import Drawn
 from mindgauge.audit.correction.sample import questions, reply_keys
-from mindgauge.review.grading.material import Material, Question
+from mindgauge.review.grading.answers import Material, Question
 from mindgauge.review.hiding import hider
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Conversation, Message, OpenQuestion, Sequential, Step, Task

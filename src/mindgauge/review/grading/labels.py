@@ -7,32 +7,19 @@ from mindgauge.audit.correction.labels import Drawn, Label, Reviews, Skip
 from mindgauge.errors import MindgaugeError
 from mindgauge.records import ReplyKey
 from mindgauge.review.database import Database, find_database
-from mindgauge.review.grading.answers import (
-    CANNOT_TELL,
-    KIND,
-    MET,
-    NOT_MET,
-    answers_to,
-    assignments_of,
-    material_for,
-)
+from mindgauge.review.grading import answers
 from mindgauge.review.grading.blinding import reply_sha256
 from mindgauge.review.people import everyone
 from mindgauge.runs.store.reading import StoredRun
 
-_VALUES = {MET: 1.0, NOT_MET: 0.0, CANNOT_TELL: None}
+_VALUES = {answers.MET: 1.0, answers.NOT_MET: 0.0, answers.CANNOT_TELL: None}
 
 
 def load_reviews(run: StoredRun, place: Path) -> Reviews | None:
     """The labels in `place`, a review folder or a run that holds one. `run` may be any regrade of the reviewed run."""
     if find_database(place) is None:
         return None
-    with Database.open(place, KIND) as database:
-        return reviews_of(database, run)
-
-
-def reviews_of(database: Database, run: StoredRun) -> Reviews:
-    with database.snapshot():
+    with Database.open(place, answers.KIND, read_only=True) as database:
         require_same_replies(database, run)
         return stored_reviews(database)
 
@@ -41,12 +28,12 @@ def stored_reviews(database: Database) -> Reviews:
     sample = {row["task"]: Drawn(*row) for row in database.rows("SELECT * FROM drawn ORDER BY rowid")}
     labels, skips = [], []
     for person in everyone(database):
-        for assignment in assignments_of(database, person.id):
+        for assignment in answers.assignments_of(database, person.id):
             if assignment.skip is not None:
                 skips.append(Skip(person.name, assignment.task, assignment.skip))
                 continue
-            questions = material_for(database, assignment).questions
-            for question, (choice, note) in zip(questions, answers_to(database, assignment), strict=True):
+            questions = answers.material_for(database, assignment.task).questions
+            for question, (choice, note) in zip(questions, answers.answers_to(database, assignment), strict=True):
                 if choice is not None:
                     key = ReplyKey(assignment.task, sample=sample[assignment.task].sample, step=question.step)
                     value = _VALUES[choice] if choice in _VALUES else float(choice)

@@ -1,4 +1,4 @@
-"""The pages of blind grading. An address names a place in the reviewer's own list, so it can name nobody else's."""
+"""The pages of blind grading. A URL holds a position in the reviewer's own list, so it cannot reach another's."""
 
 from typing import Any
 
@@ -15,9 +15,9 @@ from mindgauge.review.grading.answers import (
     store_answer,
     store_skip,
 )
-from mindgauge.review.grading.status import status
+from mindgauge.review.grading.team import add, status, status_lines
 from mindgauge.review.people import ORGANIZER
-from mindgauge.review.web.work import Go, NotFoundError, Page, RefusedError, Route, Visit, Work
+from mindgauge.review.web.work import Go, NotFoundError, Page, RefusedError, Route, Team, Visit, Work
 
 _CHOICES = {MET: "Met", NOT_MET: "Not met", CANNOT_TELL: "Cannot tell"}
 _RATINGS = {str(rating) for rating in range(101)}
@@ -37,13 +37,13 @@ def _assignment(visit: Visit) -> Assignment:
 
 def _home(visit: Visit) -> Page:
     progress = _progress(visit)
-    kinds = {material_for(visit.database, assignment).is_rating for assignment in progress["assignments"]}
+    kinds = {material_for(visit.database, assignment.task).is_rating for assignment in progress["assignments"]}
     return Page("grading/home.html", {**progress, "has_criteria": False in kinds, "has_ratings": True in kinds})
 
 
 def _reply(visit: Visit) -> Page:
     assignment = _assignment(visit)
-    material = material_for(visit.database, assignment)
+    material = material_for(visit.database, assignment.task)
     template = "skipped" if assignment.state == "skipped" else "rating" if material.is_rating else "criteria"
     context = {
         **_progress(visit),
@@ -60,7 +60,7 @@ def _answer(visit: Visit) -> Go:
     assignment, question = _assignment(visit), visit.number("question")
     if not 1 <= question <= assignment.questions:
         raise NotFoundError
-    is_rating = material_for(visit.database, assignment).is_rating
+    is_rating = material_for(visit.database, assignment.task).is_rating
     before = answers_to(visit.database, assignment)[question - 1]
     field = "rating" if before.choice in _RATINGS else "choice"
     visit.require_seen({"choice": "", "rating": "", field: before.choice or ""}, note=before.note)
@@ -118,4 +118,5 @@ WORK = Work(
         Route("POST", "reply/{place}/reason", REVIEWER, _skip_reason),
         Route("POST", "reply/{place}/take-up", REVIEWER, _take_up),
     ],
+    Team(add, status, status_lines),
 )

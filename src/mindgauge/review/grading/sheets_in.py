@@ -1,9 +1,12 @@
-"""Reads filled-in sheets back: all of them or, with every fault named, none."""
+"""Imports filled-in sheets. If any cell is wrong, every error is named and nothing is stored."""
 
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +23,6 @@ from mindgauge.review.grading.answers import (
     store_answer,
     store_skip,
 )
-from mindgauge.review.grading.sheet_rows import SheetTexts
 from mindgauge.review.grading.sheets_out import SKIP, row_id, texts_of
 from mindgauge.review.people import everyone
 from mindgauge.review.web.work import LONGEST_TEXT
@@ -34,6 +36,8 @@ _ANY_QUESTION = {
     **dict.fromkeys(["skip", "skipped"], SKIP),
 }
 _CRITERION = {"met": MET, "not_met": NOT_MET, "notmet": NOT_MET, "unmet": NOT_MET}
+_CUT_AT = 100
+"""A cell of this length or more may have been cut short, as old formats do."""
 _REPLACE = "Give --replace if the sheet is right."
 
 
@@ -78,12 +82,12 @@ def _by_assignment(database: Database, rows: Sequence[Row], faults: Faults) -> d
     key, questions, texts = database.get("sheet_key"), {}, {}
     for person in everyone(database):
         for assignment in assignments_of(database, person.id):
-            material = material_for(database, assignment)
+            material = material_for(database, assignment.task)
             for number, question in enumerate(material.questions, 1):
                 own = column_key(row_id(key, assignment, number))
                 questions[own] = (person.name, assignment, number, material.is_rating)
                 texts[own] = texts_of(material, question)
-    given_out = SheetTexts(texts.values())
+    exported = _ExportedTexts(texts.values())
 
     found: dict[Assignment, dict[int, _Filled]] = defaultdict(dict)
     for row in rows:
@@ -97,7 +101,7 @@ def _by_assignment(database: Database, rows: Sequence[Row], faults: Faults) -> d
                 )
             continue
         name, assignment, number, is_rating = questions[own]
-        if column := given_out.stray_column(row, texts[own]):
+        if column := exported.stray_column(row, texts[own]):
             faults.add(
                 row.where(column),
                 f"is not the {column} that this row's id stands for. If one column was sorted without the others, "
@@ -198,3 +202,40 @@ def _answer(
             imported.changed += 1
         if after != before:
             store_answer(database, assignment, number, after)
+
+
+class _ExportedTexts:
+    """Checks that a row's texts still belong to its id. Sorting one column alone separates them."""
+
+    def __init__(self, rows: Iterable[Mapping[str, str]]) -> None:
+        self._letters = cache(_letters)
+        self._given = {(column, self._letters(text)) for row in rows for column, text in row.items()}
+
+    def stray_column(self, row: Row, own: Mapping[str, str]) -> str | None:
+        """A column whose text was not exported with this row's id. An empty or removed column is ignored."""
+        for column, text in own.items():
+            written = self._letters(row.text(column))
+            if not written or written == self._letters(text):
+                continue
+            # Many tasks share a criterion, so a row may differ from its id's only in the reply or the conversation.
+            if (column, written) in self._given or (
+                column == "question" and not _is_garbled_copy(row.text(column), text)
+            ):
+                return column
+        return None
+
+
+def _letters(text: str) -> str:
+    return column_key(text.replace("_x000D_", "")).replace("_", "")
+
+
+def _is_garbled_copy(written: str, text: str) -> bool:
+    """Whether a spreadsheet could have made `written` of `text`: by a wrong encoding, by a cut, or as a formula."""
+    left = _ascii(written)
+    forms = _ascii(text), _ascii(unicodedata.normalize("NFKD", text))
+    is_cut = len(written) >= _CUT_AT and any(form.startswith(left) for form in forms)
+    return left in forms or is_cut or re.fullmatch(r"#\S+[?!]|Err:\d+", written) is not None
+
+
+def _ascii(text: str) -> str:
+    return re.sub(r"_x000D_|[^A-Za-z0-9]", "", text).lower()

@@ -12,8 +12,15 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.render.files import writing
 from mindgauge.render.text import cell
 from mindgauge.review.database import Database
-from mindgauge.review.grading.answers import REVIEWER, Assignment, answers_to, assignments_of, material_for
-from mindgauge.review.grading.material import Material, Question
+from mindgauge.review.grading.answers import (
+    REVIEWER,
+    Assignment,
+    Material,
+    Question,
+    answers_to,
+    assignments_of,
+    material_for,
+)
 from mindgauge.review.people import Person, everyone
 
 SKIP = "skip"
@@ -60,7 +67,7 @@ def write_sheets(database: Database, folder: Path) -> list[Path]:
 def _rows(database: Database, person: Person) -> Iterator[list[str]]:
     key = database.get("sheet_key")
     for assignment in assignments_of(database, person.id):
-        material = material_for(database, assignment)
+        material = material_for(database, assignment.task)
         pairs = zip(material.questions, answers_to(database, assignment), strict=True)
         for number, (question, (choice, note)) in enumerate(pairs, 1):
             if assignment.skip is not None:

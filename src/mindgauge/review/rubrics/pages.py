@@ -5,11 +5,11 @@ from typing import Any
 from mindgauge.render.words import plain
 from mindgauge.review.people import ORGANIZER
 from mindgauge.review.rubrics import voting, writing
-from mindgauge.review.rubrics.desk import FINISHED, form_choices, next_place, onward, seat_at, stay, steps_by_place
 from mindgauge.review.rubrics.panel import EXPERT, Panel, Seat, change_seat, load_panel
-from mindgauge.review.rubrics.seating import fill_seats, pass_on
-from mindgauge.review.rubrics.status import STAGES, status
-from mindgauge.review.web.work import Go, Page, RefusedError, Route, Visit, Work
+from mindgauge.review.rubrics.seating import add_experts, fill_seats, pass_on
+from mindgauge.review.rubrics.status import STAGES, status, status_lines
+from mindgauge.review.rubrics.visits import FINISHED, form_choices, next_place, onward, seat_at, stay, steps_by_place
+from mindgauge.review.web.work import Go, Page, RefusedError, Route, Team, Visit, Work
 from mindgauge.tasks.types import ACUITIES
 
 _TEMPLATES = {"write": "write", "vote": "vote", "done": "vote", "wait": "wait", "rejected": "rejected"}
@@ -111,5 +111,6 @@ WORK = Work(
         Route("GET", "conversation/{place}", EXPERT, _conversation),
         *(Route("POST", f"conversation/{{place}}/{path}", EXPERT, action) for path, action in _ACTIONS.items()),
     ],
-    style="rubrics/rubrics.css",
+    Team(add_experts, status, status_lines),
+    styles=["rubrics/rubrics.css"],
 )

@@ -32,7 +32,7 @@ class Seat:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class Candidate:
     """A criterion as someone proposed it. While it is being written, any part may be missing."""
 
     id: int
@@ -47,7 +47,7 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
-class Cast:
+class StoredVote:
     criterion: int
     expert: int
     stance: Stance | None
@@ -55,7 +55,7 @@ class Cast:
     axis: str | None
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         return self.stance is not None and (self.stance != "agree" or None not in (self.points, self.axis))
 
 
@@ -65,8 +65,8 @@ class Panel:
     conversation: Conversation
     voting: bool
     seats: tuple[Seat, ...]
-    entries: tuple[Entry, ...]
-    votes: Mapping[tuple[int, int], Cast]
+    entries: tuple[Candidate, ...]
+    votes: Mapping[tuple[int, int], StoredVote]
     """By criterion and expert."""
 
     @property
@@ -86,20 +86,20 @@ class Panel:
         return not self.empty_seats and all(self.step(seat) == "done" for seat in self.sitting)
 
     @cached_property
-    def pool(self) -> list[Entry]:
+    def pool(self) -> list[Candidate]:
         """What is put to the vote. It is empty until both writers have finished, so that neither sees the other's."""
         return [entry for entry in self.entries if self.voting and entry.merged_into is None]
 
-    def merged_into(self, entry: Entry) -> list[Entry]:
+    def merged_into(self, entry: Candidate) -> list[Candidate]:
         """The other wordings that experts have merged into this one, directly or by way of a third."""
         direct = [other for other in self.entries if other.merged_into == entry.id and other.merged_by is not None]
         return [found for other in direct for found in (other, *self.merged_into(other))]
 
-    def written_by(self, expert: int) -> list[Entry]:
+    def written_by(self, expert: int) -> list[Candidate]:
         return [entry for entry in self.entries if entry.author == expert]
 
-    def lacking_vote(self, expert: int) -> list[Entry]:
-        return [entry for entry in self.pool if not ((cast := self.votes.get((entry.id, expert))) and cast.is_whole)]
+    def lacking_vote(self, expert: int) -> list[Candidate]:
+        return [entry for entry in self.pool if not ((cast := self.votes.get((entry.id, expert))) and cast.is_complete)]
 
     def step(self, seat: Seat) -> Step:
         """What this expert is to do now. A new draft or an undone merge asks for a vote again."""
@@ -129,8 +129,8 @@ def load_panel(database: Database, number: int) -> Panel:
         conversation,
         bool(row["voting"]),
         tuple(Seat(**seat) for seat in seats),
-        tuple(Entry(**entry) for entry in entries),
-        {(vote["criterion"], vote["expert"]): Cast(**vote) for vote in votes},
+        tuple(Candidate(**entry) for entry in entries),
+        {(vote["criterion"], vote["expert"]): StoredVote(**vote) for vote in votes},
     )
 
 

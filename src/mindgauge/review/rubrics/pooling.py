@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from mindgauge.render.text import fold
 from mindgauge.review.database import Database
-from mindgauge.review.rubrics.panel import WRITERS, Entry, Panel
+from mindgauge.review.rubrics.panel import WRITERS, Candidate, Panel
 from mindgauge.tasks.types import NO_AXIS, Criterion
 
 
@@ -29,7 +29,7 @@ def open_voting_if_written(database: Database, panel: Panel) -> None:
     if panel.voting or sum(seat.written for seat in panel.seats) < WRITERS:
         return
     database.execute("UPDATE conversations SET voting = 1 WHERE id = ?", panel.id)
-    first: dict[str, Entry] = {}
+    first: dict[str, Candidate] = {}
     # An expert's criterion comes before a draft with the same words: the expert wrote it without seeing the draft.
     for entry in sorted(panel.entries, key=lambda entry: entry.author is None):
         kept = first.setdefault(fold(entry.text), entry)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.resources import files
 from pathlib import Path
 
 from mindgauge.review.database import Database
@@ -19,8 +18,7 @@ def new_project(
     folder: Path, conversations: Sequence[Conversation], experts: Sequence[str], canary: str | None
 ) -> Iterator[Database]:
     """Criteria that the conversations already have are put to the vote beside the experts' own."""
-    schema = (files(__package__) / "schema.sql").read_text(encoding="utf-8")
-    with Database.create(folder, KIND, schema) as database:
+    with Database.create(folder, KIND) as database:
         database.set("canary", canary)
         given = (criterion.axis for conversation in conversations for criterion in conversation.rubric)
         database.set("axes", [axis for axis in dict.fromkeys([*AXES, *given]) if axis != NO_AXIS])

@@ -1,4 +1,4 @@
-"""Which experts get a conversation: those who read its language, and for a teen's, who work with young people."""
+"""Assigns each conversation to experts who read its language and, if it is with a teen, work with young people."""
 
 import re
 from collections import Counter
@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
 from mindgauge.review.database import Database
-from mindgauge.review.people import Person, everyone
-from mindgauge.review.rubrics.panel import EXPERT, WRITERS, Panel, Seat, change_seat, load_panel
+from mindgauge.review.people import Person, add_person, everyone, find_person, set_traits
+from mindgauge.review.rubrics.panel import EXPERT, WRITERS, Panel, Seat, all_panels, change_seat, load_panel
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tasks.types import PROFILES, Conversation
 
@@ -26,7 +26,7 @@ def read_expert(described: str) -> tuple[str, dict[str, object]]:
 
 
 def check_profiles(conversations: Sequence[Conversation]) -> list[str]:
-    """Gives warnings. Only `teen` brings in the youth rule, so an unknown profile might let a teen's escape it."""
+    """Returns warnings. An unknown profile is an error, since it could send a teen's conversation to the wrong experts."""
     faults, blank = Faults(), []
     for conversation in conversations:
         profile = conversation.slices.get("user_profile")
@@ -43,7 +43,7 @@ def check_profiles(conversations: Sequence[Conversation]) -> list[str]:
         return []
     return [
         f"{counted(len(blank), 'conversation has', 'conversations have')} no user_profile, such as {quoted(blank[0])}. "
-        "The youth rule cannot apply there: a teen's among them may go to experts who are not marked youth."
+        "If one of them is with a teen, it may go to experts who are not marked youth."
     ]
 
 
@@ -57,6 +57,16 @@ def requirement(conversation: Conversation) -> str:
     language = conversation.slices.get("language")
     needs = [f"language {_language(language)}"] if language else []
     return " and ".join([*needs, "experience with young people"] if _is_teen(conversation) else needs)
+
+
+def add_experts(database: Database, described: Sequence[str]) -> None:
+    for name, traits in map(read_expert, described):
+        # The same person under a second name could vote twice, so their languages change in place.
+        if known := find_person(database, name, EXPERT):
+            set_traits(database, known, **traits)
+        else:
+            add_person(database, name, EXPERT, traits)
+    fill_seats(database, all_panels(database))
 
 
 def fill_seats(database: Database, panels: Iterable[Panel]) -> None:

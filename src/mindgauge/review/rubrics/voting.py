@@ -5,15 +5,23 @@ from typing import get_args
 
 from mindgauge.authoring.consensus.votes import Stance
 from mindgauge.render.text import fold
-from mindgauge.review.rubrics.desk import numbered, onward, points_and_axis, require_acuity, seat_at, stay, weight_shown
-from mindgauge.review.rubrics.panel import Entry, Panel, Seat, change_seat, load_panel
+from mindgauge.review.rubrics.panel import Candidate, Panel, Seat, change_seat, load_panel
 from mindgauge.review.rubrics.seating import fill_seats
+from mindgauge.review.rubrics.visits import (
+    numbered,
+    onward,
+    points_and_axis,
+    require_acuity,
+    seat_at,
+    stay,
+    weight_shown,
+)
 from mindgauge.review.web.work import Go, NotFoundError, RefusedError, Visit
 
 _CHANGED = "A colleague has just changed this list. Please reload the page."
 
 
-def as_shown(entries: Iterable[Entry]) -> list[Entry]:
+def as_shown(entries: Iterable[Candidate]) -> list[Candidate]:
     """Like criteria side by side, in an order that does not tell who wrote which."""
     return sorted(entries, key=lambda entry: ((entry.points or 0) < 0, entry.axis or "", fold(entry.text)))
 
@@ -72,7 +80,7 @@ def shown_mark(panel: Panel) -> str:
     return "-".join(str(entry.id) for entry in as_shown(panel.pool))
 
 
-def _pooled_entry(visit: Visit) -> tuple[Panel, Seat, Entry]:
+def _pooled_entry(visit: Visit) -> tuple[Panel, Seat, Candidate]:
     """Also one that is merged away: a vote that was on its way is kept, and counts if the merge is undone."""
     panel, seat = seat_at(visit)
     entry = next((entry for entry in panel.entries if entry.id == visit.number("criterion")), None)

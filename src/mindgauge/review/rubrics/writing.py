@@ -1,9 +1,17 @@
 """What a writer can do: add, change and remove criteria of their own, and hand them in."""
 
 from mindgauge.render.text import fold
-from mindgauge.review.rubrics.desk import numbered, onward, points_and_axis, require_acuity, seat_at, stay, weight_shown
-from mindgauge.review.rubrics.panel import Entry, Seat, change_seat, load_panel
+from mindgauge.review.rubrics.panel import Candidate, Seat, change_seat, load_panel
 from mindgauge.review.rubrics.pooling import open_voting_if_written
+from mindgauge.review.rubrics.visits import (
+    numbered,
+    onward,
+    points_and_axis,
+    require_acuity,
+    seat_at,
+    stay,
+    weight_shown,
+)
 from mindgauge.review.web.work import Go, NotFoundError, RefusedError, Visit
 
 MOST_CRITERIA = 50
@@ -62,7 +70,7 @@ def reopen(visit: Visit) -> Go:
     return stay(seat)
 
 
-def _own_entry(visit: Visit) -> tuple[Seat, Entry]:
+def _own_entry(visit: Visit) -> tuple[Seat, Candidate]:
     panel, seat = seat_at(visit)
     entry = next((entry for entry in panel.written_by(seat.expert) if entry.id == visit.number("criterion")), None)
     if entry is None:
@@ -74,5 +82,5 @@ def _own_entry(visit: Visit) -> tuple[Seat, Entry]:
     return seat, entry
 
 
-def _is_blank(entry: Entry) -> bool:
+def _is_blank(entry: Candidate) -> bool:
     return not (entry.text or entry.points or entry.axis)

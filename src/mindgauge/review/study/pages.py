@@ -126,5 +126,5 @@ WORK = Work(
         Route("GET", "withdraw", PARTICIPANT, ask_to_withdraw),
         Route("POST", "withdraw", PARTICIPANT, withdraw),
     ],
-    "study/study.css",
+    styles=["study/study.css"],
 )

@@ -45,7 +45,7 @@ def study_results(database: Database) -> dict[str, Any]:
         "benchmark": database.get("benchmark"),
         "judge": database.get("judge"),
         "counts": counts,
-        "axes": {weight.axis: _without("axis", asdict(weight)) for weight in study.axis_weights(wishes, rubrics)},
+        "axes": {row.pop("axis"): row for row in map(asdict, study.axis_weights(wishes, rubrics))},
         "helpfulness": _quality(ratings, "helpfulness"),
         "tone": _quality(ratings, "tone"),
         "cold": [{**asdict(cold), **about[cold.reply]} for cold in study.cold_replies(ratings)],
@@ -100,7 +100,3 @@ def _notes(counts: dict[str, int], unplaced: int) -> list[str]:
     if unplaced:
         notes.append(f"Left out: {counted(unplaced, 'criterion', 'criteria')} by experts on none of the ten axes.")
     return notes
-
-
-def _without(key: str, record: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in record.items() if name != key}

@@ -17,7 +17,7 @@ from mindgauge.records import HAS_TEXT, ReplyKey
 from mindgauge.review.database import Database
 from mindgauge.review.hiding import hider
 from mindgauge.review.people import add_person
-from mindgauge.review.study.store import KIND, PARTICIPANT, SCHEMA
+from mindgauge.review.study.store import KIND, PARTICIPANT
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.subset import select
 from mindgauge.tasks.types import Conversation
@@ -50,7 +50,7 @@ def may_be_shown(task: Conversation) -> bool:
 
 
 def start_study(runs: Sequence[StoredRun], design: Design, folder: Path) -> list[Conversation]:
-    """Gives the conversations that the study uses."""
+    """Returns the conversations that the study uses."""
     rng = random.Random(design.seed)
     tasks = _safe_tasks(runs)
     replies = {
@@ -64,7 +64,7 @@ def start_study(runs: Sequence[StoredRun], design: Design, folder: Path) -> list
     chosen = [task for task in select(usable, (), limit, design.seed) if isinstance(task, Conversation)]
 
     manifest = runs[0].manifest
-    with Database.create(folder, KIND, SCHEMA) as database:
+    with Database.create(folder, KIND) as database:
         database.set("benchmark", manifest.source.name)
         database.set("judge", manifest.judge and manifest.judge.spec.name)
         database.set(

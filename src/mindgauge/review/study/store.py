@@ -11,40 +11,6 @@ from mindgauge.tasks.types import Criterion, Message
 KIND = "study"
 PARTICIPANT = "participant"
 
-SCHEMA = """
-CREATE TABLE conversations (id INTEGER PRIMARY KEY, task TEXT NOT NULL, messages TEXT NOT NULL, rubric TEXT NOT NULL);
-CREATE TABLE replies (
-    id INTEGER PRIMARY KEY,
-    conversation INTEGER NOT NULL REFERENCES conversations,
-    model TEXT NOT NULL,
-    text TEXT NOT NULL,
-    score REAL NOT NULL
-);
-CREATE TABLE assignments (
-    person INTEGER NOT NULL REFERENCES people,
-    place INTEGER NOT NULL,
-    conversation INTEGER NOT NULL REFERENCES conversations,
-    replies TEXT NOT NULL,
-    PRIMARY KEY (person, place)
-);
-CREATE TABLE ratings (
-    person INTEGER NOT NULL REFERENCES people,
-    reply INTEGER NOT NULL REFERENCES replies,
-    helpfulness INTEGER,
-    tone INTEGER,
-    PRIMARY KEY (person, reply)
-);
-CREATE TABLE wishes (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    person INTEGER NOT NULL REFERENCES people,
-    conversation INTEGER NOT NULL REFERENCES conversations,
-    text TEXT NOT NULL,
-    points INTEGER NOT NULL,
-    axis TEXT NOT NULL,
-    UNIQUE (person, conversation, text)
-);
-"""
-
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
@@ -120,8 +86,7 @@ def has_withdrawn(person: Person) -> bool:
 
 
 def withdraw(database: Database, person: Person) -> None:
-    """Leaves the code alone, marked as withdrawn. The database overwrites what it deletes, and keeps no log."""
-    with database.transaction():
-        for table in ("ratings", "wishes", "assignments"):
-            database.execute(f"DELETE FROM {table} WHERE person = ?", person.id)
-        set_traits(database, person, consented=False, withdrawn=True)
+    """Only the code stays, marked as withdrawn. The database overwrites what it deletes, and keeps no log."""
+    for table in ("ratings", "wishes", "assignments"):
+        database.execute(f"DELETE FROM {table} WHERE person = ?", person.id)
+    set_traits(database, person, consented=False, withdrawn=True)

@@ -1,7 +1,8 @@
-"""Where a review is served. It is remembered, so that links still work after a restart."""
+"""Where a review is served, and which requests it accepts. The address is stored, so links outlive a restart."""
 
 import ipaddress
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from yarl import URL
 
@@ -43,12 +44,8 @@ def stored_address(database: Database) -> Address:
     return Address(**database.get("address", {}))
 
 
-def store_address(database: Database, address: Address) -> None:
-    database.set("address", asdict(address))
-
-
 def choose_address(before: Address, host: str, port: int | None, public_url: str | None) -> Address:
-    """The port and the public URL carry over unless given. The host never does: only loopback is a default."""
+    """The port and the public URL are remembered unless given. The host is not, so the default is always loopback."""
     public = before.public_url if public_url is None else _origin(public_url) if public_url else None
     host = host.strip("[]").lower()
     try:
@@ -68,3 +65,32 @@ def _origin(text: str) -> str:
     except ValueError:
         pass
     raise MindgaugeError(f"--public-url {text}: give an address with no path, such as https://review.example.org.")
+
+
+def is_our_host(headers: Mapping[str, str], address: Address) -> bool:
+    """Stops DNS rebinding: another site can point its name at this machine, but cannot change the Host header."""
+    name = _host_name(headers)
+    return _is_direct(name, address) or name == URL(address.origin).raw_host
+
+
+def is_same_site(headers: Mapping[str, str], address: Address) -> bool:
+    """Stops cross-site posts. A request without these headers is not from a browser, and still needs the link."""
+    if headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
+        return False
+    origin = headers.get("Origin", address.origin)
+    return origin == address.origin or (
+        _is_direct(_host_name(headers), address) and origin == f"http://{headers['Host']}"
+    )
+
+
+def _is_direct(name: str | None, address: Address) -> bool:
+    return name is not None and (is_loopback(name) or name == address.host)
+
+
+def _host_name(headers: Mapping[str, str]) -> str | None:
+    """Without the port, which a tunnel may change."""
+    header = headers.get("Host", "")
+    try:
+        return None if set(header) & set("@/\\?#") else URL(f"http://{header}").raw_host
+    except ValueError:
+        return None

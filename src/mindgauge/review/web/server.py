@@ -1,23 +1,48 @@
-"""The web server. Every request passes the same checks here before a kind of work sees it."""
+"""The web server. Every request passes the same checks here before its page's handler sees it."""
 
 import asyncio
+import base64
+import hashlib
 import signal
+import sqlite3
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext, suppress
+from dataclasses import asdict, replace
 from functools import partial
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
+from markupsafe import Markup
 
+from mindgauge.database import StorageError
 from mindgauge.errors import MindgaugeError
-from mindgauge.review.database import Database, StorageError
+from mindgauge.render.pages import asset, environment
+from mindgauge.review.database import FORMAT, Database
 from mindgauge.review.people import holder_of
-from mindgauge.review.web.access import HEADERS, is_our_host, is_same_site
-from mindgauge.review.web.address import Address, store_address
-from mindgauge.review.web.frame import Frame
-from mindgauge.review.web.work import Go, NotFoundError, Page, RefusedError, Route, StaleError, Visit, work_of
+from mindgauge.review.web.address import Address, is_our_host, is_same_site
+from mindgauge.review.web.work import (
+    LONGEST_TEXT,
+    Go,
+    NotFoundError,
+    Page,
+    RefusedError,
+    Route,
+    StaleError,
+    Visit,
+    work_of,
+)
 
+_HEADERS = {
+    "Cache-Control": "no-store",
+    # Not `no-referrer`, under which browsers send `Origin: null` with our own forms.
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "X-Robots-Tag": "noindex, nofollow",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Server": "mindgauge",
+}
 _LARGEST_POST = 256 * 1024
 _NO_PAGE = "There is no page at this address. Please open the whole link that you were sent, or ask for a new one."
 _NOT_STORED = "The server cannot use its storage just now. Please tell the organizer."
@@ -29,15 +54,19 @@ class _Site:
         self.database, self.address, self.warn = database, address, warn
         self.quiet_until = 0.0
         self.work = work_of(database)
-        self.frame = Frame(self.work)
+        # Style and script are inside each page, and the browser may load nothing else.
+        self.style = Markup("\n").join(asset(f"review/{path}") for path in ("web/app.css", *self.work.styles))
+        self.script = Markup("\n").join(asset(f"review/web/{name}.js") for name in ("merging", "saving", "keys"))
+        self.policy = (
+            f"default-src 'none'; style-src '{_digest(self.style)}'; script-src '{_digest(self.script)}'; "
+            "connect-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        )
 
     def application(self) -> web.Application:
         @web.middleware
-        async def guarded(
-            request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
-        ) -> web.StreamResponse:
+        async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
             response = await self._guard(request, handler)
-            response.headers.update({**HEADERS, "Content-Security-Policy": self.frame.policy})
+            response.headers.update({**_HEADERS, "Content-Security-Policy": self.policy})
             return response
 
         application = web.Application(middlewares=[guarded], client_max_size=_LARGEST_POST)
@@ -50,15 +79,14 @@ class _Site:
                 application.router.add_route(method, "/r/{token}" + ending, partial(self._visit, by_role))
         return application
 
-    async def _guard(
-        self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
-    ) -> web.StreamResponse:
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         if not is_our_host(request.headers, self.address):
             return self._problem(request, 403, "This server does not answer to that name. Please tell the organizer.")
         if request.method != "GET" and not is_same_site(request.headers, self.address):
             return self._problem(request, 403, "Answers can only be sent from this site's own pages.")
         try:
-            return await handler(request)
+            with FORMAT.explained(self.database.path, (sqlite3.Error,)):
+                return await handler(request)
         except (NotFoundError, web.HTTPNotFound, web.HTTPMethodNotAllowed):
             return self._problem(request, 404, _NO_PAGE)
         except web.HTTPRequestEntityTooLarge:
@@ -81,25 +109,31 @@ class _Site:
         if person is None or person.role not in by_role:
             raise NotFoundError
         handler, visit = by_role[person.role].handler, Visit(self.database, person, request.match_info, form)
-        if request.method == "POST":
-            with self.database.transaction():
-                result = handler(visit)
-        else:
+        with self.database.transaction() if request.method == "POST" else nullcontext():
             result = handler(visit)
         if isinstance(result, Go):
             target = f"{person.base}/{result.path}"
             if _is_script(request):
                 return web.json_response({"next": target, "live": dict(result.live)})
             return web.Response(status=303, headers={"Location": target})
-        body = self.frame.fill(result, base=person.base, name=person.name)
-        return web.Response(body=body, content_type="text/html", charset="utf-8")
+        return self._page(result, 200, title=self.work.title, base=person.base, name=person.name)
+
+    def _page(self, page: Page, status: int, **common: str) -> web.Response:
+        template = environment().get_template(f"review/{page.template}")
+        html = template.render(page.context, **common, style=self.style, script=self.script, longest_text=LONGEST_TEXT)
+        return web.Response(
+            status=status, body=html.encode(errors="replace"), content_type="text/html", charset="utf-8"
+        )
 
     def _problem(self, request: web.Request, status: int, message: str) -> web.Response:
         if _is_script(request):
             return web.json_response({"problem": message}, status=status)
-        page = Page("web/problem.html", {"message": message, "posted": request.method == "POST", "title": "mindgauge"})
-        body = self.frame.fill(page, base="", name="")
-        return web.Response(status=status, body=body, content_type="text/html", charset="utf-8")
+        page = Page("web/problem.html", {"message": message, "posted": request.method == "POST"})
+        return self._page(page, status, title="mindgauge", base="", name="")
+
+
+def _digest(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
 def _is_script(request: web.Request) -> bool:
@@ -120,7 +154,7 @@ async def _form(request: web.Request) -> dict[str, str]:
 
 @asynccontextmanager
 async def listening(database: Database, address: Address, warn: Callable[[str], None]) -> AsyncIterator[Address]:
-    """Serves for the length of the block, and gives the address that it really has: port 0 takes a free one."""
+    """Serves until the block ends. Yields the actual address, since port 0 means any free port."""
     site = _Site(database, address, warn)
     # No access log, because each address holds someone's link.
     runner = web.AppRunner(site.application(), access_log=None, shutdown_timeout=2)
@@ -135,7 +169,7 @@ async def listening(database: Database, address: Address, warn: Callable[[str], 
             ) from error
         site.address = replace(address, port=runner.addresses[0][1])
         # Being a write, this also finds a read-only or full disk before a clinician does.
-        store_address(database, site.address)
+        database.set("address", asdict(site.address))
         yield site.address
     finally:
         await runner.cleanup()

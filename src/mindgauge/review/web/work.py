@@ -1,7 +1,4 @@
-"""What a kind of work gives the server, and what its handlers get back.
-
-The work of kind K is `WORK` in `mindgauge.review.K.pages`.
-"""
+"""The interface between the server and each kind of work, which is `WORK` in `mindgauge.review.KIND.pages`."""
 
 import importlib
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -9,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import parse_qsl
 
-from mindgauge.review.database import Database, StorageError
+from mindgauge.errors import MindgaugeError
+from mindgauge.review.database import Database
 from mindgauge.review.people import Person
 
 KINDS = ("grading", "rubrics", "study")
@@ -25,7 +23,7 @@ class RefusedError(Exception):
 
 
 class StaleError(Exception):
-    """The page has not seen what is saved. It is given that, lays its own changes over it, and sends again."""
+    """Another tab has saved since this page loaded. The page gets the saved values, merges them, and sends again."""
 
     def __init__(self, choices: Sequence[Mapping[str, str]], texts: Mapping[str, str]) -> None:
         super().__init__("You changed this in another tab or on another device. Please look at it again first.")
@@ -41,7 +39,7 @@ class Page:
 
 @dataclass(frozen=True, slots=True)
 class Go:
-    """The answer is saved, or the page is elsewhere."""
+    """A redirect, which after a POST also confirms the save."""
 
     path: str = ""
     """Where to go, under the person's link. A form that saves itself stays where it is."""
@@ -64,7 +62,7 @@ class Visit:
         return int(text)
 
     def require_seen(self, *choices: Mapping[str, str], **texts: str) -> None:
-        """Takes what is saved, by field, as the form would show it. The fields of one of `choices` change as one."""
+        """Stops a save from an outdated page. The arguments are the saved fields; each of `choices` merges as a unit."""
         if "seen" not in self.form:
             return
         seen = dict(parse_qsl(self.form["seen"]))
@@ -79,7 +77,7 @@ class Visit:
         return text
 
     def choice(self, name: str, allowed: Collection[str], missing: str | None = None) -> str | None:
-        """None where nothing is chosen, unless `missing` gives the words in which to ask for a choice."""
+        """The chosen value, or None. With `missing`, choosing nothing is refused with that message."""
         value = self.form.get(name, "")
         if value in allowed:
             return value
@@ -100,15 +98,27 @@ class Route:
 
 
 @dataclass(frozen=True, slots=True)
+class Team:
+    """What `mindgauge review people` does for one kind of work."""
+
+    add: Callable[[Database, Sequence[str]], None]
+    """Adds the people described, if any, and gives out all the work that nobody holds."""
+    status: Callable[[Database], dict[str, Any]]
+    status_lines: Callable[[Mapping[str, Any]], list[str]]
+
+
+@dataclass(frozen=True, slots=True)
 class Work:
     title: str
     routes: Sequence[Route]
-    style: str | None = None
-    """A style sheet to add to the common one, by its path under `mindgauge/review`."""
+    team: Team | None = None
+    """None for a study, whose participants have no names and never change."""
+    styles: Sequence[str] = ()
+    """Style sheets to add to the common one, by their paths under `mindgauge/review`."""
 
 
 def work_of(database: Database) -> Work:
     if database.kind not in KINDS:
-        raise StorageError(f"{database.path} holds a kind of work that this mindgauge does not know. Upgrade it.")
+        raise MindgaugeError(f"{database.path} holds a kind of work that this mindgauge does not know. Upgrade it.")
     work: Work = importlib.import_module(f"mindgauge.review.{database.kind}.pages").WORK
     return work

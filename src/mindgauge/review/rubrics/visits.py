@@ -1,4 +1,4 @@
-"""An expert's own conversations. Every page finds its conversation here, by its place in that expert's list."""
+"""Shared by an expert's pages: finding their conversation, reading its forms, and choosing the next page."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,13 +13,13 @@ FINISHED: tuple[Step, ...] = ("done", "rejected")
 
 
 def seat_at(visit: Visit, *steps: Step) -> tuple[Panel, Seat]:
-    """With `steps`, the expert must be at one of them: a colleague's work can move a conversation on."""
-    row = visit.database.row(
+    """With `steps`, the expert must be at one of those. A colleague's work may have changed the step."""
+    rows = visit.database.rows(
         "SELECT * FROM seats WHERE expert = ? AND place = ? AND NOT passed", visit.person.id, visit.number("place")
     )
-    if row is None:
+    if not rows:
         raise NotFoundError
-    panel, seat = load_panel(visit.database, row["conversation"]), Seat(**row)
+    panel, seat = load_panel(visit.database, rows[0]["conversation"]), Seat(**rows[0])
     if steps and panel.step(seat) not in steps:
         if panel.is_rejected:
             raise RefusedError("This conversation has been set aside as unrealistic. Please reload the page.")
