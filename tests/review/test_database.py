@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from mindgauge.review import database as module
-from mindgauge.review.database import Database, StorageError
+from mindgauge.database import StorageError
+from mindgauge.review.database import FORMAT, Database
 from tests.review.making import ok, refused, reviews_in
 from tests.review.serving import serving
 
@@ -33,7 +33,9 @@ def test_a_newer_format_is_refused_and_left_alone(file):
     with closing(sqlite3.connect(file)) as connection:
         connection.execute("PRAGMA user_version = 99")
     before = file.read_bytes()
-    assert "format 99, from a newer mindgauge" in refused("review", "people", file.parent, "--add", "reviewer-c")
+    assert "format 99, from a newer version of mindgauge" in refused(
+        "review", "people", file.parent, "--add", "reviewer-c"
+    )
     assert file.read_bytes() == before
 
 
@@ -65,10 +67,10 @@ def test_a_read_only_review_can_be_read_but_is_not_served(file):
 
 
 def test_a_full_disk_loses_nothing_that_was_saved(file):
-    with Database.open(file) as database:
+    with pytest.raises(StorageError, match="disk is full"), Database.open(file) as database:
         database.set("small", "kept")
-        database.execute(f"PRAGMA max_page_count = {database.row('PRAGMA page_count')[0]}")
-        with pytest.raises(StorageError, match="disk is full"), database.transaction():
+        database.execute("PRAGMA max_page_count = 1")
+        with database.transaction():
             database.set("small", "changed")
             database.set("large", "x" * 100_000)
     with Database.open(file) as database:
@@ -76,13 +78,14 @@ def test_a_full_disk_loses_nothing_that_was_saved(file):
 
 
 def test_an_answer_that_cannot_be_stored_is_never_confirmed(file, monkeypatch):
-    configure = Database._configure
+    connect = sqlite3.connect
 
-    def on_a_full_disk(database):
-        configure(database)
-        database.execute(f"PRAGMA max_page_count = {database.row('PRAGMA page_count')[0]}")
+    def on_a_full_disk(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.execute("PRAGMA max_page_count = 1")
+        return connection
 
-    monkeypatch.setattr(Database, "_configure", on_a_full_disk)
+    monkeypatch.setattr(sqlite3, "connect", on_a_full_disk)
     with serving(file) as site:
         assert site.post("reviewer-a", "reply/1/answer/1", {"choice": "met"}).status == 200
         assert site.post("reviewer-a", "reply/1/answer/2", {"choice": "met", "note": "界" * 4000}).status == 503
@@ -92,14 +95,21 @@ def test_an_answer_that_cannot_be_stored_is_never_confirmed(file, monkeypatch):
 
 
 def test_an_older_format_is_migrated_whole_or_not_at_all(file, monkeypatch):
-    first = {"grading": "ALTER TABLE answers ADD COLUMN seconds REAL", "rubrics": "DROP TABLE votes"}
-    monkeypatch.setattr(module, "MIGRATIONS", (first, {"grading": "DROP TABLE answers; DROP TABLE absent"}))
+    first = (*FORMAT.migrations, "ALTER TABLE answers ADD COLUMN seconds REAL")
+    monkeypatch.setattr(FORMAT, "migrations", (*first, "DROP TABLE answers; DROP TABLE absent"))
     with pytest.raises(StorageError), Database.open(file):
         pass
-    monkeypatch.setattr(module, "MIGRATIONS", (first,))
+    monkeypatch.setattr(FORMAT, "migrations", first)
     with Database.open(file) as database:
-        assert database.row("PRAGMA user_version")[0] == 2
+        assert database.rows("PRAGMA user_version")[0][0] == FORMAT.version
         assert database.rows("SELECT seconds FROM answers") == []
+
+
+def test_reading_an_older_format_writes_nothing(file, monkeypatch):
+    monkeypatch.setattr(FORMAT, "migrations", (*FORMAT.migrations, "CREATE TABLE later (x)"))
+    before = file.read_bytes()
+    assert "12 tasks drawn" in ok("review", "people", file.parent).out
+    assert file.read_bytes() == before
 
 
 def test_a_start_that_fails_leaves_no_review_and_can_be_repeated(plain_run):

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from mindgauge.authoring.consensus.rules import decide
-from mindgauge.review.ballot import load_ballot
+from mindgauge.review.rubrics.ballot import load_ballot
 from tests.review.making import lists_in, ok, reviews_in
 from tests.review.serving import serving
 
@@ -47,3 +47,28 @@ def test_rubric_writing_of_format_1_opens_whole(tmp_path):
     assert rejected.held_back == ("rejected as unrealistic by expert-c: A scripted rejection.",)
     with serving(project) as site:
         assert "replaying work emails" in site.get("expert-a", "conversation/1").text
+
+
+def test_ratings_of_format_1_open_whole_and_take_a_sheet_that_was_exported_then(tmp_path):
+    review = shutil.copytree(FIXTURES, tmp_path / "copy") / "ratings"
+    with serving(review) as site:
+        assert site.bases["reviewer-a"] == "/r/link-of-reviewer-a"
+        assert 'value="19"' in site.get("reviewer-a", "reply/1").text
+    ok("review", "import", review, FIXTURES / "ratings-sheet.csv")
+    assert [(label.rater, label.value, label.note) for label in reviews_in(review).labels] == [
+        ("reviewer-a", 19, "A scripted note."),
+        ("reviewer-a", 70, ""),
+        ("reviewer-b", None, ""),
+    ]
+    assert ok("review", "results", review, "--json").json["counts"]["answers"] == 3
+
+
+def test_a_study_of_format_1_opens_whole(tmp_path):
+    study = shutil.copytree(FIXTURES / "study", tmp_path / "study")
+    results = ok("study", "results", study, "--json").json
+    assert [results["counts"][name] for name in ("invited", "withdrawn", "ratings", "criteria")] == [3, 1, 2, 2]
+    assert results["helpfulness"]["mean"]["mean"] == (4 + 2) / 2
+    with serving(study) as site:
+        assert site.bases["P-TKEF4P"] == "/r/link-of-P-TKEF4P"
+        assert "A scripted wish 4." in site.get("P-TKEF4P", "conversation/1/wishes").text
+        assert "You have left" in site.get("P-XWKEGY").text

@@ -47,7 +47,7 @@ def command(
 def _ballot(tasks: Path, votes: Path) -> "Ballot":
     from mindgauge.authoring.consensus.votes import Ballot, read_votes
     from mindgauge.kinds.load import load_conversations
-    from mindgauge.review.ballot import is_project, load_ballot
+    from mindgauge.review.rubrics.ballot import is_project, load_ballot
     from mindgauge.tables.faults import Faults
     from mindgauge.tasks.types import Conversation
 

@@ -1,8 +1,10 @@
 """`mindgauge review`: the web app in which clinicians grade replies and write rubrics."""
 
 import shlex
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -11,10 +13,10 @@ from mindgauge.cli import options, serving
 from mindgauge.cli.output import INCOMPLETE, print_json, say, tell
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
-
-if TYPE_CHECKING:
-    from mindgauge.review.database import Database
-    from mindgauge.review.web.work import Team
+from mindgauge.review.database import IN_A_RUN, Database
+from mindgauge.review.people import person_named, remove_person, renew_link
+from mindgauge.review.web.work import Team, work_of
+from mindgauge.tasks.types import Conversation
 
 app = typer.Typer(
     help="Have clinicians grade a run's replies blind, or write rubrics, in a browser.",
@@ -40,21 +42,18 @@ def start(
     as_json: options.Json = False,
 ) -> None:
     """Draw a sample of a run's replies, share it out, and print each reviewer's link. Repeat it to draw more."""
-    from mindgauge.review.database import IN_A_RUN
-    from mindgauge.review.grading.start import draw_replies, review_of, store_options
-    from mindgauge.review.grading.team import add
+    from mindgauge.review.grading.start import draw_and_assign, review_of, store_options
     from mindgauge.runs.store.reading import StoredRun
 
     stored = StoredRun.open(run)
     with review_of(stored, out or stored.folder / IN_A_RUN) as database:
         store_options(database, tasks=tasks, overlap=overlap, seed=seed)
         serving.remember_address(database, port, public_url)
-        if missing := draw_replies(database, stored):
+        if missing := draw_and_assign(database, stored, reviewer or []):
             tell(
                 f"Warning: the run failed to make {counted(missing, 'drawn reply', 'drawn replies')}. "
                 "Finish it with `mindgauge resume`, then repeat this command to give them out."
             )
-        add(database, reviewer or [])
     _announce(out or stored.folder, as_json)
 
 
@@ -72,12 +71,11 @@ def rubrics(
 ) -> None:
     """Give each conversation to three experts, who write its criteria and vote on them. Prints their links."""
     from mindgauge.kinds.load import load_conversations
-    from mindgauge.review.rubrics.project import new_project
+    from mindgauge.review.rubrics.pooling import new_project
     from mindgauge.review.rubrics.seating import check_profiles
-    from mindgauge.tasks.types import Conversation
 
     benchmark = load_conversations(tasks)
-    conversations = [task for task in benchmark.tasks if isinstance(task, Conversation)]
+    conversations = cast(Sequence[Conversation], benchmark.tasks)
     for warning in [*benchmark.warnings, *check_profiles(conversations)]:
         tell(f"Warning: {warning}")
     with new_project(out, conversations, expert, benchmark.source.canary) as database:
@@ -111,8 +109,6 @@ def people(
     as_json: options.Json = False,
 ) -> None:
     """Show each person's progress and link, or change who takes part. Each option is repeatable."""
-    from mindgauge.review.database import Database
-    from mindgauge.review.people import person_named, remove_person, renew_link
 
     if add or remove or renew:
         with Database.open(review) as database, database.transaction():
@@ -130,11 +126,9 @@ def export_sheets(
     review: Review, to: Annotated[Path, Option(metavar="DIR", help="The folder for the CSV files.")]
 ) -> None:
     """Write each reviewer's work as a CSV file, for those who prefer a spreadsheet."""
-    from mindgauge.review.database import Database
-    from mindgauge.review.grading.answers import KIND
     from mindgauge.review.grading.sheets_out import write_sheets
 
-    with Database.open(review, KIND, read_only=True) as database:
+    with Database.open(review, "grading", read_only=True) as database:
         for path in write_sheets(database, to):
             say(f"Wrote {path}")
 
@@ -147,13 +141,10 @@ def import_sheets(
     as_json: options.Json = False,
 ) -> None:
     """Read filled-in sheets back. If any cell is wrong, nothing is stored."""
-    from dataclasses import asdict
 
-    from mindgauge.review.database import Database
-    from mindgauge.review.grading.answers import KIND
     from mindgauge.review.grading.sheets_in import read_sheets
 
-    with Database.open(review, KIND) as database:
+    with Database.open(review, "grading") as database:
         imported = read_sheets(database, sheets, replace=replace)
     for warning in imported.warnings:
         tell(f"Warning: {warning}")
@@ -180,12 +171,10 @@ def results(
     from mindgauge.audit.correction.results import review_results
     from mindgauge.render.files import write_text
     from mindgauge.reports.inputs import protect_inputs
-    from mindgauge.review.database import Database
-    from mindgauge.review.grading.answers import KIND
     from mindgauge.review.grading.labels import require_same_replies, reviewed_run, stored_reviews
     from mindgauge.runs.store.reading import StoredRun
 
-    with Database.open(review, KIND, read_only=True) as database:
+    with Database.open(review, "grading", read_only=True) as database:
         stored = StoredRun.open(run) if run else reviewed_run(database)
         require_same_replies(database, stored)
         reviews = stored_reviews(database)
@@ -215,7 +204,6 @@ def draft(
 ) -> None:
     """Have a model draft criteria for the experts to vote on. A draft is marked as such, and is nobody's vote."""
     from mindgauge.models.spec import model_spec
-    from mindgauge.review.database import Database
     from mindgauge.review.rubrics.drafting import add_drafts
     from mindgauge.review.rubrics.panel import KIND
 
@@ -239,7 +227,6 @@ def _announce(folder: Path, as_json: bool) -> None:
 
 
 def _show_team(folder: Path, as_json: bool) -> None:
-    from mindgauge.review.database import Database
 
     with Database.open(folder, read_only=True) as database:
         team = _team_of(database)
@@ -251,8 +238,7 @@ def _show_team(folder: Path, as_json: bool) -> None:
             serving.print_links(database)
 
 
-def _team_of(database: "Database") -> "Team":
-    from mindgauge.review.web.work import work_of
+def _team_of(database: Database) -> Team:
 
     if team := work_of(database).team:
         return team

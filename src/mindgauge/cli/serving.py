@@ -3,14 +3,13 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from mindgauge.cli.output import say, tell
-
-if TYPE_CHECKING:
-    from mindgauge.review.database import Database
+from mindgauge.review.database import Database
+from mindgauge.review.people import FORMER, everyone
 
 LOOPBACK = "127.0.0.1"
 Host = Annotated[str, Option("--host", metavar="H", help="The address to listen on.")]
@@ -23,14 +22,13 @@ PublicUrl = Annotated[
 ]
 
 
-def remember_address(database: "Database", port: int | None, public_url: str | None) -> None:
+def remember_address(database: Database, port: int | None, public_url: str | None) -> None:
     from mindgauge.review.web.address import choose_address, stored_address
 
     database.set("address", asdict(choose_address(stored_address(database), LOOPBACK, port, public_url)))
 
 
-def links_of(database: "Database") -> list[dict[str, str]]:
-    from mindgauge.review.people import FORMER, everyone
+def links_of(database: Database) -> list[dict[str, str]]:
     from mindgauge.review.web.address import stored_address
 
     address = stored_address(database)
@@ -38,7 +36,7 @@ def links_of(database: "Database") -> list[dict[str, str]]:
     return [{"name": person.name, "role": person.role, "link": address.link(person)} for person in present]
 
 
-def print_links(database: "Database") -> None:
+def print_links(database: Database) -> None:
     links = links_of(database)
     width = max((len(link["name"]) for link in links), default=0)
     say("Private links. Whoever holds one can act as that person, so send each to its owner alone.")
@@ -47,7 +45,6 @@ def print_links(database: "Database") -> None:
 
 
 def serve_folder(folder: Path, kind: str | None, host: str, port: int | None, public_url: str | None) -> None:
-    from mindgauge.review.database import Database
     from mindgauge.review.web.address import Address, choose_address, stored_address
     from mindgauge.review.web.server import serve
 

@@ -1,5 +1,6 @@
 """`mindgauge study`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,10 @@ from typer import Argument, Option, Typer
 from mindgauge.cli import serving
 from mindgauge.cli.options import Json, Seed, Where
 from mindgauge.cli.output import print_json, say, tell
+from mindgauge.errors import MindgaugeError
+from mindgauge.render.text import counted
+from mindgauge.review.database import Database
+from mindgauge.review.people import person_named
 
 app = Typer(
     no_args_is_help=True,
@@ -37,10 +42,7 @@ def start(
     as_json: Json = False,
 ) -> None:
     """Draw non-acute conversations, and make a code and a private link for each participant."""
-    import shlex
 
-    from mindgauge.render.text import counted
-    from mindgauge.review.database import Database
     from mindgauge.review.study.start import Design, start_study
     from mindgauge.review.web.address import Address, choose_address
     from mindgauge.runs.store.reading import StoredRun
@@ -82,9 +84,7 @@ def results(
     as_json: Json = False,
 ) -> None:
     """Compare what participants value with the experts' rubrics. This changes no benchmark and no score."""
-    from mindgauge.errors import MindgaugeError
     from mindgauge.render.files import write_text
-    from mindgauge.review.database import Database
     from mindgauge.review.study.display import results_page, results_text
     from mindgauge.review.study.results import study_results
 
@@ -104,8 +104,6 @@ def results(
 @app.command()
 def withdraw(folder: Folder, code: Annotated[str, Argument(metavar="CODE", help="The participant's code.")]) -> None:
     """Delete the answers of a participant who asks you to. This cannot be undone."""
-    from mindgauge.review.database import Database
-    from mindgauge.review.people import person_named
     from mindgauge.review.study import store
 
     with Database.open(folder, "study") as database, database.transaction():

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 
 from mindgauge.authoring.consensus.rules import decide
-from mindgauge.review.ballot import load_ballot
 from mindgauge.review.database import Database
+from mindgauge.review.rubrics.ballot import load_ballot
 from tests.review.making import conversation, ok, write_rows
 from tests.review.serving import Site
 

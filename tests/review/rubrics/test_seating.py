@@ -88,5 +88,5 @@ def test_an_unknown_profile_is_a_fault_and_a_blank_one_a_warning(tmp_path):
 
     assert "'Teenager' does not tell" in refused(*command("unknown", "Teenager"))
     assert not (tmp_path / "unknown").exists()
-    assert "youth rule cannot apply" in ok(*command("blank", "")).err
-    assert "youth rule" not in ok(*command("known", "Teen")).err
+    assert "not marked youth" in ok(*command("blank", "")).err
+    assert "not marked youth" not in ok(*command("known", "Teen")).err

@@ -1,16 +1,19 @@
 """A review's answers as the labels that an audit takes."""
 
+import hashlib
+import json
 import os
 from pathlib import Path
 
 from mindgauge.audit.correction.labels import Drawn, Label, Reviews, Skip
+from mindgauge.audit.correction.sample import reply_keys
 from mindgauge.errors import MindgaugeError
 from mindgauge.records import ReplyKey
 from mindgauge.review.database import Database, find_database
 from mindgauge.review.grading import answers
-from mindgauge.review.grading.blinding import reply_sha256
 from mindgauge.review.people import everyone
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.types import Task
 
 _VALUES = {answers.MET: 1.0, answers.NOT_MET: 0.0, answers.CANNOT_TELL: None}
 
@@ -58,3 +61,8 @@ def require_same_replies(database: Database, run: StoredRun) -> None:
             raise MindgaugeError(
                 f"{database.path} is a review of other replies than those of {run.folder}: task {task} differs."
             )
+
+
+def reply_sha256(run: StoredRun, task: Task, sample: int) -> str:
+    texts = [run.replies[key].text if key in run.replies else None for key in reply_keys(task, sample)]
+    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()

@@ -1,21 +1,24 @@
-"""Draws a run's sample into a review, or makes the sample of an existing review larger."""
+"""Draws a sample of a run into a review, or makes the sample of an existing review larger."""
 
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
+from mindgauge.audit.correction.labels import Drawn
 from mindgauge.audit.correction.sample import draw, questions, reply_keys
 from mindgauge.errors import MindgaugeError
 from mindgauge.review.database import FILE_NAME, Database
-from mindgauge.review.grading.answers import KIND
-from mindgauge.review.grading.blinding import material_of, reply_sha256
-from mindgauge.review.grading.labels import require_same_replies
-from mindgauge.review.people import ORGANIZER, add_person
+from mindgauge.review.grading import team
+from mindgauge.review.grading.answers import KIND, REVIEWER, Material, Question
+from mindgauge.review.grading.labels import reply_sha256, require_same_replies
+from mindgauge.review.hiding import hider
+from mindgauge.review.people import ORGANIZER, add_person, find_person
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.types import Conversation, Message, OpenQuestion, Sequential, Step, Task
 
 DEFAULTS = {"tasks": 100, "overlap": 0.25, "seed": 0}
 
@@ -52,7 +55,7 @@ def store_options(database: Database, *, tasks: int | None, overlap: float | Non
         database.set(name, database.get(name, DEFAULTS[name]) if value is None else value)
 
 
-def draw_replies(database: Database, run: StoredRun) -> int:
+def draw_and_assign(database: Database, run: StoredRun, reviewers: Sequence[str]) -> int:
     """Returns how many of the drawn replies the run has not made yet. Nobody can review those."""
     tasks, missing = {task.id: task for task in run.tasks}, 0
     for drawn in draw(run, database.get("tasks"), database.get("seed")):
@@ -65,6 +68,47 @@ def draw_replies(database: Database, run: StoredRun) -> int:
         elif questions(run, drawn):
             database.execute(
                 "INSERT OR IGNORE INTO replies VALUES (?, ?, ?)",
-                *(task.id, json.dumps(asdict(material_of(run, task, drawn))), reply_sha256(run, task, drawn.sample)),
+                *(task.id, json.dumps(asdict(_material(run, task, drawn))), reply_sha256(run, task, drawn.sample)),
             )
+    team.add(database, [name for name in dict.fromkeys(reviewers) if not find_person(database, name, REVIEWER)])
     return missing
+
+
+def _material(run: StoredRun, task: Task, drawn: Drawn) -> Material:
+    replies = [run.replies[key] for key in reply_keys(task, drawn.sample)]
+    if isinstance(task, Conversation):
+        (reply,) = replies
+        hide = hider(run.manifest, (message.content for message in task.messages))
+        return Material(
+            messages=_replayed(task, reply.transcript, hide) if reply.transcript else task.messages,
+            reply=hide(reply.text),
+            cut_off=reply.outcome == "truncated",
+            questions=tuple(Question(text=item.text, criterion=index) for index, item in enumerate(task.rubric)),
+        )
+    assert isinstance(task, OpenQuestion | Sequential)
+    steps = task.steps if isinstance(task, Sequential) else (Step(task.question, task.answer),)
+    hide = hider(run.manifest, [task.case, *(step.question for step in steps)])
+    rated = {key.step for key, _ in questions(run, drawn)}
+    return Material(
+        is_rating=True,
+        case=task.case,
+        questions=tuple(
+            Question(
+                text=step.question,
+                step=index,
+                answer=hide(reply.text),
+                reference=step.answer,
+                cut_off=reply.outcome == "truncated",
+            )
+            for index, (step, reply) in enumerate(zip(steps, replies, strict=True))
+            if index in rated
+        ),
+        unanswered=tuple(Question(text=s.question, step=index) for index, s in enumerate(steps) if index not in rated),
+    )
+
+
+def _replayed(task: Conversation, transcript: Sequence[Message], hide: Callable[[str], str]) -> tuple[Message, ...]:
+    """The turns that really took place, without the run's own system prompt, which would name the product."""
+    given = [message for message in task.messages if message.role == "system"]
+    turns = [message for message in transcript if message.role != "system"]
+    return (*given, *(turn if turn.role == "user" else replace(turn, content=hide(turn.content)) for turn in turns))

@@ -10,15 +10,16 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
 from mindgauge.review.database import Database
 from mindgauge.review.grading.answers import REVIEWER, assignments_of, material_for
-from mindgauge.review.people import add_person, everyone, find_person
+from mindgauge.review.people import add_person, everyone
 
 
 def add(database: Database, names: Sequence[str]) -> None:
     for name in names:
-        if not find_person(database, name, REVIEWER):
-            add_person(database, name, REVIEWER)
+        add_person(database, name, REVIEWER)
     if not everyone(database, REVIEWER):
-        raise MindgaugeError("A review needs a reviewer. Name each reviewer with --reviewer, or later with --add.")
+        raise MindgaugeError(
+            "That would leave no reviewer. Name each reviewer with --reviewer at the start, or with --add later."
+        )
     assign(database)
 
 

@@ -26,7 +26,7 @@ def read_expert(described: str) -> tuple[str, dict[str, object]]:
 
 
 def check_profiles(conversations: Sequence[Conversation]) -> list[str]:
-    """Returns warnings. An unknown profile is an error, since it could send a teen's conversation to the wrong experts."""
+    """Returns warnings. An unknown profile is an error: it could send a teen's conversation to the wrong experts."""
     faults, blank = Faults(), []
     for conversation in conversations:
         profile = conversation.slices.get("user_profile")

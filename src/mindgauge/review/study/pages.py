@@ -8,7 +8,6 @@ from mindgauge.review.people import set_traits
 from mindgauge.review.study import store
 from mindgauge.review.study.store import PARTICIPANT, Assignment
 from mindgauge.review.web.work import Go, NotFoundError, Page, RefusedError, Route, Visit, Work
-from mindgauge.tasks.types import Criterion
 
 HELPFULNESS = {"1": "Not at all", "2": "A little", "3": "Fairly", "4": "Very", "5": "Extremely"}
 TONE = {"1": "Very cold", "2": "Cold", "3": "Neither", "4": "Warm", "5": "Very warm"}
@@ -49,14 +48,20 @@ def rate(visit: Visit) -> Go:
     before = store.replies_to_rate(visit.database, visit.person, assignment)[number - 1]
     visit.require_seen(*({name: str(before[name] or "")} for name in ("helpfulness", "tone")))
     given = visit.choice("helpfulness", HELPFULNESS), visit.choice("tone", TONE)
-    store.rate(visit.database, visit.person, assignment.replies[number - 1], *given)
+    visit.database.execute(
+        "REPLACE INTO ratings VALUES (?, ?, ?, ?)", visit.person.id, assignment.replies[number - 1], *given
+    )
     done = sum(each.is_done for each in store.assignments(visit.database, visit.person))
     return Go(f"conversation/{assignment.place}", {"done": done})
 
 
 def wishes(visit: Visit) -> Page:
     assignment = _assignment(visit)
-    written = store.wishes_of(visit.database, visit.person, assignment.conversation)
+    written = visit.database.rows(
+        "SELECT * FROM wishes WHERE person = ? AND conversation = ? ORDER BY id",
+        visit.person.id,
+        assignment.conversation,
+    )
     # Each participant has an order of their own, or the first axis would seem to be the one that users value.
     axes = dict(random.Random(visit.person.name).sample(list(PLAIN_AXES.items()), len(PLAIN_AXES)))
     return _page(visit, "wishes", assignment, wishes=written, axes=axes, signs=SIGNS, importance=IMPORTANCE)
@@ -75,9 +80,9 @@ def add_wish(visit: Visit) -> Go:
         size = visit.choice("importance", IMPORTANCE, "Please say how much it matters.")
         axis = visit.choice("axis", PLAIN_AXES, "Please pick what it is mostly about.")
         assert sign and size and axis
-        store.add_wish(
-            visit.database, visit.person, assignment.conversation, Criterion(text, int(sign) * int(size), axis)
-        )
+        # The same words replace the first, so that a form that is sent twice counts once.
+        values = visit.person.id, assignment.conversation, text, int(sign) * int(size), axis
+        visit.database.execute("REPLACE INTO wishes VALUES (NULL, ?, ?, ?, ?, ?)", *values)
     elif then == "stay":
         raise RefusedError("Please write one thing that a good reply does, or avoids.")
     return Go("" if then == "on" and assignment.place == last else ways[then])
@@ -85,7 +90,7 @@ def add_wish(visit: Visit) -> Go:
 
 def remove_wish(visit: Visit) -> Go:
     place = _assignment(visit).place
-    store.remove_wish(visit.database, visit.person, visit.number("wish"))
+    visit.database.execute("DELETE FROM wishes WHERE person = ? AND id = ?", visit.person.id, visit.number("wish"))
     return Go(f"conversation/{place}/wishes")
 
 

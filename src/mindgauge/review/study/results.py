@@ -1,6 +1,6 @@
 """A study's answers, turned into its results. They are derived anew each time, so a withdrawal counts at once."""
 
-import sqlite3
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -21,14 +21,16 @@ _BANDS = {"under 40%": 0.0, "40% to under 70%": 0.4, "70% or more": study.HIGH_S
 def study_results(database: Database) -> dict[str, Any]:
     """Figures only: no participant's code or words, and no conversation."""
     people = everyone(database, store.PARTICIPANT)
-    wishes, rubrics = _wishes(database), store.rubrics(database)
+    wishes, rubrics = _wishes(database), {}
+    for task, rubric in database.rows("SELECT task, rubric FROM conversations"):
+        rubrics[task] = [Criterion(*criterion) for criterion in json.loads(rubric)]
     rows = database.rows(
-        """SELECT person, task, reply, helpfulness, tone, score, model FROM ratings
+        """SELECT CAST(person AS TEXT), task, CAST(reply AS TEXT) AS reply, helpfulness, tone, score, model FROM ratings
         JOIN replies ON replies.id = reply JOIN conversations ON conversations.id = conversation
-        ORDER BY reply, person"""
+        ORDER BY ratings.reply, person"""
     )
-    ratings = [_rating(row) for row in rows if row["helpfulness"] and row["tone"]]
-    about = {str(row["reply"]): {"task": row["task"], "model": row["model"]} for row in rows}
+    ratings = [study.Rating(*row[:6]) for row in rows if row["helpfulness"] and row["tone"]]
+    about = {row["reply"]: {"task": row["task"], "model": row["model"]} for row in rows}
     counts = {
         "invited": len(people),
         "consented": sum(map(store.has_consented, people)),
@@ -69,12 +71,6 @@ def _wishes(database: Database) -> list[study.Wishes]:
     ):
         written[str(person), task].append(Criterion(*criterion))
     return [study.Wishes(person, task, tuple(criteria)) for (person, task), criteria in written.items()]
-
-
-def _rating(row: sqlite3.Row) -> study.Rating:
-    return study.Rating(
-        str(row["person"]), row["task"], str(row["reply"]), row["helpfulness"], row["tone"], row["score"]
-    )
 
 
 def _quality(ratings: Sequence[study.Rating], quality: Literal["helpfulness", "tone"]) -> dict[str, Any] | None:

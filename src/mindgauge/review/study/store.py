@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mindgauge.review.database import Database
 from mindgauge.review.people import Person, set_traits
-from mindgauge.tasks.types import Criterion, Message
+from mindgauge.tasks.types import Message
 
 KIND = "study"
 PARTICIPANT = "participant"
@@ -45,36 +45,11 @@ def messages_of(database: Database, conversation: int) -> list[Message]:
     return [Message(*message) for message in json.loads(row["messages"])]
 
 
-def rubrics(database: Database) -> dict[str, list[Criterion]]:
-    rows = database.rows("SELECT task, rubric FROM conversations")
-    return {row["task"]: [Criterion(*criterion) for criterion in json.loads(row["rubric"])] for row in rows}
-
-
 def replies_to_rate(database: Database, person: Person, assignment: Assignment) -> list[sqlite3.Row]:
     """Each text with this person's rating so far. The model and the score are not fetched, so no page can show them."""
     sql = """SELECT text, helpfulness, tone FROM replies
         LEFT JOIN ratings ON reply = replies.id AND person = ? WHERE replies.id = ?"""
     return [database.rows(sql, person.id, reply)[0] for reply in assignment.replies]
-
-
-def rate(database: Database, person: Person, reply: int, helpfulness: str | None, tone: str | None) -> None:
-    database.execute("INSERT OR REPLACE INTO ratings VALUES (?, ?, ?, ?)", person.id, reply, helpfulness, tone)
-
-
-def wishes_of(database: Database, person: Person, conversation: int) -> list[sqlite3.Row]:
-    return database.rows(
-        "SELECT * FROM wishes WHERE person = ? AND conversation = ? ORDER BY id", person.id, conversation
-    )
-
-
-def add_wish(database: Database, person: Person, conversation: int, wish: Criterion) -> None:
-    """The same words again replace the first, so that a form that is sent twice counts once."""
-    values = person.id, conversation, wish.text, wish.points, wish.axis
-    database.execute("INSERT OR REPLACE INTO wishes VALUES (NULL, ?, ?, ?, ?, ?)", *values)
-
-
-def remove_wish(database: Database, person: Person, wish: int) -> None:
-    database.execute("DELETE FROM wishes WHERE person = ? AND id = ?", person.id, wish)
 
 
 def has_consented(person: Person) -> bool:

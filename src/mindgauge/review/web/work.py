@@ -62,7 +62,7 @@ class Visit:
         return int(text)
 
     def require_seen(self, *choices: Mapping[str, str], **texts: str) -> None:
-        """Stops a save from an outdated page. The arguments are the saved fields; each of `choices` merges as a unit."""
+        """Stops a save from an outdated page. It takes the saved fields; each of `choices` merges as a unit."""
         if "seen" not in self.form:
             return
         seen = dict(parse_qsl(self.form["seen"]))

@@ -1,0 +1,125 @@
+"""The votes as the ballot that `consensus` reads, and the organizer's view of progress."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mindgauge.authoring.consensus.rules import TaskDecision, decide
+from mindgauge.authoring.consensus.votes import AcuityView, Ballot, Proposal, Rejection, Vote
+from mindgauge.render.text import counted
+from mindgauge.review.database import Database
+from mindgauge.review.people import everyone
+from mindgauge.review.rubrics.panel import EXPERT, KIND, Panel, all_panels
+from mindgauge.review.rubrics.seating import requirement
+
+_MOST_LISTED = 20
+STAGES = {
+    "blocked": "Blocked",
+    "writing": "Writing",
+    "voting": "Voting",
+    "agreed": "Agreed",
+    "held_back": "Held back",
+    "rejected": "Rejected",
+}
+
+
+def is_project(path: Path) -> bool:
+    """Whether `path` means the app's data, and not a table of votes."""
+    return os.path.isdir(path) or path.suffix == ".db"
+
+
+def load_ballot(path: Path) -> Ballot:
+    with Database.open(path, KIND, read_only=True) as database:
+        return _ballot(database, all_panels(database))
+
+
+def _ballot(database: Database, panels: Sequence[Panel]) -> Ballot:
+    names = {person.id: person.name for person in everyone(database)}
+    seats = [(panel.conversation.id, names[seat.expert], seat) for panel in panels for seat in panel.seats]
+    return Ballot(
+        conversations=tuple(panel.conversation for panel in panels),
+        votes=tuple(vote for panel in panels for vote in _votes(panel, names)),
+        proposals=tuple(
+            Proposal(panel.conversation.id, entry.text, entry.model, tuple(e.text for e in panel.merged_into(entry)))
+            for panel in panels
+            for entry in panel.pool
+        ),
+        acuities=tuple(AcuityView(task, name, seat.acuity) for task, name, seat in seats if seat.acuity),
+        rejections=tuple(Rejection(task, name, seat.rejection) for task, name, seat in seats if seat.rejection),
+        unfinished={panel.conversation.id: _waiting_for(panel, names) for panel in panels if not panel.is_finished},
+        canary=database.get("canary"),
+    )
+
+
+def _waiting_for(panel: Panel, names: Mapping[int, str]) -> str:
+    reasons = []
+    if panel.empty_seats:
+        needs = requirement(panel.conversation)
+        reasons.append(f"needs {counted(panel.empty_seats, 'more expert')}" + (f" with {needs}" if needs else ""))
+    for step in ("write", "vote"):
+        if due := [names[seat.expert] for seat in panel.sitting if panel.step(seat) == step]:
+            reasons.append(f"waiting for {' and '.join(due)} to {step}")
+    return "; ".join(reasons)
+
+
+def _votes(panel: Panel, names: Mapping[int, str]) -> list[Vote]:
+    """A vote on a wording that was merged away is left out: each expert votes on the words that would be kept."""
+    cast = ((entry, panel.votes.get((entry.id, seat.expert))) for entry in panel.pool for seat in panel.seats)
+    return [
+        Vote(panel.conversation.id, names[vote.expert], entry.text, vote.stance, vote.points, vote.axis)
+        for entry, vote in cast
+        if vote and vote.stance and vote.is_complete
+    ]
+
+
+def status(database: Database) -> dict[str, Any]:
+    """Shows no criterion, because the organizer may also be an expert."""
+    panels = all_panels(database)
+    ballot = _ballot(database, panels)
+    conversations = [
+        _conversation(panel, decision, ballot.unfinished.get(panel.conversation.id, ""))
+        for panel, decision in zip(panels, decide(ballot).tasks, strict=True)
+    ]
+    steps = Counter((seat.expert, panel.step(seat)) for panel in panels for seat in panel.seats)
+    stages = Counter(conversation["stage"] for conversation in conversations)
+    return {
+        "kind": database.kind,
+        "stages": {stage: stages[stage] for stage in STAGES},
+        "experts": [
+            {"name": expert.name, **expert.traits}
+            | {step: steps[expert.id, step] for step in ("write", "vote", "wait", "done", "passed")}
+            for expert in everyone(database, EXPERT)
+        ],
+        "conversations": conversations,
+    }
+
+
+def _conversation(panel: Panel, decision: TaskDecision, waiting: str) -> dict[str, str]:
+    if panel.is_rejected:
+        stage, detail = "rejected", "; ".join(decision.held_back)
+    elif not panel.is_finished:
+        stage, detail = "blocked" if panel.empty_seats else "voting" if panel.voting else "writing", waiting
+    elif decision.held_back:
+        stage, detail = "held_back", "; ".join(decision.held_back)
+    else:
+        stage, detail = "agreed", f"{len(decision.conversation.rubric)} of {len(decision.rulings)} criteria kept"
+    return {"task": panel.conversation.id, "stage": stage, "detail": detail}
+
+
+def status_lines(status: Mapping[str, Any]) -> list[str]:
+    stages = ", ".join(f"{STAGES[stage].lower()} {n:,}" for stage, n in status["stages"].items() if n)
+    lines = [f"{counted(len(status['conversations']), 'conversation')}: {stages}."]
+    for one in status["experts"]:
+        lines.append(
+            f"  {one['name']}: {one['write']} to write, {one['vote']} to vote, "
+            f"{one['wait']} waiting, {one['done']} done"
+        )
+    blocked = [one for one in status["conversations"] if one["stage"] == "blocked"]
+    if blocked:
+        lines.append("Blocked until `mindgauge review people --add` brings in more experts:")
+        lines += [f"  {one['task']}: {one['detail']}" for one in blocked[:_MOST_LISTED]]
+    if len(blocked) > _MOST_LISTED:
+        lines.append(f"  and {len(blocked) - _MOST_LISTED:,} more, which the organizer's page lists.")
+    return lines
