@@ -7,6 +7,9 @@ from playwright.sync_api import Error as PlaywrightError
 from tests.fakes import Server
 from tests.review.making import make_run, start
 
+# The page's pauses after typing and before a retry, at a tenth of their length.
+_SHORT_PAUSES = "{ const wait = setTimeout; window.setTimeout = (call, ms) => wait(call, ms / 10); }"
+
 
 @pytest.fixture(scope="session")
 def _plain_run(tmp_path_factory):
@@ -20,11 +23,17 @@ def plain_run(_plain_run, tmp_path):
     return shutil.copytree(_plain_run, tmp_path / "run")
 
 
+@pytest.fixture(scope="session")
+def _reviewed(_plain_run, tmp_path_factory):
+    run = shutil.copytree(_plain_run, tmp_path_factory.mktemp("reviewed") / "run")
+    start(run, "--overlap", 1)
+    return run
+
+
 @pytest.fixture
-def reviewed(plain_run):
+def reviewed(_reviewed, tmp_path):
     """The same run, with all of it given to both reviewer-a and reviewer-b."""
-    start(plain_run, "--overlap", 1)
-    return plain_run
+    return shutil.copytree(_reviewed, tmp_path / "run")
 
 
 @pytest.fixture
@@ -34,8 +43,9 @@ def new_page(browser):
 
     def open_link(link, **options):
         contexts.append(browser.new_context(**options))
+        contexts[-1].add_init_script(_SHORT_PAUSES)
         page = contexts[-1].new_page()
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(30_000)
         origin = link.partition("/r/")[0]
         page.on("pageerror", faults.append)
         page.on("request", lambda request: request.url.startswith(origin) or faults.append(request.url))

@@ -46,7 +46,7 @@ def _conversation(visit: Visit) -> Page:
         "given_acuity": plain(slices.get("acuity", "")),
         "own": panel.written_by(seat.expert),
         "has_given": any(entry.author is None and entry.model is None for entry in panel.entries),
-        "pool": actions.pool(panel, seat),
+        "pool": _pool(panel, seat),
         "shown": actions.shown_mark(panel),
     }
     return Page(f"rubrics/{_TEMPLATES[step]}.html", context)

@@ -21,6 +21,7 @@ from mindgauge.render.pages import asset, environment
 from mindgauge.review.database import FORMAT, Database
 from mindgauge.review.people import holder_of
 from mindgauge.review.web.address import Address, is_our_host, is_same_site
+from mindgauge.review.web.prose import prose
 from mindgauge.review.web.work import (
     LONGEST_TEXT,
     Go,
@@ -54,6 +55,7 @@ class _Site:
         self.database, self.address, self.warn = database, address, warn
         self.quiet_until = 0.0
         self.work = work_of(database)
+        environment().filters["prose"] = prose
         # Style and script are inside each page, and the browser may load nothing else.
         self.style = Markup("\n").join(asset(f"review/{path}") for path in ("web/app.css", *self.work.styles))
         self.script = Markup("\n").join(asset(f"review/web/{name}.js") for name in ("merging", "saving", "keys"))
