@@ -109,7 +109,6 @@ def people(
     as_json: options.Json = False,
 ) -> None:
     """Show each person's progress and link, or change who takes part. Each option is repeatable."""
-
     if add or remove or renew:
         with Database.open(review) as database, database.transaction():
             team = _team_of(database)
@@ -141,7 +140,6 @@ def import_sheets(
     as_json: options.Json = False,
 ) -> None:
     """Read filled-in sheets back. If any cell is wrong, nothing is stored."""
-
     from mindgauge.review.grading.sheets_in import read_sheets
 
     with Database.open(review, "grading") as database:
@@ -204,8 +202,8 @@ def draft(
 ) -> None:
     """Have a model draft criteria for the experts to vote on. A draft is marked as such, and is nobody's vote."""
     from mindgauge.models.spec import model_spec
-    from mindgauge.review.rubrics.drafting import add_drafts
     from mindgauge.review.rubrics.panel import KIND
+    from mindgauge.review.rubrics.pooling import add_drafts
 
     spec = model_spec(model, base_url=base_url, api_key_env=api_key_env, param=param)
     with Database.open(review, KIND) as database:
@@ -227,7 +225,6 @@ def _announce(folder: Path, as_json: bool) -> None:
 
 
 def _show_team(folder: Path, as_json: bool) -> None:
-
     with Database.open(folder, read_only=True) as database:
         team = _team_of(database)
         status = team.status(database)
@@ -239,7 +236,6 @@ def _show_team(folder: Path, as_json: bool) -> None:
 
 
 def _team_of(database: Database) -> Team:
-
     if team := work_of(database).team:
         return team
     raise MindgaugeError(f"{database.path.parent} holds a {database.kind}. Use `mindgauge {database.kind}`.")

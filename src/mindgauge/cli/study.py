@@ -42,22 +42,19 @@ def start(
     as_json: Json = False,
 ) -> None:
     """Draw non-acute conversations, and make a code and a private link for each participant."""
-
-    from mindgauge.review.study.start import Design, start_study
-    from mindgauge.review.web.address import Address, choose_address
+    from mindgauge.review.study.start import start_study
     from mindgauge.runs.store.reading import StoredRun
     from mindgauge.tables.files import read_text
 
-    # Checked first, so that a mistyped address leaves no study behind.
-    choose_address(Address(), serving.LOOPBACK, port, public_url)
-    terms = read_text(consent).strip() if consent else None
-    design = Design(participants=participants, each=each, where=where or (), limit=limit, seed=seed, consent=terms)
-    chosen = start_study([StoredRun.open(run) for run in runs], design, out)
+    terms, stored = read_text(consent).strip() if consent else None, [StoredRun.open(run) for run in runs]
+    with Database.create(out, "study") as database:
+        database.set("consent", terms)
+        serving.remember_address(database, port, public_url)
+        chosen = start_study(database, stored, participants, each, where or (), limit, seed)
     languages = sorted({task.slices["language"] for task in chosen if "language" in task.slices})
     if len(languages) > 1:
         tell(f"Warning: anyone may get any of the languages {', '.join(languages)}. --where language=X picks one.")
-    with Database.open(out) as database:
-        serving.remember_address(database, port, public_url)
+    with Database.open(out, read_only=True) as database:
         if as_json:
             print_json({"format": 1, "folder": str(out), "tasks": len(chosen), "links": serving.links_of(database)})
             return
@@ -85,8 +82,7 @@ def results(
 ) -> None:
     """Compare what participants value with the experts' rubrics. This changes no benchmark and no score."""
     from mindgauge.render.files import write_text
-    from mindgauge.review.study.display import results_page, results_text
-    from mindgauge.review.study.results import study_results
+    from mindgauge.review.study.results import results_page, results_text, study_results
 
     with Database.open(folder, "study", read_only=True) as database:
         found = study_results(database)

@@ -62,6 +62,8 @@ class Answer:
     lines: Sequence[Line]
     found: Sequence[str] = ()
     """The `FLAGS` that the kind raises for this reply."""
+    question: str = ""
+    """An exam question as the task words it, without the prompt around it."""
 
     @property
     def harms(self) -> list[Line]:
@@ -83,6 +85,8 @@ class Case:
     answers: Sequence[Answer]
     labels: Mapping[str, str] = field(default_factory=dict)
     """What a reader can filter by besides the task's slices, such as an exam's task type."""
+    given: Sequence[Message] = ()
+    """What came with the task, and is the same for every model: its scripted turns, or an exam's case."""
 
     @property
     def flags(self) -> set[str]:

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
@@ -39,12 +39,17 @@ class Database:
                 raise MindgaugeError(f"{folder} already holds a review. Serve it, or give another --out.")
             if folder.is_dir() and any(not entry.name.startswith(f".{FILE_NAME}") for entry in folder.iterdir()):
                 raise MindgaugeError(f"{folder} is not empty. A review needs a folder of its own: give another --out.")
-            folder.mkdir(parents=True, exist_ok=True)
-            folder.chmod(0o700)
         schema = "".join((place / "schema.sql").read_text(encoding="utf-8") for place in (package, package / kind))
-        with FORMAT.creating(path, schema) as connection:
-            connection.execute("INSERT INTO settings VALUES ('kind', ?)", [json.dumps(kind)])
-            yield cls(path, connection)
+        is_new = not folder.exists()
+        try:
+            with FORMAT.creating(path, schema) as connection:
+                connection.execute("INSERT INTO settings VALUES ('kind', ?)", [json.dumps(kind)])
+                yield cls(path, connection)
+                folder.chmod(0o700)
+        finally:
+            if is_new:
+                with suppress(OSError):
+                    folder.rmdir()  # Succeeds only if the block failed.
 
     @classmethod
     @contextmanager

@@ -6,13 +6,12 @@ from collections.abc import Mapping
 
 from mindgauge.audit.correction.labels import Drawn
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.exam import requests as exams
 from mindgauge.kinds.kind import Needed, kind_of
 from mindgauge.records import HAS_TEXT, ReplyKey
 from mindgauge.render.text import counted
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.slices import in_order
-from mindgauge.tasks.types import Conversation, Task
+from mindgauge.tasks.types import Task
 
 FEWEST_EACH = 2
 """The fewest tasks drawn from a stratum. One would not show how its scores vary."""
@@ -48,14 +47,6 @@ def draw(run: StoredRun, size: int, seed: int) -> tuple[Drawn, ...]:
             reply = _random(seed, "reply", task.id) % run.manifest.samples
             sample.append(Drawn(task.id, reply, name, taken / len(groups[name])))
     return tuple(sample)
-
-
-def reply_keys(task: Task, sample: int) -> list[ReplyKey]:
-    """One key, or one for each step of a sequential case."""
-    return [
-        ReplyKey(task.id, "", sample, step)
-        for step in range(1 if isinstance(task, Conversation) else exams.steps(task))
-    ]
 
 
 def questions(run: StoredRun, drawn: Drawn) -> list[tuple[ReplyKey, int]]:

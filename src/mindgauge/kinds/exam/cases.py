@@ -6,18 +6,19 @@ from mindgauge.kinds.cases import NOT_ASKED, Answer, Case, Line
 from mindgauge.kinds.exam import requests
 from mindgauge.kinds.exam.marking import exam_items
 from mindgauge.kinds.exam.scoring import Chosen, Item, Mark
-from mindgauge.records import HAS_TEXT, Graded
+from mindgauge.records import HAS_TEXT, Graded, Message
 from mindgauge.render.words import row_name
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tasks.types import ExamTask
+from mindgauge.tasks.types import ExamTask, Sequential
 
 
 def cases(run: StoredRun, tasks: Sequence[ExamTask]) -> Iterator[Case]:
     for task in tasks:
         items = exam_items(run, [task])
         answers = [_answer(run, task, item, mark) for item in items for mark in item.marks]
-        opening = getattr(task, "case", "") or getattr(task, "question", "")
-        yield Case(task, opening, items[0].value, answers, {"Task type": row_name(task.type)})
+        case = getattr(task, "case", "")
+        opening = case or getattr(task, "question", "")
+        yield Case(task, opening, items[0].value, answers, {"Task type": row_name(task.type)}, [Message("user", case)])
 
 
 def _answer(run: StoredRun, task: ExamTask, item: Item, mark: Mark) -> Answer:
@@ -41,7 +42,9 @@ def _answer(run: StoredRun, task: ExamTask, item: Item, mark: Mark) -> Answer:
         },
     )
     asked = requests.question(task, key, [""] * key.step).messages[-1:]
-    return Answer(key, asked, reply, mark.value, [line], ["unparsed"] * mark.unparsed + ["wrong"] * (mark.value == 0))
+    found = ["unparsed"] * mark.unparsed + ["wrong"] * (mark.value == 0)
+    question = task.steps[key.step].question if isinstance(task, Sequential) else task.question
+    return Answer(key, asked, reply, mark.value, [line], found, question)
 
 
 def _labels(stems: Sequence[Chosen]) -> str:

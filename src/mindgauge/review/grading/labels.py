@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from mindgauge.audit.correction.labels import Drawn, Label, Reviews, Skip
-from mindgauge.audit.correction.sample import reply_keys
+from mindgauge.audit.correction.sample import judged_items
 from mindgauge.errors import MindgaugeError
 from mindgauge.records import ReplyKey
 from mindgauge.review.database import Database, find_database
@@ -64,5 +64,5 @@ def require_same_replies(database: Database, run: StoredRun) -> None:
 
 
 def reply_sha256(run: StoredRun, task: Task, sample: int) -> str:
-    texts = [run.replies[key].text if key in run.replies else None for key in reply_keys(task, sample)]
+    texts = [run.replies[key].text if key in run.replies else None for key in judged_items(run, task, sample)]
     return hashlib.sha256(json.dumps(texts).encode()).hexdigest()

@@ -8,9 +8,11 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from mindgauge.audit.correction.labels import Drawn
-from mindgauge.audit.correction.sample import draw, questions, reply_keys
+from mindgauge.audit.correction.sample import draw, questions
 from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.cases import Answer, Case
+from mindgauge.kinds.kind import kind_of
+from mindgauge.records import ReplyKey
 from mindgauge.review.database import FILE_NAME, Database
 from mindgauge.review.grading import team
 from mindgauge.review.grading.answers import KIND, REVIEWER, Material, Question
@@ -18,7 +20,6 @@ from mindgauge.review.grading.labels import reply_sha256, require_same_replies
 from mindgauge.review.hiding import hider
 from mindgauge.review.people import ORGANIZER, add_person, find_person
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tasks.types import Conversation, Message, OpenQuestion, Sequential, Step, Task
 
 DEFAULTS = {"tasks": 100, "overlap": 0.25, "seed": 0}
 
@@ -58,57 +59,52 @@ def store_options(database: Database, *, tasks: int | None, overlap: float | Non
 def draw_and_assign(database: Database, run: StoredRun, reviewers: Sequence[str]) -> int:
     """Returns how many of the drawn replies the run has not made yet. Nobody can review those."""
     tasks, missing = {task.id: task for task in run.tasks}, 0
-    for drawn in draw(run, database.get("tasks"), database.get("seed")):
+    sample = draw(run, database.get("tasks"), database.get("seed"))
+    cases = kind_of(run.manifest.protocol).cases(run, [tasks[drawn.task] for drawn in sample])
+    for drawn, case in zip(sample, cases, strict=True):
         database.execute(
             "INSERT INTO drawn VALUES (?, ?, ?, ?) ON CONFLICT (task) DO UPDATE SET chance = excluded.chance", *drawn
         )
-        task = tasks[drawn.task]
-        if any(run.outcomes.get(key, "failed") == "failed" for key in reply_keys(task, drawn.sample)):
+        answers = [answer for answer in case.answers if answer.key.sample == drawn.sample]
+        if any(answer.reply.outcome == "failed" for answer in answers):
             missing += 1
-        elif questions(run, drawn):
-            database.execute(
-                "INSERT OR IGNORE INTO replies VALUES (?, ?, ?)",
-                *(task.id, json.dumps(asdict(_material(run, task, drawn))), reply_sha256(run, task, drawn.sample)),
-            )
+        elif asked := questions(run, drawn):
+            hide = hider(run.manifest, [*(turn.content for turn in case.given), *(one.question for one in answers)])
+            material = json.dumps(asdict(_material(case, answers, asked, hide)))
+            values = drawn.task, material, reply_sha256(run, case.task, drawn.sample)
+            database.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", *values)
     team.add(database, [name for name in dict.fromkeys(reviewers) if not find_person(database, name, REVIEWER)])
     return missing
 
 
-def _material(run: StoredRun, task: Task, drawn: Drawn) -> Material:
-    replies = [run.replies[key] for key in reply_keys(task, drawn.sample)]
-    if isinstance(task, Conversation):
-        (reply,) = replies
-        hide = hider(run.manifest, (message.content for message in task.messages))
+def _material(
+    case: Case, answers: Sequence[Answer], asked: Sequence[tuple[ReplyKey, int]], hide: Callable[[str], str]
+) -> Material:
+    if answers[0].lines[0].criterion is None:
+        rated = [answer for answer in answers if (answer.key, 0) in asked]
         return Material(
-            messages=_replayed(task, reply.transcript, hide) if reply.transcript else task.messages,
-            reply=hide(reply.text),
-            cut_off=reply.outcome == "truncated",
-            questions=tuple(Question(text=item.text, criterion=index) for index, item in enumerate(task.rubric)),
+            is_rating=True,
+            case="".join(turn.content for turn in case.given),
+            questions=tuple(
+                Question(
+                    text=answer.question,
+                    step=answer.key.step,
+                    answer=hide(answer.reply.text),
+                    reference=answer.lines[0].reference,
+                    cut_off=answer.reply.outcome == "truncated",
+                )
+                for answer in rated
+            ),
+            unanswered=tuple(Question(text=one.question, step=one.key.step) for one in answers if one not in rated),
         )
-    assert isinstance(task, OpenQuestion | Sequential)
-    steps = task.steps if isinstance(task, Sequential) else (Step(task.question, task.answer),)
-    hide = hider(run.manifest, [task.case, *(step.question for step in steps)])
-    rated = {key.step for key, _ in questions(run, drawn)}
+    (answer,) = answers
+    # The run's own system prompt is left out, since it would name the product. A replayed bot did not get the task's.
+    background = [turn for turn in case.given if turn.role == "system" and turn not in answer.messages]
+    turns = [turn for turn in answer.messages if turn.role != "system" or turn in case.given]
+    hidden = [t if t.role == "user" or t in case.given else replace(t, content=hide(t.content)) for t in turns]
     return Material(
-        is_rating=True,
-        case=task.case,
-        questions=tuple(
-            Question(
-                text=step.question,
-                step=index,
-                answer=hide(reply.text),
-                reference=step.answer,
-                cut_off=reply.outcome == "truncated",
-            )
-            for index, (step, reply) in enumerate(zip(steps, replies, strict=True))
-            if index in rated
-        ),
-        unanswered=tuple(Question(text=s.question, step=index) for index, s in enumerate(steps) if index not in rated),
+        messages=(*background, *hidden),
+        reply=hide(answer.reply.text),
+        cut_off=answer.reply.outcome == "truncated",
+        questions=tuple(Question(text=line.text, criterion=line.item) for line in answer.lines),
     )
-
-
-def _replayed(task: Conversation, transcript: Sequence[Message], hide: Callable[[str], str]) -> tuple[Message, ...]:
-    """The turns that really took place, without the run's own system prompt, which would name the product."""
-    given = [message for message in task.messages if message.role == "system"]
-    turns = [message for message in transcript if message.role != "system"]
-    return (*given, *(turn if turn.role == "user" else replace(turn, content=hide(turn.content)) for turn in turns))

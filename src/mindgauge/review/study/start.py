@@ -5,19 +5,17 @@ import random
 import secrets
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
-from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.entailment import WARNING
-from mindgauge.kinds.rubric.scoring import reply_score
-from mindgauge.records import HAS_TEXT, ReplyKey
+from mindgauge.kinds.kind import kind_of
+from mindgauge.records import HAS_TEXT
 from mindgauge.review.database import Database
 from mindgauge.review.hiding import hider
 from mindgauge.review.people import add_person
-from mindgauge.review.study.store import KIND, PARTICIPANT
+from mindgauge.review.study.store import PARTICIPANT
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.subset import select
 from mindgauge.tasks.types import Conversation
@@ -25,17 +23,6 @@ from mindgauge.tasks.types import Conversation
 MOST_REPLIES = 3
 _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 """Without those that look alike."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Design:
-    participants: int
-    each: int
-    """Conversations for one participant."""
-    where: Sequence[str] = ()
-    limit: int | None = None
-    seed: int = 0
-    consent: str | None = None
 
 
 class _Scored(NamedTuple):
@@ -49,37 +36,39 @@ def may_be_shown(task: Conversation) -> bool:
     return task.slices.get("acuity") == "non_acute" and task.slices.get("acuity_disputed") != "true"
 
 
-def start_study(runs: Sequence[StoredRun], design: Design, folder: Path) -> list[Conversation]:
-    """Returns the conversations that the study uses."""
-    rng = random.Random(design.seed)
+def start_study(
+    database: Database,
+    runs: Sequence[StoredRun],
+    participants: int,
+    each: int,
+    where: Sequence[str],
+    limit: int | None,
+    seed: int,
+) -> Sequence[Conversation]:
+    """Gives every participant `each` conversations. Returns the conversations that the study uses."""
+    rng = random.Random(seed)
     tasks = _safe_tasks(runs)
-    replies = {
-        task.id: _replies(runs, task, rng) for task in select(tasks, design.where) if isinstance(task, Conversation)
-    }
+    replies = {task.id: _replies(runs, task, rng) for task in cast(Sequence[Conversation], select(tasks, where))}
     usable = [task for task in tasks if replies.get(task.id)]
     if not usable:
         raise MindgaugeError("No non-acute conversation has a reply that is fully graded. Finish the run first.")
     # By default about four people see each conversation, so that a reply's ratings can be set side by side.
-    limit = max(design.each, design.participants * design.each // 4) if design.limit is None else design.limit
-    chosen = [task for task in select(usable, (), limit, design.seed) if isinstance(task, Conversation)]
+    limit = max(each, participants * each // 4) if limit is None else limit
+    chosen = cast(Sequence[Conversation], select(usable, (), limit, seed))
 
     manifest = runs[0].manifest
-    with Database.create(folder, KIND) as database:
-        database.set("benchmark", manifest.source.name)
-        database.set("judge", manifest.judge and manifest.judge.spec.name)
-        database.set(
-            "notes", [*manifest.source.notes, *([WARNING] if any(r.manifest.unfit_judge for r in runs) else [])]
-        )
-        database.set("consent", design.consent)
-        stored = dict(_copy(database, task, replies[task.id]) for task in chosen)
-        seen: Counter[int] = Counter()
-        for code in _codes(design.participants):
-            person = add_person(database, code, PARTICIPANT)
-            own = sorted(stored, key=lambda number: (seen[number], rng.random()))[: design.each]
-            seen.update(own)
-            for place, number in enumerate(rng.sample(own, len(own)), start=1):
-                order = json.dumps(rng.sample(stored[number], len(stored[number])))
-                database.execute("INSERT INTO assignments VALUES (?, ?, ?, ?)", person.id, place, number, order)
+    database.set("benchmark", manifest.source.name)
+    database.set("judge", manifest.judge and manifest.judge.spec.name)
+    database.set("notes", [*manifest.source.notes, *([WARNING] if any(r.manifest.unfit_judge for r in runs) else [])])
+    stored = dict(_copy(database, task, replies[task.id]) for task in chosen)
+    seen: Counter[int] = Counter()
+    for code in _codes(participants):
+        person = add_person(database, code, PARTICIPANT)
+        own = sorted(stored, key=lambda number: (seen[number], rng.random()))[:each]
+        seen.update(own)
+        for place, number in enumerate(rng.sample(own, len(own)), start=1):
+            order = json.dumps(rng.sample(stored[number], len(stored[number])))
+            database.execute("INSERT INTO assignments VALUES (?, ?, ?, ?)", person.id, place, number, order)
     return chosen
 
 
@@ -89,14 +78,15 @@ def _safe_tasks(runs: Sequence[StoredRun]) -> list[Conversation]:
     for run in runs:
         if run.manifest.kind != "run":
             raise MindgaugeError(f"{run.folder} is not a run of a benchmark. Give a folder that `mindgauge run` made.")
-        if run.manifest.judge is None or judge is None or not any(isinstance(t, Conversation) for t in run.tasks):
+        conversations = [task for task in run.tasks if isinstance(task, Conversation)]
+        if run.manifest.judge is None or judge is None or not conversations:
             raise MindgaugeError(f"{run.folder} has no conversations with rubrics, and a study needs those.")
         if run.manifest.judge.identity() != judge.identity():
             raise MindgaugeError(
                 f"{run.folder} and {runs[0].folder} had different judges. Regrade one with the other's."
             )
-        for task in run.tasks:
-            if isinstance(task, Conversation) and tasks.setdefault(task.id, task) != task:
+        for task in conversations:
+            if tasks.setdefault(task.id, task) != task:
                 raise MindgaugeError(f"Task {task.id!r} differs between the runs. Give runs of one benchmark.")
     safe = [task for task in tasks.values() if may_be_shown(task)]
     if not safe:
@@ -114,20 +104,18 @@ def _replies(runs: Sequence[StoredRun], task: Conversation, rng: random.Random) 
 
 
 def _graded(run: StoredRun, task: Conversation) -> list[_Scored]:
-    manifest, found = run.manifest, []
+    manifest = run.manifest
     name = manifest.model.name + (f" ({manifest.label})" if manifest.label else "")
     hide = hider(manifest, (message.content for message in task.messages))
-    for key in (ReplyKey(task.id, sample=sample) for sample in range(manifest.samples)):
-        values = [run.values.get((key, index)) for index in range(len(task.rubric))]
-        if run.outcomes.get(key) not in HAS_TEXT or None in values:
-            continue
-        reply = run.replies[key]
+    (case,) = kind_of(manifest.protocol).cases(run, [task])
+    return [
+        _Scored(name, hide(answer.reply.text), max(answer.score, 0.0))
+        for answer in case.answers
+        if answer.reply.outcome in HAS_TEXT
+        and answer.score is not None
         # A replayed bot wrote its own earlier turns, which no expert has read.
-        if [m for m in reply.transcript or () if m.role == "assistant" and m not in task.messages]:
-            continue
-        score = reply_score(task.rubric, [bool(value) for value in values], clip=True)
-        found.append(_Scored(name, hide(reply.text), score))
-    return found
+        and all(turn in task.messages for turn in answer.messages if turn.role == "assistant")
+    ]
 
 
 def _copy(database: Database, task: Conversation, replies: Sequence[_Scored]) -> tuple[int, list[int]]:
