@@ -22,7 +22,9 @@ function merged(mine, known, { choices, texts }, late) {
     const own = bare(ours.get(name)), other = bare(theirs.get(name));
     if (!own || same([name], ours, seen[0]) || (late && other.includes(own))) take([name]);
     else if (!own.startsWith(other)) {
-      ours.set(name, `${theirs.get(name)}\n\n${ours.get(name)}`);
+      // By paragraph, or a text that both sides took from an earlier merge would stand twice.
+      const paragraphs = [theirs, ours].flatMap((data) => data.get(name).split(/(?:\r?\n){2}/));
+      ours.set(name, [...new Set(paragraphs)].join("\n\n"));
       notice = "You also wrote in this box in another tab or on another device. It now holds both texts: please check it.";
     }
   }
