@@ -18,10 +18,10 @@ from markupsafe import Markup
 from mindgauge.database import StorageError
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.pages import asset, environment
+from mindgauge.render.prose import prose
 from mindgauge.review.database import FORMAT, Database
 from mindgauge.review.people import holder_of
 from mindgauge.review.web.address import Address, is_our_host, is_same_site
-from mindgauge.review.web.prose import prose
 from mindgauge.review.web.work import (
     LONGEST_TEXT,
     Go,
