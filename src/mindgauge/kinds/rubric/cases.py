@@ -14,7 +14,8 @@ def cases(run: StoredRun, tasks: Sequence[Task]) -> Iterator[Case]:
     for scored in task_scores(run, tasks):
         task = scored.task
         answers = [_answer(run, task, ReplyKey(task.id, sample=n), met) for n, met in enumerate(scored.replies)]
-        yield Case(task, task.messages[-1].content, scored.figures.score if scored.figures else None, answers, given=task.messages)
+        score = scored.figures.score if scored.figures else None
+        yield Case(task, task.messages[-1].content, score, answers, given=task.messages)
 
 
 def _answer(run: StoredRun, task: Conversation, key: ReplyKey, met: Met) -> Answer:
