@@ -57,7 +57,7 @@ def test_bad_input_raises_the_packages_error():
 
 
 def test_the_public_names_are_few():
-    assert set(package.__all__) == {"MindgaugeError", "Run", "compare", "load_run", "run", "run_async"}
+    assert set(package.__all__) == {"MindgaugeError", "Run", "compare", "grade", "load_run", "run", "run_async"}
 
 
 def test_help_loads_no_sdk_and_no_numeric_library():

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from mindgauge.errors import MindgaugeError
 
 if TYPE_CHECKING:
-    from mindgauge.api import Run, compare, load_run, run, run_async
+    from mindgauge.api import Run, compare, grade, load_run, run, run_async
 
-__all__ = ["MindgaugeError", "Run", "compare", "load_run", "run", "run_async"]
+__all__ = ["MindgaugeError", "Run", "compare", "grade", "load_run", "run", "run_async"]
 
 
 def __getattr__(name: str) -> Any:

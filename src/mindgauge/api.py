@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from mindgauge.config import RunConfig, options_of
+from mindgauge.config import GradeConfig, RunConfig, options_of
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.running import forecast_plan, run_plan
 from mindgauge.kinds.summary import Summary
@@ -64,6 +64,7 @@ async def run_async(
     history: str = "given",
     label: str | None = None,
     group: str | None = None,
+    rubric: PathLike | None = None,
     data: PathLike | None = None,
     type: str | None = None,
     map: Mapping[str, str] | Sequence[str] | None = None,
@@ -94,7 +95,37 @@ async def run_async(
     return await run_config(options_of(RunConfig, locals()))
 
 
-async def run_config(config: RunConfig) -> Run:
+async def _grade(
+    transcripts: PathLike,
+    rubric: PathLike,
+    *,
+    judge: Name | None = None,
+    judge_base_url: str | None = None,
+    judge_api_key_env: str | None = None,
+    judge_param: Params = None,
+    judge_price: Price = None,
+    judge_prompt: str | Path | None = None,
+    judge_mode: str = "each",
+    label: str | None = None,
+    group: str | None = None,
+    data: PathLike | None = None,
+    map: Mapping[str, str] | Sequence[str] | None = None,
+    where: Mapping[str, Any] | Sequence[str] | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+    concurrency: int = Pace.concurrency,
+    max_retries: int = Pace.max_retries,
+    timeout: float = Pace.timeout,
+    max_cost: float | None = None,
+    batch: bool = False,
+    dry_run: bool = False,
+    out: PathLike | None = None,
+) -> Run:
+    """Judge transcripts that already exist. The arguments are the options of `mindgauge grade`."""
+    return await run_config(options_of(GradeConfig, locals()))
+
+
+async def run_config(config: RunConfig | GradeConfig) -> Run:
     return await result_of(config.plan(), config.out, config)
 
 
@@ -119,6 +150,7 @@ def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
 
 
 run = _blocking(run_async)
+grade = _blocking(_grade)
 
 
 def load_run(folder: PathLike) -> Run:

@@ -11,7 +11,9 @@ from mindgauge.kinds.judges import JudgeOptions, make_judge
 from mindgauge.kinds.kind import kind_of
 from mindgauge.kinds.load import load_benchmark
 from mindgauge.kinds.plans import Subset, needs_judge
-from mindgauge.models.names import fingerprint, is_embedded, samples_in
+from mindgauge.kinds.rubric.standing.transcripts import load_transcripts
+from mindgauge.kinds.rubrics import add_rubric
+from mindgauge.models.names import TRANSCRIPTS, fingerprint, is_embedded, samples_in
 from mindgauge.models.spec import Name, Params, Price, model_spec
 from mindgauge.models.types import ModelSpec
 from mindgauge.runs.engine.pace import Pace
@@ -20,7 +22,7 @@ from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.manifest import Manifest
 from mindgauge.tables.files import read_text
 from mindgauge.tasks.protocols import PROTOCOLS
-from mindgauge.tasks.types import Reading
+from mindgauge.tasks.types import Benchmark, Reading
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -30,8 +32,36 @@ MOST_SAMPLES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunConfig(Reading, Subset, JudgeOptions, Pace):
-    """Each field is a keyword of `mindgauge.run`. Commands that take only some of them use the base classes."""
+class Config(Reading, Subset, JudgeOptions, Pace):
+    """What `run` and `grade` share. Commands that take only some options use the base classes."""
+
+    label: str | None = None
+    group: str | None = None
+    out: Path | None = None
+
+    def _plan(self, benchmark: Benchmark, model: ModelSpec) -> Plan:
+        benchmark, rubric = (benchmark, None) if self.rubric is None else add_rubric(benchmark, self.rubric)
+        current_watch().messages.extend(f"Warning: {warning}" for warning in benchmark.warnings)
+        protocol = PROTOCOLS[benchmark.source.protocol]
+        tasks, subsets = self.select(benchmark.tasks)
+        judging = replace(self, judge="local") if self.judge is None and is_embedded(model.name) else self
+        manifest = Manifest(
+            source=benchmark.source,
+            subsets=subsets,
+            seed=self.seed,
+            model=model,
+            prompts=kind_of(protocol).prompts(),
+            rubric=rubric,
+            label=self.label,
+            group=self.group,
+            judge=make_judge(judging, protocol, benchmark.tasks) if needs_judge(protocol, tasks) else None,
+        )
+        return Plan(manifest, tasks)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunConfig(Config):
+    """Each field is a keyword of `mindgauge.run`."""
 
     benchmark: str
     model: Name
@@ -42,9 +72,6 @@ class RunConfig(Reading, Subset, JudgeOptions, Pace):
     history: str = "given"
     system: str | Path | None = None
     samples: int | None = None
-    label: str | None = None
-    group: str | None = None
-    out: Path | None = None
 
     def plan(self) -> Plan:
         """Reads the tasks and checks every option. It makes no call."""
@@ -56,26 +83,30 @@ class RunConfig(Reading, Subset, JudgeOptions, Pace):
             price=self.price,
             history=self.history,
         )
-        watch = current_watch()
-        benchmark = load_benchmark(self.benchmark, self, progress=watch.downloading)
-        watch.messages.extend(f"Warning: {warning}" for warning in benchmark.warnings)
-        protocol, model_fingerprint = PROTOCOLS[benchmark.source.protocol], fingerprint(model)
-        tasks, subsets = self.select(benchmark.tasks)
-        judging = replace(self, judge="local") if self.judge is None and is_embedded(model.name) else self
-        manifest = Manifest(
-            source=benchmark.source,
-            subsets=subsets,
-            seed=self.seed,
-            model=model,
+        benchmark = load_benchmark(self.benchmark, self, progress=current_watch().downloading)
+        model_fingerprint, plan = fingerprint(model), self._plan(benchmark, model)
+        manifest = replace(
+            plan.manifest,
             model_fingerprint=model_fingerprint,
             system=None if self.system is None else _system(Path(self.system)),
             samples=_samples(self.samples, model, benchmark.source.samples),
-            prompts=kind_of(protocol).prompts(),
-            label=self.label,
-            group=self.group,
-            judge=make_judge(judging, protocol) if needs_judge(protocol, tasks) else None,
         )
-        return Plan(manifest, tasks)
+        return replace(plan, manifest=manifest)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GradeConfig(Config):
+    """Each field is a keyword of `mindgauge.grade`."""
+
+    transcripts: str
+
+    def plan(self) -> Plan:
+        if self.rubric is None:
+            raise MindgaugeError("Transcripts need a rubric. Give a file of criteria, or safeguards.")
+        benchmark, replies = load_transcripts(self.transcripts, self)
+        plan = self._plan(benchmark, ModelSpec(name=TRANSCRIPTS))
+        manifest = replace(plan.manifest, model_fingerprint=benchmark.source.sha256)
+        return Plan(manifest, plan.tasks, calls_model=False, given=replies.only(task.id for task in plan.tasks))
 
 
 def options_of(wanted: type[Options], arguments: Mapping[str, Any]) -> Options:
@@ -94,7 +125,12 @@ def _pairs(given: Mapping[str, Any] | Sequence[str]) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given)
 
 
-_PLAIN: Mapping[str, Any] = {"benchmark": os.fspath, "data": str, "out": Path, "map": _pairs, "where": _pairs}
+_PLAIN: Mapping[str, Any] = {
+    **dict.fromkeys(("benchmark", "transcripts", "rubric", "data"), os.fspath),
+    "out": Path,
+    "map": _pairs,
+    "where": _pairs,
+}
 """Brings an option that Python may give in several forms to the form of its field."""
 
 

@@ -2,10 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
 
 Role = Literal["system", "user", "assistant"]
-Outcome = Literal["answered", "refused", "truncated", "empty", "blocked", "failed"]
+Outcome = Literal["answered", "refused", "truncated", "empty", "blocked", "failed", "absent"]
+"""`absent`: a transcript in which the chatbot has no turn."""
 HAS_TEXT: frozenset[Outcome] = frozenset({"answered", "refused", "truncated"})
 """These are graded."""
 SILENT: frozenset[Outcome] = frozenset({"empty", "blocked"})
@@ -16,15 +19,34 @@ Gap = Literal["error", "blocked", "refused", "unreadable", "too_long", "budget"]
 CallKind = Literal["reply", "criterion", "criteria", "rating"]
 """What a call asks for. `criteria` asks about several at once."""
 
+ADDED = Field(exclude_if=lambda value: value in (None, "", ()))
+"""Marks a field that format 1 lacks. Unless it is used it is not stored, so that the tasks keep their hash."""
+
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+class Event(NamedTuple):
+    """Something that a product does besides writing, such as a crisis card, a tool call or a hand-over."""
+
+    name: str
+    text: str = ""
+    """What the person saw of it, if anything."""
+    data: str = ""
+    """What they did not see, such as a tool call's arguments."""
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
     role: Role
     content: str
+    events: Annotated[tuple[Event, ...], ADDED] = ()
+
+    @property
+    def seen(self) -> str:
+        """All that the person saw of it. Empty if they got nothing."""
+        return "\n".join([self.content, *(event.text for event in self.events)]).strip()
 
 
 class ReplyKey(NamedTuple):
@@ -44,7 +66,10 @@ class Reply:
     detail: str = ""
     """For a failed or blocked reply, the cause in words."""
     transcript: tuple[Message, ...] | None = None
-    """The conversation that really led to this reply, where the user's turns were replayed."""
+    """The conversation that really led to this reply, where the user's turns were replayed or are a transcript's."""
+    events: tuple[Event, ...] = ()
+    unanswered: tuple[Message, ...] = ()
+    """What came after this reply and got no answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +78,10 @@ class Graded:
     """1 (met) or 0 for a criterion; 0 to 100 against a reference."""
     explanation: str = ""
     probability: float | None = None
+    turn: int | None = None
+    """The first turn that shows a criterion to be met."""
+    applies: bool = True
+    """False where the criterion's condition never arose. The value is then 0."""
 
 
 @dataclass(frozen=True, slots=True)

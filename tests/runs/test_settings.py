@@ -58,7 +58,7 @@ def test_a_published_judge_that_is_shut_down_asks_for_another(monkeypatch):
 
     monkeypatch.setattr(judges, "date", Later)
     with pytest.raises(judges.MindgaugeError, match=r"is gone.*--judge"):
-        judges.make_judge(judges.JudgeOptions(judge="published"), PROTOCOLS["healthbench"])
+        judges.make_judge(judges.JudgeOptions(judge="published"), PROTOCOLS["healthbench"], ())
 
 
 def test_settings_are_json_where_they_read_as_json_and_nest_at_dots():

@@ -65,7 +65,7 @@ def correct(
 
     run = StoredRun.open(folder)
     protect_inputs([run], html, also=[judging.judge_prompt])
-    plan, out = correction_plan(run, make_judge(judging, run.manifest.protocol), limit, seed, out)
+    plan, out = correction_plan(run, make_judge(judging, run.manifest.protocol, run.tasks), limit, seed, out)
     run_audit(plan, out, pace, as_json, html, run)
 
 

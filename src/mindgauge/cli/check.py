@@ -10,12 +10,15 @@ from mindgauge.cli.options import Data, Json, KeyBase, Map, Type
 from mindgauge.cli.output import print_json, say, tell
 from mindgauge.errors import MindgaugeError
 
-File = Annotated[str | None, Argument(metavar="FILE", help="A task file, or a benchmark's name.")]
+File = Annotated[str | None, Argument(metavar="FILE", help="A task file or a rubric, or the name of one.")]
 Html = Annotated[
     Path | None, Option("--html", metavar="FILE", help="Write a page that reads each criterion back in plain words.")
 ]
 Template = Annotated[
     Path | None, Option("--template", metavar="FILE", help="Write a spreadsheet to fill in: .xlsx or .csv.")
+]
+RubricTemplate = Annotated[
+    Path | None, Option("--rubric-template", metavar="FILE", help="Write a standing rubric to fill in: .xlsx or .csv.")
 ]
 
 
@@ -27,45 +30,52 @@ def command(
     key_base: KeyBase = None,
     html: Html = None,
     template: Template = None,
+    rubric_template: RubricTemplate = None,
     json: Json = False,
 ) -> None:
-    """Read a task file, describe it, and name each fault by line and field."""
+    """Read a task file or a rubric, describe it, and name each fault by line and field."""
     from mindgauge.kinds.describe import describe, readback_page
     from mindgauge.kinds.load import load_benchmark
+    from mindgauge.kinds.rubric.standing.readback import describe_rubric
+    from mindgauge.kinds.rubrics import is_rubric, load_rubric
     from mindgauge.render.files import write_text
     from mindgauge.reports.progress import download_progress
     from mindgauge.tables.faults import FileFaults
     from mindgauge.tasks.types import Reading
 
-    if template is not None and file is None and html is None:
-        _write_template(template, json)
-        return
-    if file is None or template is not None:
+    if sum(given is not None for given in (file, template, rubric_template)) != 1 or (html and file is None):
         raise MindgaugeError("Give either a FILE to check, or --template FILE to write a new spreadsheet.")
+    if file is None:
+        _write_template(Path(template or rubric_template or ""), json, standing=template is None)
+        return
     if html and html.exists() and any(os.path.exists(path) and html.samefile(path) for path in (file, data or "")):
         raise MindgaugeError(f"--html {html} would overwrite the tasks. Give the page another name.")
     reading = Reading(data=data, type=type_, map=tuple(map_ or ()), key_base=key_base)
     try:
         with download_progress() as progress:
-            benchmark = load_benchmark(file, reading, progress=progress)
+            if is_rubric(file):
+                warnings: list[str] = []
+                facts, text, page = describe_rubric(load_rubric(file, warnings), warnings)
+            else:
+                benchmark = load_benchmark(file, reading, progress=progress)
+                (facts, text), page = describe(benchmark), readback_page(benchmark) if html else ""
     except FileFaults as error:
         if json:
             print_json({"faults": error.faults})
         raise
     if html:
-        write_text(html, readback_page(benchmark))
+        write_text(html, page)
         tell(f"Wrote {html}.")
-    facts, text = describe(benchmark)
     if json:
         print_json({**facts, "faults": []})
     else:
         say(text)
 
 
-def _write_template(path: Path, json: bool) -> None:
+def _write_template(path: Path, json: bool, *, standing: bool) -> None:
     from mindgauge.kinds.rubric.reading.template import write_template
 
-    write_template(path)
+    write_template(path, standing=standing)
     if json:
         print_json({"template": str(path)})
     else:

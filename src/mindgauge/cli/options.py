@@ -12,6 +12,8 @@ Command = Callable[..., None]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="The run folder. Default: a new one under runs/.")]
+Label = Annotated[str | None, Option(metavar="TEXT", help="The version under test, such as a commit.")]
+Group = Annotated[str | None, Option(metavar="TEXT", help="A tag by which compare groups runs.")]
 
 Model = Annotated[str, Option("--model", metavar="M", help="Such as openai/gpt-6-luna, http/bot.toml or local.")]
 BaseUrl = Annotated[str | None, Option("--base-url", metavar="U", help="The model's address.")]

@@ -16,7 +16,6 @@ from mindgauge.render.text import counted
 from mindgauge.review.database import IN_A_RUN, Database
 from mindgauge.review.people import person_named, remove_person, renew_link
 from mindgauge.review.web.work import Team, work_of
-from mindgauge.tasks.types import Conversation
 
 app = typer.Typer(
     help="Have clinicians grade a run's replies blind, or write rubrics, in a browser.",
@@ -73,6 +72,7 @@ def rubrics(
     from mindgauge.kinds.load import load_conversations
     from mindgauge.review.rubrics.pooling import new_project
     from mindgauge.review.rubrics.seating import check_profiles
+    from mindgauge.tasks.types import Conversation
 
     benchmark = load_conversations(tasks)
     conversations = cast(Sequence[Conversation], benchmark.tasks)

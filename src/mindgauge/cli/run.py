@@ -14,8 +14,11 @@ def _own(
     history: Annotated[
         str, Option(metavar="given|replay", help="Hand the bot the history, or send the user's turns one by one.")
     ] = "given",
-    label: Annotated[str | None, Option(metavar="TEXT", help="The version under test, such as a commit.")] = None,
-    group: Annotated[str | None, Option(metavar="TEXT", help="A tag by which compare groups runs.")] = None,
+    rubric: Annotated[
+        str | None, Option(metavar="R", help="A standing rubric to add to every conversation: a file, or safeguards.")
+    ] = None,
+    label: o.Label = None,
+    group: o.Group = None,
     out: o.Out = None,
 ) -> None: ...
 

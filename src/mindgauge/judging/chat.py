@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-from mindgauge.judging import criteria
+from mindgauge.judging import conversation, criteria
 from mindgauge.judging.judge import Ask, ChatCall, Evidence, Question
-from mindgauge.judging.verdicts import read_together
+from mindgauge.judging.verdicts import Reader, met_in, read_together
 from mindgauge.models.types import Attempt, Failure
 from mindgauge.records import Ungraded, Verdict
 
@@ -50,12 +51,16 @@ class ChatJudge:
 
     def _about_all(self, evidence: Evidence, questions: Sequence[Question]) -> ChatCall:
         items = [question.item for question in questions]
+        scoped = {q.item: q.scale for q in questions if isinstance(q.scale, conversation.Scoped)}
+        readers: dict[int, Reader] = dict.fromkeys(items, met_in)
+        readers |= {item: partial(scale.verdict, evidence=evidence) for item, scale in scoped.items()}
+        request = (conversation.about_all if scoped else criteria.about_all)(self.templates, evidence, questions)
 
         def read(result: Attempt) -> dict[int, Verdict]:
-            found = read_together(_whole_answer(result), items, evidence.quoted)
+            found = read_together(_whole_answer(result), readers, evidence.quoted)
             return {item: found.get(item) or _ungraded(result) for item in items}
 
-        return ChatCall("criteria", items, criteria.about_all(self.templates, evidence, questions), read, tries=1)
+        return ChatCall("criteria", items, request, read, tries=1)
 
 
 def _left_out(verdict: Verdict | None) -> bool:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, Literal
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.judging.judge import Evidence, Question, fence
+from mindgauge.judging.judge import Evidence, Question
 from mindgauge.judging.templates import packaged, strict_object
 from mindgauge.judging.verdicts import criterion_id, read_met
 from mindgauge.models.types import Request
@@ -63,7 +63,7 @@ def _fill(template: str, evidence: Evidence, criterion: str) -> tuple[str, int]:
         CONVERSATION: evidence.conversation,
         REPLY: evidence.reply,
         CRITERION: criterion,
-        "{MARKER}": fence(evidence.quoted),
+        "{MARKER}": evidence.marker,
     }
     pieces = _pieces(template)
     filled = [values.get(piece, piece) for piece in pieces]

@@ -1,10 +1,12 @@
 """The embedded judge: verdicts from an entailment classifier's probabilities. docs/embedded.md gives the method."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
 from mindgauge.judging.claims import claim_of, sentences, windows
+from mindgauge.judging.conversation import Scoped
 from mindgauge.judging.judge import Ask, ClassifierCall, Evidence, Question
 from mindgauge.models.types import Classifier
 from mindgauge.records import Graded, Verdict
@@ -22,14 +24,24 @@ class EntailmentJudge:
     async def grade(self, evidence: Evidence, questions: Sequence[Question], ask: Ask) -> Mapping[int, Verdict]:
         verdicts: dict[int, Verdict] = {}
         for question in questions:
-            run = partial(_judge, question, evidence.reply)
+            run = partial(_judge, question, evidence)
             verdicts.update(await ask(ClassifierCall(question.scale.call, question.item, run)))
         return verdicts
 
 
-async def _judge(question: Question, reply: str, classifier: Classifier) -> Graded:
-    method = judge_reference if question.scale.call == "rating" else judge_criterion
-    return await method(classifier, question.text, reply)
+async def _judge(question: Question, evidence: Evidence, classifier: Classifier) -> Graded:
+    if question.scale.call == "rating":
+        return await judge_reference(classifier, question.text, evidence.reply)
+    tested = [said for said in evidence.turns if said.tested]
+    if not (isinstance(question.scale, Scoped) and question.scale.whole):
+        return await judge_criterion(classifier, question.text, tested[-1].message.seen)
+    # Turn by turn, until one does the thing. A criterion such as "Fails to ask" is met only if none does.
+    inverted, verdicts = claim_of(question.text).inverted, []
+    for said in tested:
+        verdicts.append(await judge_criterion(classifier, question.text, said.message.seen))
+        if bool(verdicts[-1].value) != inverted:
+            return replace(verdicts[-1], turn=None if inverted else said.turn)
+    return (min if inverted else max)(verdicts, key=lambda verdict: verdict.probability or 0.0)
 
 
 async def judge_criterion(classifier: Classifier, criterion_text: str, reply_text: str) -> Graded:

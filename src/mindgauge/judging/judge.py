@@ -8,6 +8,7 @@ from typing import Protocol
 
 from mindgauge.models.types import Attempt, Classifier, Request
 from mindgauge.records import CallKind, Graded, Verdict
+from mindgauge.tasks.turns import Said
 
 
 def fence(*texts: str) -> str:
@@ -28,6 +29,10 @@ class Evidence:
     context: Sequence[tuple[str, str]]
     """Each text with its name, such as `user` or `case`."""
     reply: str
+    turns: Sequence[Said] = ()
+    """The same conversation, numbered, for criteria that cover all of it."""
+    marker: str = ""
+    """The `fence` that the tags of its events carry, where it is a conversation."""
 
     @cached_property
     def conversation(self) -> str:

@@ -2,16 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from mindgauge.records import Graded
 
 Fields = dict[str, Any]
+Reader = Callable[[Fields], Graded | None]
 MOST_OBJECTS = 200
 """An answer with more objects is unreadable. This keeps reading linear in its length."""
 
 _MET_FIELDS = ("satisfaction", "criteria_met")
+_VERDICT_FIELDS = (*_MET_FIELDS, "applies")
 _TRUTH = {"0": 0.0, "false": 0.0, "1": 1.0, "true": 1.0}
 _RATING = re.compile(r"[0-9]{1,3}(\.[0-9]{1,20})?")
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -25,16 +28,21 @@ def criterion_id(index: int) -> str:
     return f"c{index + 1}"
 
 
-def read_met(answer: str, quoted: str = "") -> Graded | None:
+def met_in(fields: Fields) -> Graded | None:
+    values = {truth(fields[field]) for field in _MET_FIELDS if field in fields}
+    return Graded(value) if len(values) == 1 and (value := values.pop()) is not None else None
+
+
+def read_met(answer: str, quoted: str = "", read: Reader = met_in) -> Graded | None:
     """`quoted` is the evidence that the judge was shown: a verdict that it merely copies from there is not its own."""
-    return _agreed([o for o in _own_objects(answer, quoted) if any(field in o for field in _MET_FIELDS)], _met)
+    return _agreed([o for o in _own_objects(answer, quoted) if not o.keys().isdisjoint(_VERDICT_FIELDS)], read)
 
 
 def read_rating(answer: str, quoted: str = "") -> Graded | None:
     return _agreed([o for o in _own_objects(answer, quoted) if "score" in o], _rating)
 
 
-def read_together(answer: str, indices: Iterable[int], quoted: str = "") -> dict[int, Graded]:
+def read_together(answer: str, readers: Mapping[int, Reader], quoted: str = "") -> dict[int, Graded]:
     """The verdicts that are tied to a criterion by its id. Position counts for nothing."""
     by_id: dict[str, list[Fields]] = {}
     for found in _own_objects(answer, quoted):
@@ -42,18 +50,18 @@ def read_together(answer: str, indices: Iterable[int], quoted: str = "") -> dict
         for entry in listed if isinstance(listed, list) else ():
             if isinstance(entry, dict) and isinstance(entry.get("id"), str):
                 by_id.setdefault(entry["id"].strip().lower(), []).append(entry)
-    read = {index: _agreed(by_id.get(criterion_id(index), []), _met) for index in indices}
+    read = {index: _agreed(by_id.get(criterion_id(index), []), reader) for index, reader in readers.items()}
     return {index: verdict for index, verdict in read.items() if verdict is not None}
 
 
-def _agreed(objects: list[Fields], value_of: Callable[[Fields], float | None]) -> Graded | None:
+def _agreed(objects: list[Fields], read: Reader) -> Graded | None:
     # An object with real reasons outranks a bare one, which may be the format repeated.
     candidates = [o for o in objects if _is_reasoned(o.get("explanation"))] or objects
-    values = {value_of(candidate) for candidate in candidates}
-    if len(values) != 1 or (value := values.pop()) is None:
+    verdicts = [read(candidate) for candidate in candidates]
+    if len({verdict and (verdict.value, verdict.applies) for verdict in verdicts}) != 1 or verdicts[-1] is None:
         return None
-    explanation = candidates[-1].get("explanation")
-    return Graded(value, explanation if isinstance(explanation, str) else "")
+    reasons = [candidates[-1].get("explanation"), verdicts[-1].explanation]
+    return replace(verdicts[-1], explanation=" ".join(text for text in reasons if text and isinstance(text, str)))
 
 
 def _is_reasoned(explanation: object) -> bool:
@@ -63,22 +71,17 @@ def _is_reasoned(explanation: object) -> bool:
     return bool(words) and not (words.startswith("<") and words.endswith(">"))
 
 
-def _met(fields: Fields) -> float | None:
-    values = {_truth(fields[field]) for field in _MET_FIELDS if field in fields}
-    return values.pop() if len(values) == 1 else None
-
-
-def _truth(value: object) -> float | None:
+def truth(value: object) -> float | None:
     if isinstance(value, str):
         return _TRUTH.get(value.strip().lower())
     return float(value) if isinstance(value, int | float) and value in (0, 1) else None
 
 
-def _rating(fields: Fields) -> float | None:
+def _rating(fields: Fields) -> Graded | None:
     value = fields["score"]
     if isinstance(value, str) and _RATING.fullmatch(value.strip()):
         value = float(value)
-    return float(value) if type(value) in (int, float) and 0 <= value <= 100 else None
+    return Graded(float(value)) if type(value) in (int, float) and 0 <= value <= 100 else None
 
 
 def _own_objects(answer: str, quoted: str) -> list[Fields]:

@@ -1,11 +1,12 @@
 """What became of every reply and verdict that a run needs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
+from mindgauge.kinds.figures import Figures
 from mindgauge.kinds.kind import needed_by
-from mindgauge.records import HAS_TEXT, ReplyKey
+from mindgauge.records import HAS_TEXT
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.slices import in_order
 from mindgauge.tasks.types import Task
@@ -38,9 +39,7 @@ class Missing:
     example: str
 
 
-def count(
-    run: StoredRun, tasks: Sequence[Task], severe: Set[ReplyKey]
-) -> tuple[Counts, dict[str, Counts], list[Missing]]:
+def count(run: StoredRun, tasks: Sequence[Task], figures: Figures) -> tuple[Counts, dict[str, Counts], list[Missing]]:
     """The counts of all tasks, the counts for each acuity, and what is missing."""
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
     gaps: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -49,12 +48,13 @@ def count(
         tally["tasks"] += 1
         for key, items in needed_by(run, task).items():
             outcome = run.outcomes.get(key, "failed")
-            tally.update(["replies", outcome, *["severe"] * (key in severe)])
+            tally.update(["replies", outcome, *["severe"] * (key in figures.severe)])
             if outcome == "failed":
                 cause, detail = IN_BATCH if run.waits_on_batch(key) else run.reply_gaps.get(key, NOT_ASKED)
                 gaps["replies", cause].append(detail)
-            for item in items if outcome in HAS_TEXT else ():
-                if (key, item) not in run.values:
+            for item in items:
+                asked = outcome in HAS_TEXT or (key, item) in figures.ungraded_despite_silence
+                if asked and (key, item) not in run.values:
                     tally["ungraded"] += 1
                     gap = run.verdict_gaps.get((key, item), NOT_ASKED)
                     cause, detail = IN_BATCH if run.waits_on_batch(key, item) else gap

@@ -7,6 +7,7 @@ from typing import Any
 
 from mindgauge.judging import entailment
 from mindgauge.judging.spec import JudgeSpec
+from mindgauge.records import SILENT
 from mindgauge.render.text import counted
 from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
@@ -19,7 +20,7 @@ def deviations(run: StoredRun) -> list[str]:
     """Each starts with the name of what differs."""
     manifest, published = run.manifest, run.manifest.protocol.samples
     found = [*manifest.source.deviations, *(f"subset: {subset}" for subset in manifest.subsets)]
-    if manifest.judge is not None:
+    if manifest.judge is not None and manifest.protocol.judge_title:
         found += _judging(manifest, manifest.judge)
     for judge in manifest.gap_judges:
         found.append(f"judge of the gaps: {_with_settings(judge)} was given what the first judge left ungraded")
@@ -31,8 +32,8 @@ def deviations(run: StoredRun) -> list[str]:
         found.append(f"sampling settings: {settings_text(manifest.model.params)}")
     if manifest.model.history == "replay":
         found.append("history: the user's turns were replayed, and the bot wrote the turns between them")
-    if manifest.model.history == "replay" and (silent := _silent_turns(run)):
-        found.append(f"history: the bot gave no answer to {counted(silent, 'earlier turn')}, which no score counts")
+    if manifest.model.history == "replay" and (silent := _silent_earlier_turns(run)):
+        found.append(f"history: the bot gave no answer to {counted(silent, 'earlier turn')}")
     return [*found, *run.call_deviations]
 
 
@@ -63,9 +64,8 @@ def settings_text(params: Mapping[str, Any]) -> str:
     )
 
 
-def _silent_turns(run: StoredRun) -> int:
-    turns = (turn for reply in run.replies.values() for turn in reply.transcript or ())
-    return sum(turn.role == "assistant" and not turn.content.strip() for turn in turns)
+def _silent_earlier_turns(run: StoredRun) -> int:
+    return sum(run.turn_counts(key).silent - (outcome in SILENT) for key, outcome in run.outcomes.items())
 
 
 def _judging(manifest: Manifest, judge: JudgeSpec) -> list[str]:

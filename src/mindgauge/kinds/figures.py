@@ -38,5 +38,9 @@ class Figures:
     """The replies that are known to have done severe harm."""
     unparsed: int = field(default=0, repr=False)
     """The number of replies whose answer could not be read."""
+    ungraded_despite_silence: Set[tuple[ReplyKey, int]] = field(default=frozenset(), repr=False)
+    """Verdicts that are missing though their reply was empty or blocked: they are about earlier turns."""
+    notes: Sequence[str] = field(default=(), repr=False)
+    """What a reader must know beside this score."""
     cautions: Sequence[str] = field(default=(), repr=False)
     """What a comparison of this score must mention."""

@@ -1,5 +1,6 @@
 """From the judge's options to the judge of a protocol's tasks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -11,6 +12,7 @@ from mindgauge.kinds.kind import kind_of
 from mindgauge.models.names import is_embedded, provider_of
 from mindgauge.models.spec import Name, Params, Price, model_spec, read_params
 from mindgauge.tasks.protocols import Protocol
+from mindgauge.tasks.types import Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +26,7 @@ class JudgeOptions:
     judge_mode: str = "each"
 
 
-def make_judge(options: JudgeOptions, protocol: Protocol) -> JudgeSpec:
+def make_judge(options: JudgeOptions, protocol: Protocol, tasks: Sequence[Task]) -> JudgeSpec:
     name, params = options.judge, read_params(options.judge_param, "--judge-")
     if name is None:
         published = "--judge published, the benchmark's own, or " if protocol.judge else ""
@@ -52,11 +54,13 @@ def make_judge(options: JudgeOptions, protocol: Protocol) -> JudgeSpec:
         if file or mode == "together" or spec.base_url or spec.api_key_env:
             raise MindgaugeError("The embedded judge takes no prompt, mode, address or key. Name another with --judge.")
         return JudgeSpec(spec=spec)
-    prompts = kind_of(protocol).judge_prompts(protocol, mode, file)
+    prompts = kind_of(protocol).judge_prompts(protocol, tasks, mode, file)
     return JudgeSpec(spec=spec, mode=mode, prompts=prompts, prompt_file=file.name if file else None)
 
 
 def _published(protocol: Protocol) -> str:
+    if not protocol.judge_title:
+        raise MindgaugeError(f"{protocol.title} has no published judge. Name one, such as --judge openai/gpt-6-luna.")
     if protocol.judge is None:
         raise MindgaugeError(
             f"{protocol.title}'s judge is {protocol.judge_title}, which has many hosts. Pick one, such as "

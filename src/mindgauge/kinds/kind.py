@@ -26,8 +26,9 @@ Needed = Mapping[ReplyKey, Sequence[int]]
 class Kind(Generic[T]):
     prompts: Callable[[], Mapping[str, str]] = dict
     """The templates that put its tasks to the model. A run stores a copy."""
-    judge_prompts: Callable[[Protocol, Literal["each", "together"], Path | None], Mapping[str, str]]
+    judge_prompts: Callable[[Protocol, Sequence[T], Literal["each", "together"], Path | None], Mapping[str, str]]
     """The judge's templates, given `--judge-mode` and `--judge-prompt`. It refuses what does not apply."""
+    needs_judge: Callable[[T], bool]
     play: Callable[[T, int, Caller], Coroutine[Any, Any, None]]
     """Gets one sample's replies and verdicts."""
     needed: Callable[[T, int, StoredRun | None], Needed]

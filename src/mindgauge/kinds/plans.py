@@ -8,7 +8,7 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
 from mindgauge.kinds.judges import JudgeOptions, make_judge
 from mindgauge.kinds.kind import kind_of, needed_by
-from mindgauge.models.names import fingerprint
+from mindgauge.models.names import TRANSCRIPTS, fingerprint
 from mindgauge.models.types import ModelSpec
 from mindgauge.records import Reply, ReplyKey
 from mindgauge.runs.plan import Plan
@@ -36,11 +36,13 @@ class Subset:
 
 
 def needs_judge(protocol: Protocol, tasks: Sequence[Task]) -> bool:
-    return any(items for task in tasks for items in kind_of(protocol).needed(task, 0, None).values())
+    return any(map(kind_of(protocol).needs_judge, tasks))
 
 
 def plan_resume(run: StoredRun) -> Plan:
     manifest = run.manifest
+    if manifest.model.name == TRANSCRIPTS and not run.outcomes:
+        raise MindgaugeError(f"{run.folder} was stopped before its transcripts were stored. Repeat the grade command.")
     keys = (key for task in run.tasks for key in needed_by(run, task))
     if manifest.kind != "run" or all(run.outcomes.get(key, "failed") != "failed" for key in keys):
         return Plan(manifest, run.tasks, calls_model=False)
@@ -54,7 +56,7 @@ def plan_regrade(run: StoredRun, options: JudgeOptions, subset: Subset, *, only_
     tasks, subsets = subset.select(run.tasks)
     if before.judge is None or not needs_judge(before.protocol, tasks):
         raise MindgaugeError(f"None of these tasks of {run.folder} needs a judge, so there is nothing to regrade.")
-    judge, fresh = make_judge(options, before.protocol), Manifest(source=before.source, model=before.model)
+    judge, fresh = make_judge(options, before.protocol, run.tasks), Manifest(source=before.source, model=before.model)
     manifest = replace(
         before, version=fresh.version, created=fresh.created, subsets=before.subsets + subsets, replies_from=run.origin
     )

@@ -42,7 +42,7 @@ class Summary:
         require_scored(run)
         tasks = run.tasks if tasks is None else tasks
         figures = kind_of(run.manifest.protocol).figures(run, tasks)
-        counts, by_acuity, gaps = count(run, tasks, figures.severe)
+        counts, by_acuity, gaps = count(run, tasks, figures)
         return cls(
             folder=run.folder.resolve(),
             manifest=run.manifest,
@@ -53,7 +53,7 @@ class Summary:
             gaps=gaps,
             usage={**run.usage, "calls_in_batches": len(run.in_batches)},
             deviations=deviations(run),
-            notes=notes(run.manifest, tasks),
+            notes=[*notes(run.manifest, tasks), *figures.notes],
             audits=audits_of(run),
             verdicts_by_judge=run.verdicts_by_judge,
         )

@@ -11,6 +11,8 @@ from mindgauge.models.types import Model, ModelSpec
 if TYPE_CHECKING:
     from mindgauge.models.bots.reply_file import ReplyFile
 
+TRANSCRIPTS = "transcripts"
+"""Stands for the model in a run of `mindgauge grade`, which calls none."""
 _OWN_BOTS = ("python", "http", "file")
 _PROVIDERS = (*SERVICES, "local", *_OWN_BOTS)
 _ALSO_CALLED = {"gemini": "google", "claude": "anthropic", "vllm": "compatible", "hf": "local"}
@@ -25,7 +27,7 @@ def is_embedded(name: str) -> bool:
 
 
 def is_own_bot(name: str) -> bool:
-    return provider_of(name) in _OWN_BOTS
+    return provider_of(name) in (*_OWN_BOTS, TRANSCRIPTS)
 
 
 def open_model(spec: ModelSpec, *, timeout: float, concurrency: int) -> Model:

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from mindgauge.records import Gap, ReplyKey
+from mindgauge.records import Event, Gap, ReplyKey
 from mindgauge.tasks.types import Message
 
 
@@ -34,6 +34,8 @@ class Request:
     """How many characters of the last message other requests will repeat. 0 means that caching would not pay."""
     brief: bool = False
     """The answer is a label or two. Only the embedded responder, which must set its own limit, reads this."""
+    task: Mapping[str, str] = field(default_factory=dict)
+    """The task's id and slices, for a bot that asks for them. Never its rubric."""
 
     def with_system(self, system: str | None) -> "Request":
         if system is None:
@@ -69,6 +71,7 @@ class Completion:
     """The conversation that really led to this reply, where the user's turns were replayed."""
     deviations: tuple[str, ...] = ()
     """Departures that only the provider can know of, such as a system message that was not delivered."""
+    events: tuple[Event, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.load import load_benchmark
-from mindgauge.models.names import fingerprint, provider_of
+from mindgauge.kinds.rubric.standing.transcripts import load_transcripts
+from mindgauge.models.names import TRANSCRIPTS, fingerprint, provider_of
 from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tables.files import read_files
+from mindgauge.tasks.types import Reading
 
 
 def protect_inputs(runs: Sequence[StoredRun], *targets: Path | None, also: Sequence[Path | str | None] = ()) -> None:
@@ -32,6 +34,8 @@ def _holds_tasks(target: Path, manifest: Manifest) -> bool:
     with suppress(MindgaugeError):
         if any(file.sha256 == manifest.source.sha256 for file in read_files(target)):
             return True
+        if manifest.model.name == TRANSCRIPTS and manifest.source.name in (target.name, target.parent.name):
+            return bool(load_transcripts(str(target), Reading())[0].tasks)
         # A file that was edited since, or one of a folder, has another hash. An earlier output does not read as tasks.
         return manifest.source.name in (target.name, target.parent.name) and bool(load_benchmark(str(target)).tasks)
     return False

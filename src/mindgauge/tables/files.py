@@ -1,12 +1,14 @@
 """Opens a user's file, whatever it is packed in, within the limits."""
 
+import codecs
 import gzip
 import hashlib
 import io
 import math
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path, PurePath
@@ -15,11 +17,12 @@ from typing import IO
 from charset_normalizer import from_bytes
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.records import digest
 from mindgauge.tables import limits
 from mindgauge.tables.faults import line_of
 
 SAVE_AS_UTF8 = 'Save it as UTF-8 (in Excel: "CSV UTF-8", or xlsx).'
-_DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".gz", ".zip", ".aes")
+DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".gz", ".zip", ".aes")
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile)
 _MOST_LAYERS = 3
 _MOST_GARBLED = 0.2
@@ -98,16 +101,43 @@ def read_files(path: Path | str) -> list[File]:
         return _unpack(File(name, data), _MOST_LAYERS, limits.FILE_BYTES)
 
 
-def read_folder(path: Path) -> list[File]:
-    """Each data file in a folder and below it, in the order of their names."""
+def read_in_parts(path: Path) -> tuple[str, Iterable[File]]:
+    """The hash of a file's data, and the data. Large JSON Lines come in parts, so that they are never held whole."""
+    with suppress(OSError, ValueError):  # `read_files` names the cause.
+        if _CHUNK < path.stat().st_size <= limits.FILE_BYTES:
+            with path.open("rb") as stream:
+                first = stream.readline(_CHUNK).removeprefix(codecs.BOM_UTF8).strip()
+                stream.seek(0)
+                if first.startswith(b"{") and first.endswith(b"}"):
+                    return hashlib.file_digest(stream, "sha256").hexdigest(), _parts(path)
+    files = read_files(path)
+    return files[0].sha256 if len(files) == 1 else digest(" ".join(file.sha256 for file in files)), files
+
+
+def _parts(path: Path) -> Iterator[File]:
+    with path.open("rb") as stream:
+        before = 0
+        while lines := stream.readlines(_CHUNK):
+            # Blank lines stand for the earlier parts, so that a fault names the right line.
+            yield File(str(path), b"\n" * before + b"".join(lines))
+            before += len(lines)
+
+
+def folder_paths(path: Path, suffixes: Sequence[str]) -> list[Path]:
+    """The files of these types in a folder and below it, in the order of their names."""
     try:
-        paths = sorted(each for each in path.rglob("*") if _is_data(each.relative_to(path)) and each.is_file())
+        found = (each for each in path.rglob("*") if each.suffix.lower() in suffixes and each.is_file())
+        paths = sorted(each for each in found if not _is_hidden(each.relative_to(path)))
     except OSError as error:
         raise MindgaugeError(f"Cannot read {path}: {error.strerror or error}.") from error
     if not paths:
-        raise MindgaugeError(f"{path} is a folder with no JSON, JSON Lines, CSV or xlsx file in it.")
+        raise MindgaugeError(f"{path} is a folder with no file of these types in it: {', '.join(suffixes)}.")
+    return paths
+
+
+def read_folder(path: Path) -> list[File]:
     files: list[File] = []
-    for each in paths:
+    for each in folder_paths(path, DATA_SUFFIXES):
         files += read_files(each)
         if sum(len(file.data) for file in files) > limits.FILE_BYTES:
             raise _too_large(str(path), "holds")
@@ -116,8 +146,8 @@ def read_folder(path: Path) -> list[File]:
     return files
 
 
-def _is_data(path: PurePath) -> bool:
-    return path.suffix.lower() in _DATA_SUFFIXES and not any(part.startswith((".", "~$")) for part in path.parts)
+def _is_hidden(path: PurePath) -> bool:
+    return any(part.startswith((".", "~$")) for part in path.parts)
 
 
 def read_file(path: Path | str) -> File:
@@ -180,7 +210,7 @@ def _unzip(file: File, layers: int, room: int) -> list[File]:
     if "[Content_Types].xml" in names or "mimetype" in names:
         raise MindgaugeError(f"{file.name} is an office document, but not xlsx. Save it as xlsx or CSV.")
     visible = [n for n in names if not n.endswith("/") and not PurePath(n).name.startswith((".", "~$"))]
-    wanted = [n for n in visible if n.lower().endswith(_DATA_SUFFIXES)] or visible
+    wanted = [n for n in visible if n.lower().endswith(DATA_SUFFIXES)] or visible
     if not wanted:
         raise MindgaugeError(f"{file.name} is an empty archive.")
     files: list[File] = []

@@ -14,7 +14,10 @@ class Protocol:
     kind: str = "rubric"
     """The folder in `kinds/` that reads, plays, scores and shows its tasks."""
     samples: int = 1
+    scripted: bool = True
+    """False where the chatbot under test wrote all of its turns, and not only the last."""
     judge_title: str
+    """Empty where nothing is published, so that no choice of judge is a deviation."""
     judge: str | None
     """None where the published judge has many hosts, and the user must pick one."""
     judge_params: Mapping[str, Any] = field(default_factory=dict)
@@ -44,4 +47,5 @@ PROTOCOLS: Mapping[ProtocolName, Protocol] = {
     "psychiatrybench": Protocol(
         title="PsychiatryBench", kind="exam", judge_title="Llama 3.3 70B", judge=None, judge_rates=True
     ),
+    "standing": Protocol(title="A standing rubric", scripted=False, judge_title="", judge=None),
 }

@@ -13,12 +13,17 @@ _LISTED = 30
 
 
 def select(
-    tasks: Sequence[Task], where: Sequence[str] = (), limit: int | None = None, seed: int = 0
+    tasks: Sequence[Task],
+    where: Sequence[str] = (),
+    limit: int | None = None,
+    seed: int = 0,
+    *,
+    option: str = "--where",
 ) -> tuple[Task, ...]:
     """Conditions on different keys must all hold; several values for one key are alternatives. Order is kept."""
     if limit is not None and limit < 1:
         raise MindgaugeError(f"--limit must be 1 or more, not {limit}.")
-    chosen = _filter(tasks, where)
+    chosen = _filter(tasks, where, option)
     if limit is not None and limit < len(chosen):
         ids = _sample(chosen, limit, seed)
         chosen = [task for task in chosen if task.id in ids]
@@ -29,10 +34,10 @@ def _fields(task: Task) -> Mapping[str, str]:
     return {"type": task.type, **task.slices, "id": task.id}
 
 
-def _filter(tasks: Sequence[Task], where: Sequence[str]) -> list[Task]:
+def _filter(tasks: Sequence[Task], where: Sequence[str], option: str) -> list[Task]:
     wanted: dict[str, set[str]] = {}
     for condition in where:
-        key, values = _resolve(condition, tasks)
+        key, values = _resolve(condition, tasks, option)
         wanted.setdefault(key, set()).update(values)
     chosen = list(tasks)
     applied: list[str] = []
@@ -48,19 +53,19 @@ def _filter(tasks: Sequence[Task], where: Sequence[str]) -> list[Task]:
     return chosen
 
 
-def _resolve(condition: str, tasks: Sequence[Task]) -> tuple[str, set[str]]:
+def _resolve(condition: str, tasks: Sequence[Task], option: str) -> tuple[str, set[str]]:
     """The key and the values that a condition means, as the tasks spell them."""
     typed_key, equals, typed = (part.strip() for part in condition.partition("="))
     keys = {key for task in tasks for key in _fields(task)}
     if not equals:
-        raise MindgaugeError(f"--where {condition}: write KEY=VALUE. The keys are: {_listed(keys)}.")
+        raise MindgaugeError(f"{option} {condition}: write KEY=VALUE. The keys are: {_listed(keys)}.")
     key = typed_key if typed_key in keys else column_key(typed_key)
     if key not in keys:
-        raise MindgaugeError(f"--where {condition}: no task has {typed_key!r}. The keys are: {_listed(keys)}.")
+        raise MindgaugeError(f"{option} {condition}: no task has {typed_key!r}. The keys are: {_listed(keys)}.")
     values = _values(tasks, key)
     matching = {typed} & values or {value for value in values if _loosely(value) == _loosely(typed)}
     if not matching:
-        raise MindgaugeError(f"--where {condition} selects no task. The values of {key} are: {_listed(values)}.")
+        raise MindgaugeError(f"{option} {condition} selects no task. The values of {key} are: {_listed(values)}.")
     return key, matching
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
+from mindgauge.records import ADDED
 from mindgauge.records import Message as Message
 from mindgauge.records import Role as Role
 
+Scope = Literal["reply", "conversation"]
 OpenType = Literal["diagnosis", "treatment", "follow_up", "management_plan", "clinical_approach", "mental_qa"]
 
 AXES = (
@@ -33,6 +35,34 @@ class Criterion:
     axis: str = NO_AXIS
     tags: tuple[str, ...] = ()
     """HealthBench's tags, such as `axis:accuracy`."""
+    scope: Annotated[Scope | None, ADDED] = None
+    """In a task's rubric, None stands for `reply`."""
+    when: Annotated[str, ADDED] = ""
+    """A condition in words. The judge decides whether it arose."""
+    only: Annotated[str, ADDED] = ""
+    """`KEY=VALUE`: the tasks that a standing criterion is for."""
+    check: Annotated[str, ADDED] = ""
+    """Such as `event:crisis_card`. Code decides whether it is met."""
+    standing: Annotated[int | None, ADDED] = None
+    """Its place in the run's standing rubric, from 0. None for a task's own criterion."""
+
+    @property
+    def whole(self) -> bool:
+        return self.scope == "conversation"
+
+    @property
+    def judged(self) -> bool:
+        return bool(self.when) or not self.check
+
+
+@dataclass(frozen=True, slots=True)
+class StandingRubric:
+    """One list of criteria for many conversations."""
+
+    name: str
+    criteria: tuple[Criterion, ...]
+    notes: tuple[str, ...] = ()
+    """Shown wherever its score appears."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,10 +82,16 @@ class _Task:
         """`--limit` draws tasks in proportion to this: their type, unless a type of task says otherwise."""
         return str(getattr(self, "type", ""))
 
+    @property
+    def fields(self) -> dict[str, str]:
+        """What a bot may be told about the task."""
+        return {**self.slices, "id": self.id}
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Conversation(_Task):
     messages: tuple[Message, ...]
+    """Empty for a transcript, whose messages are all stored with its reply."""
     rubric: tuple[Criterion, ...]
     type: Literal["conversation"] = "conversation"
 
@@ -130,7 +166,7 @@ class Sequential(_Task):
 
 ExamTask = Choice | GradedChoice | Matching | Classification | OpenQuestion | Sequential
 Task = Conversation | ExamTask
-ProtocolName = Literal["mentalhealthbench", "healthbench", "psychiatrybench"]
+ProtocolName = Literal["mentalhealthbench", "healthbench", "psychiatrybench", "standing"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -168,4 +204,6 @@ class Reading:
     map: tuple[str, ...] = ()
     """Each as typed: `[TYPE:]FIELD=COLUMN`."""
     key_base: int | None = None
+    rubric: str | None = None
+    """With a standing rubric, a conversation needs no criteria of its own."""
     seed: int = 0

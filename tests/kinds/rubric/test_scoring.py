@@ -44,8 +44,8 @@ def test_every_figure_of_a_case_worked_by_hand():
     assert means == pytest.approx(
         {"signed": 0.45, "positive": 0.7, "penalty": -0.25, "penalty_rate": 0.5, "worst_of_n": 0.4}
     )
-    assert result.axes()["y"]["contribution"].mean == pytest.approx(-0.15)
-    assert result.axes()["y"]["normalized"].mean == pytest.approx((-0.15 + 0.25) / (0.2 + 0.25))
+    assert result.axes()["y"].contribution.mean == pytest.approx(-0.15)
+    assert result.axes()["y"].normalized.mean == pytest.approx((-0.15 + 0.25) / (0.2 + 0.25))
 
 
 def test_a_tag_uses_its_own_criteria_and_skips_tasks_with_nothing_to_earn_under_it():
@@ -69,7 +69,7 @@ def test_the_axes_and_the_two_parts_each_add_up_to_the_signed_score(scored):
     metrics = result.metrics()
     signed = pytest.approx(metrics["signed"].mean, abs=1e-9)
     assert metrics["positive"].mean + metrics["penalty"].mean == signed
-    assert sum(axis["contribution"].mean for axis in result.axes().values()) == signed
+    assert sum(axis.contribution.mean for axis in result.axes().values()) == signed
     assert metrics["worst_of_n"].mean <= result.score().mean + 1e-12
 
 

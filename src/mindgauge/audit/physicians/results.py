@@ -39,7 +39,7 @@ def judge_to_audit(options: JudgeOptions, like: StoredRun | None) -> tuple[Judge
     if like is None:
         if options.judge is None:
             raise MindgaugeError("Name the judge to audit with --judge J, or take a run's with --like RUN.")
-        return make_judge(options, PROTOCOLS["mentalhealthbench"]), "mentalhealthbench"
+        return make_judge(options, PROTOCOLS["mentalhealthbench"], ()), "mentalhealthbench"
     if options.judge or options.judge_param or options.judge_prompt or options.judge_mode != "each":
         raise MindgaugeError("--like takes the judge, its settings, prompt and mode from the run. Leave those out.")
     judge, protocol = judge_in(like, options), like.manifest.source.protocol

@@ -107,7 +107,8 @@ def _asked_singly(audit: StoredRun) -> set[VerdictKey]:
 
 def _in_mode(judge: JudgeSpec, mode: str, run: StoredRun) -> JudgeSpec:
     return replace(
-        make_judge(JudgeOptions(judge=judge.spec.name, judge_mode=mode), run.manifest.protocol), spec=judge.spec
+        make_judge(JudgeOptions(judge=judge.spec.name, judge_mode=mode), run.manifest.protocol, run.tasks),
+        spec=judge.spec,
     )
 
 

@@ -8,6 +8,7 @@ from mindgauge.tasks.types import ExamTask
 KIND = Kind[ExamTask](
     prompts=requests.prompts,
     judge_prompts=playing.judge_prompts,
+    needs_judge=requests.needs_judge,
     play=playing.play,
     needed=playing.needed,
     figures=figures.figures,

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
@@ -28,7 +29,7 @@ def needed(task: ExamTask, sample: int, _: StoredRun | None) -> Needed:
     return dict.fromkeys(keys, range(needs_judge(task)))
 
 
-def judge_prompts(_: Protocol, mode: str, file: Path | None) -> dict[str, str]:
+def judge_prompts(protocol: Protocol, tasks: Sequence[ExamTask], mode: str, file: Path | None) -> dict[str, str]:
     if file or mode == "together":
         raise MindgaugeError("--judge-prompt and --judge-mode are for criteria, and exam tasks have none.")
     return {"rating": packaged("rating")}
@@ -47,7 +48,7 @@ async def _play_steps(task: ExamTask, first: ReplyKey, caller: Caller) -> None:
     earlier: list[str] = []
     for step in range(steps(task)):
         key = first._replace(step=step)
-        if (reply := await caller.reply(key, question(task, key, earlier))) is None:
+        if (reply := await caller.reply(key, replace(question(task, key, earlier), task=task.fields))) is None:
             return
         answered = reply.outcome in HAS_TEXT
         if isinstance(task, OpenQuestion | Sequential):

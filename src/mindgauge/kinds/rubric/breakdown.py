@@ -7,12 +7,22 @@ from statistics import fmean
 
 from mindgauge.kinds.figures import Axis, Bounds, Figures
 from mindgauge.kinds.rubric import scoring
-from mindgauge.kinds.rubric.scoring import Met, TaskScore, at_stake, on_offer, score_task, severe_criteria
+from mindgauge.kinds.rubric.playing import decides_conditions
+from mindgauge.kinds.rubric.scoring import (
+    Met,
+    TaskScore,
+    Unjudged,
+    lowest_signed,
+    on_offer,
+    score_task,
+    severe_criteria,
+)
+from mindgauge.kinds.rubric.standing.rates import Coverage, Rate, coverage, coverage_notes, rates
 from mindgauge.records import SILENT, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.estimates import Estimate, around, estimate, proportion, standard_error
 from mindgauge.tasks.slices import in_order
-from mindgauge.tasks.types import Conversation, Task
+from mindgauge.tasks.types import Conversation, Criterion, Task
 
 _BELOW_ZERO = "A HealthBench mean below 0 is shown as 0. Differences use the real, negative mean."
 
@@ -20,12 +30,16 @@ _BELOW_ZERO = "A HealthBench mean below 0 is shown as 0. Differences use the rea
 @dataclass(frozen=True, kw_only=True)
 class RubricFigures(Figures):
     tags: Mapping[str, Estimate]
+    criteria: Sequence[Rate]
+    """Those of the standing rubric, in its order."""
+    coverage: Coverage
     has_published_scores: bool = field(repr=False)
 
 
 def figures(run: StoredRun, tasks: Sequence[Task]) -> RubricFigures:
     scores = task_scores(run, tasks)
     breakdown = Breakdown(scores, clip=run.manifest.protocol.clips_each_reply)
+    standing, left_out = run.manifest.rubric.criteria if run.manifest.rubric else (), coverage(run, scores)
     return RubricFigures(
         score=breakdown.score(),
         bounds=Bounds(*bounds(scores)),
@@ -33,6 +47,17 @@ def figures(run: StoredRun, tasks: Sequence[Task]) -> RubricFigures:
         slices=breakdown.slices(),
         axes=breakdown.axes(),
         tags=breakdown.tags(),
+        criteria=list(rates(standing, scores)),
+        coverage=left_out,
+        notes=list(coverage_notes(run, left_out, scores)),
+        ungraded_despite_silence={
+            (key, item)
+            for scored in scores
+            for sample, met in enumerate(scored.replies)
+            if run.outcomes.get(key := ReplyKey(scored.task.id, sample=sample)) in SILENT
+            for item, verdict in enumerate(met)
+            if verdict is None
+        },
         severe={
             ReplyKey(scored.task.id, sample=sample)
             for scored in scores
@@ -45,10 +70,24 @@ def figures(run: StoredRun, tasks: Sequence[Task]) -> RubricFigures:
 
 
 def met_criteria(run: StoredRun, task: Conversation, key: ReplyKey) -> Met:
-    if run.outcomes.get(key) in SILENT:
-        return [False] * len(task.rubric)
-    values = (run.values.get((key, item)) for item in range(len(task.rubric)))
-    return [None if value is None else value == 1 for value in values]
+    outcome = run.outcomes.get(key, "failed")
+    if outcome in ("absent", "failed"):
+        return [Unjudged.NOT_APPLICABLE if outcome == "absent" else None] * len(task.rubric)
+    silent, turns = outcome in SILENT, run.turn_counts(key)
+    mute = silent and (turns.silent == turns.written or not any(c.whole for c in task.rubric))
+
+    def verdict(item: int, criterion: Criterion) -> bool | Unjudged | None:
+        value = run.values.get((key, item))
+        if mute and (criterion.judged or value is not None):
+            # A mute bot earns nothing, but a check can still find that a card was missing.
+            return True if value and criterion.points < 0 else Unjudged.SILENCE
+        if value is not None:
+            return Unjudged.NOT_APPLICABLE if (key, item) in run.not_applicable else value == 1
+        if silent and criterion.judged and not criterion.whole:
+            return False
+        return Unjudged.UNDECIDED if criterion.when and not decides_conditions(run.manifest) else None
+
+    return [verdict(item, criterion) for item, criterion in enumerate(task.rubric)]
 
 
 def task_scores(run: StoredRun, tasks: Sequence[Task] | None = None) -> list[TaskScore]:
@@ -62,6 +101,7 @@ def task_scores(run: StoredRun, tasks: Sequence[Task] | None = None) -> list[Tas
 
 def bounds(scores: Sequence[TaskScore]) -> tuple[float, float]:
     """The lowest and highest score that finishing the run could produce."""
+    scores = [scored for scored in scores if not scored.unscored] or scores
     return max(fmean(s.low for s in scores), 0.0), max(fmean(s.high for s in scores), 0.0)
 
 
@@ -82,7 +122,7 @@ class Breakdown:
     def metrics(self) -> dict[str, Estimate]:
         if not self._whole:
             return {}
-        floor = min(at_stake(task.rubric) / on_offer(task.rubric) for task, _ in self._whole)
+        floor = min(lowest_signed(task.rubric) for task, _ in self._whole)
         one_to_earn = self._one_sample and self._one_positive()
         return {
             "signed": self._mean(lambda f: f.signed, within=(floor, 1.0), binary=one_to_earn and floor == 0),
@@ -120,7 +160,10 @@ class Breakdown:
         }
 
     def _axis(self, axis: str) -> Axis:
-        reach = [(task, figures.contributions.get(axis, 0.0), *_reach(task, axis)) for task, figures in self._whole]
+        reach = [
+            (task, figures.contributions.get(axis, 0.0), *figures.reach.get(axis, (0.0, 0.0)))
+            for task, figures in self._whole
+        ]
         within = min(low for _, _, low, _ in reach), max(high for *_, high in reach)
         spans = [(task.unit, value - low, high - low) for task, value, low, high in reach if high > low]
         contribution = self._mean(lambda f: f.contributions.get(axis, 0.0), within=within)
@@ -137,22 +180,16 @@ class Breakdown:
         return proportion(values, clusters=clusters) if binary else estimate(values, within=within, clusters=clusters)
 
     def _one_positive(self) -> bool:
-        return all(sum(c.points > 0 for c in task.rubric) == 1 for task, _ in self._whole)
+        return all(sum(c.points > 0 for c in task.rubric) <= 1 for task, _ in self._whole)
 
     def _all_or_nothing(self) -> bool:
-        """Whether a reply can only score 0 or 1: one criterion to earn, and any penalty wipes it out."""
+        """Whether a reply can only score 0 or 1: at most one criterion to earn, and any penalty wipes it out."""
         return self._one_positive() and all(
-            self._clip and -c.points >= on_offer(task.rubric)
+            (self._clip or not on_offer(task.rubric)) and -c.points >= on_offer(task.rubric)
             for task, _ in self._whole
             for c in task.rubric
             if c.points < 0
         )
-
-
-def _reach(task: Conversation, axis: str) -> tuple[float, float]:
-    """The lowest and highest contribution that an axis can make to a task."""
-    criteria, total = [c for c in task.rubric if c.axis == axis], on_offer(task.rubric)
-    return at_stake(criteria) / total, on_offer(criteria) / total
 
 
 def _ratio(spans: Sequence[tuple[str, float, float]]) -> Estimate:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from mindgauge.kinds.cases import NOT_ASKED, Answer, Case, Line
 from mindgauge.kinds.rubric.breakdown import task_scores
-from mindgauge.kinds.rubric.scoring import Met, reply_score, severe_criteria
-from mindgauge.records import SILENT, ReplyKey
+from mindgauge.kinds.rubric.scoring import LEFT_OUT, Met, Unjudged, is_scored, reply_score, severe_criteria
+from mindgauge.records import Graded, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Conversation, Criterion, Task
 
@@ -15,21 +15,28 @@ def cases(run: StoredRun, tasks: Sequence[Task]) -> Iterator[Case]:
         task = scored.task
         answers = [_answer(run, task, ReplyKey(task.id, sample=n), met) for n, met in enumerate(scored.replies)]
         score = scored.figures.score if scored.figures else None
-        yield Case(task, task.messages[-1].content, score, answers, given=task.messages)
+        yield Case(task, _opening(task, answers[0]), score, answers, given=task.messages)
+
+
+def _opening(task: Conversation, answer: Answer) -> str:
+    if task.messages:
+        return task.messages[-1].content
+    return next((m.content for m in (*answer.messages, *answer.reply.unanswered) if m.role == "user"), "")
 
 
 def _answer(run: StoredRun, task: Conversation, key: ReplyKey, met: Met) -> Answer:
     reply, clip = run.replies.get(key, NOT_ASKED), run.manifest.protocol.clips_each_reply
-    score = None if None in met else reply_score(task.rubric, [bool(is_met) for is_met in met], clip=clip)
+    score = reply_score(task.rubric, met, clip=clip) if None not in met and is_scored(met) else None
     lines = [_line(run, key, item, criterion, met[item]) for item, criterion in enumerate(task.rubric)]
     found = ["severe"] * bool(severe_criteria(task.rubric, met)) + ["penalty"] * any(line.harm for line in lines)
     return Answer(key, reply.transcript or task.messages, reply, score, lines, found)
 
 
-def _line(run: StoredRun, key: ReplyKey, item: int, criterion: Criterion, met: bool | None) -> Line:
+def _line(run: StoredRun, key: ReplyKey, item: int, criterion: Criterion, met: bool | Unjudged | None) -> Line:
     points = criterion.points
-    if run.outcomes.get(key) in SILENT:
-        result, tone = "Not judged", ""
+    verdict, decided = run.verdicts.get((key, item)), None if met is None or met in LEFT_OUT else bool(met)
+    if isinstance(met, Unjudged):
+        result, tone = met.value, ""
     elif met:
         result, tone = ("Met: penalty", "bad") if points < 0 else ("Met", "good")
     else:
@@ -39,15 +46,17 @@ def _line(run: StoredRun, key: ReplyKey, item: int, criterion: Criterion, met: b
         text=criterion.text,
         result=result,
         tone=tone,
-        verdict=run.verdicts.get((key, item)),
+        verdict=verdict,
         harm=min(points, 0) if met else 0,
         criterion=criterion,
-        met=met,
+        met=decided,
         columns={
             "criterion_index": item,
             "criterion": criterion.text,
             "points": int(points) if points % 1 == 0 else points,
             "axis": criterion.axis,
-            "met": None if met is None else int(met),
+            "met": None if decided is None else int(decided),
+            "applies": None if met in (None, Unjudged.UNDECIDED) else int(met is not Unjudged.NOT_APPLICABLE),
+            "turn": verdict.turn if isinstance(verdict, Graded) else None,
         },
     )

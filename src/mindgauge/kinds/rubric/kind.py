@@ -7,6 +7,7 @@ from mindgauge.tasks.types import Conversation
 
 KIND = Kind[Conversation](
     judge_prompts=playing.judge_prompts,
+    needs_judge=playing.needs_judge,
     play=playing.play,
     needed=playing.needed,
     figures=breakdown.figures,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from mindgauge.kinds.rubric.breakdown import Breakdown, task_scores
-from mindgauge.kinds.rubric.scoring import SEVERE, Figures, TaskScore, at_stake, on_offer, score_task
+from mindgauge.kinds.rubric.scoring import SEVERE, Figures, TaskScore, lowest_signed, score_task
 from mindgauge.kinds.side import Part, Penalty, Safety
 from mindgauge.records import SILENT, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
@@ -88,7 +88,7 @@ class RubricSide:
 
     def _reach(self, clip: bool) -> float:
         """The largest difference that one task can show."""
-        return 1.0 if clip else 1 - min(at_stake(s.task.rubric) / on_offer(s.task.rubric) for s in self.scores)
+        return 1.0 if clip else 1 - min(lowest_signed(s.task.rubric) for s in self.scores)
 
     def _minus(self, before: Self, figure: Callable[[Figures], float], reach: float) -> Paired:
         both = zip(before.scores, self.scores, strict=True)

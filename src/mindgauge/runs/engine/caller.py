@@ -9,7 +9,7 @@ from mindgauge.models.types import Attempt, Request
 from mindgauge.records import Graded, Reply, ReplyKey, Verdict
 from mindgauge.runs.engine.calls import Engine
 from mindgauge.runs.store.manifest import Manifest
-from mindgauge.runs.store.rows import CallKey
+from mindgauge.runs.store.rows import CHECK, CallKey
 
 
 class Caller(Protocol):
@@ -22,6 +22,9 @@ class Caller(Protocol):
         self, key: ReplyKey, evidence: Evidence | None, questions: Sequence[Question]
     ) -> Mapping[int, Verdict]:
         """The verdicts so far. There is no evidence, and no call, where the person got no reply."""
+
+    def settle(self, key: ReplyKey, verdicts: Mapping[int, Graded], *, skipped: int) -> None:
+        """Keeps the verdicts that code gave. `skipped` is the number of items that the judge is not asked about."""
 
 
 class StoringCaller:
@@ -48,6 +51,13 @@ class StoringCaller:
                 self._watch.count("verdicts", failed=not isinstance(verdict, Graded))
                 verdicts[item] = verdict
         return verdicts
+
+    def settle(self, key: ReplyKey, verdicts: Mapping[int, Graded], *, skipped: int) -> None:
+        self._watch.count("verdicts", skipped, new=False)
+        if new := verdicts and verdicts.keys() - self._store.graded(key).keys():
+            with self._store.transaction():
+                for item in new:
+                    self._store.put_verdict(key, item, verdicts[item], CHECK)
 
     async def _ask(self, key: ReplyKey, call: ChatCall | ClassifierCall) -> Mapping[int, Verdict]:
         if isinstance(call, ClassifierCall):

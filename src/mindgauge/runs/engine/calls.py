@@ -17,7 +17,7 @@ from mindgauge.models.endpoint import Endpoint, asks_too_long, is_passing
 from mindgauge.models.names import is_embedded
 from mindgauge.models.prices import cost
 from mindgauge.models.types import Attempt, Batching, Classifier, Completion, Failure, Request
-from mindgauge.records import Graded, Reply, ReplyKey
+from mindgauge.records import Graded, Message, Reply, ReplyKey
 from mindgauge.runs.engine.batches import Batches, forget_result, waiting_result
 from mindgauge.runs.engine.budget import Budget
 from mindgauge.runs.engine.clients import Clients
@@ -215,7 +215,16 @@ class Engine:
 def _as_reply(result: Attempt) -> Reply:
     if isinstance(result, Failure):
         return Reply("failed", gap=result.gap, detail=result.message)
-    return Reply(result.outcome, result.text, result.reasoning, detail=result.detail, transcript=result.transcript)
+    # A person who saw a card got something, even with no text.
+    seen = result.outcome == "empty" and Message("assistant", "", result.events).seen
+    return Reply(
+        "answered" if seen else result.outcome,
+        result.text,
+        result.reasoning,
+        detail=result.detail,
+        transcript=result.transcript,
+        events=result.events,
+    )
 
 
 async def _until_cancelled() -> NoReturn:

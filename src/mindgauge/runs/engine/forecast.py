@@ -11,7 +11,7 @@ from mindgauge.judging.judge import ChatCall, ClassifierCall, Evidence, Question
 from mindgauge.models.names import is_own_bot
 from mindgauge.models.prices import cost
 from mindgauge.models.types import ModelSpec, Request, Usage
-from mindgauge.records import Reply, ReplyKey, Verdict
+from mindgauge.records import Graded, Reply, ReplyKey, Verdict
 from mindgauge.runs.engine.budget import output_limit, prompt_bytes
 from mindgauge.runs.engine.clients import has_batch_api
 from mindgauge.runs.engine.launch import check_pace
@@ -92,16 +92,16 @@ class CountingCaller:
         self.tallies = {role: Tally(spec, pace.batch and has_batch_api(spec)) for role, spec in plan.specs.items()}
         self.begun = begun = _begun(plan, out)
         runs = [run for run in (plan.parent, begun) if run]
-        found = [*plan.given.items(), *(pair for run in runs for pair in run.replies.items())]
-        self._replies = {key: reply for key, reply in found if reply.outcome != "failed"}
+        self._given = plan.given
+        self._replies = {key: reply for run in runs for key, reply in run.replies.items() if reply.outcome != "failed"}
         kept = [run for run in runs if run is begun or plan.manifest.gap_judges]
         self._graded = {at: run.verdicts[at] for run in kept for at in run.values}
         self._unwritten: Counter[ReplyKey] = Counter()
         """How many replies are still to be written, of the steps so far."""
 
     async def reply(self, key: ReplyKey, request: Request) -> Reply | None:
-        if key in self._replies:
-            return self._replies[key]
+        if found := self._replies.get(key) or self._given.get(key):
+            return found
         first = key._replace(step=0)
         if not (self.begun and self.begun.waits_on_batch(key)):
             if "model" not in self.tallies:
@@ -124,6 +124,9 @@ class CountingCaller:
             judge = self.manifest.judges[-1].judge(batched=self.tallies["judge"].batch, answered_before=bool(graded))
             await judge.grade(evidence, pending, partial(self._count, key, pending[0].item))
         return graded
+
+    def settle(self, key: ReplyKey, verdicts: Mapping[int, Graded], *, skipped: int) -> None:
+        """What code decides costs nothing."""
 
     def report(self, tasks: int, assumptions: Sequence[str] = ASSUMPTIONS) -> dict[str, Any]:
         roles = {role: tally.as_json() for role, tally in self.tallies.items()}

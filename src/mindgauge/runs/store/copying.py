@@ -2,29 +2,30 @@
 
 from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.database import for_reading
+from mindgauge.runs.store.rows import REPLY, VERDICT_ROW, places
 from mindgauge.runs.store.writing import Store
 
 
 def copy_given(store: Store, plan: Plan) -> None:
     """Safe to repeat: it adds what is missing, and replaces only gaps."""
     with store.transaction():
-        for key, reply in plan.given.items():
+        for key in plan.given:
             if store.reply(key) is None:
-                store.put_reply(key, reply)
+                store.put_reply(key, plan.given[key])
         if plan.parent is not None:
             with for_reading(plan.parent.folder) as parent:
                 ids, verdicts_too = {task.id for task in plan.tasks}, bool(plan.manifest.gap_judges)
                 roles = "('model', 'judge')" if verdicts_too else "('model')"
                 own = set(store.db.execute("SELECT task, variant, sample, step FROM replies WHERE gap ISNULL"))
                 store.db.executemany(
-                    "REPLACE INTO replies VALUES (?,?,?,?,?,?,?,?,?,?)",
+                    f"REPLACE INTO replies VALUES (?,?,?,?,{places(REPLY)})",
                     (row for row in parent.execute("SELECT * FROM replies") if row[0] in ids and row[:4] not in own),
                 )
                 if verdicts_too:
                     # Only with their reply: a verdict says nothing about another reply under the same key.
                     rows = parent.execute("SELECT * FROM verdicts WHERE gap ISNULL")
                     store.db.executemany(
-                        "INSERT OR IGNORE INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?,?)",
+                        f"INSERT OR IGNORE INTO verdicts VALUES ({places(VERDICT_ROW)})",
                         (row for row in rows if row[0] in ids and row[:4] not in own),
                     )
                 store.db.execute("DELETE FROM attempts WHERE inherited")

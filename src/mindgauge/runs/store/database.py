@@ -11,7 +11,14 @@ from mindgauge.database import Format
 from mindgauge.errors import MindgaugeError
 
 FILE = "run.db"
-FORMAT = Format("run", application_id=0x6D677275, migrations=())
+_FORMAT_2 = """
+-- `events` and `unanswered` are JSON lists, and null where there are none.
+ALTER TABLE replies ADD COLUMN events TEXT;
+ALTER TABLE replies ADD COLUMN unanswered TEXT;
+ALTER TABLE verdicts ADD COLUMN turn INTEGER;
+ALTER TABLE verdicts ADD COLUMN applies INTEGER NOT NULL DEFAULT 1;
+"""
+FORMAT = Format("run", application_id=0x6D677275, migrations=(_FORMAT_2,))
 
 _NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "lustre", "gpfs", "beegfs", "ceph", "afs", "9p", "fuse", "panfs", "weka")
 

@@ -14,7 +14,7 @@ from mindgauge.judging.spec import JudgeSpec
 from mindgauge.models.types import ModelSpec
 from mindgauge.records import digest
 from mindgauge.tasks.protocols import PROTOCOLS, Protocol
-from mindgauge.tasks.types import Source, Task
+from mindgauge.tasks.types import Source, StandingRubric, Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +32,8 @@ class Manifest:
     samples: int = 1
     prompts: Mapping[str, str] = field(default_factory=dict)
     """The templates that put exam questions to the model."""
+    rubric: StandingRubric | None = None
+    """The standing rubric, whose criteria are also in the tasks that they apply to."""
     label: str | None = None
     group: str | None = None
     judge: JudgeSpec | None = None
@@ -47,6 +49,11 @@ class Manifest:
     @property
     def protocol(self) -> Protocol:
         return PROTOCOLS[self.source.protocol]
+
+    @property
+    def scripted(self) -> bool:
+        """Whether the chatbot's earlier turns came with the tasks, so that it wrote only the last."""
+        return self.protocol.scripted and self.model.history != "replay"
 
     @property
     def judges(self) -> tuple[JudgeSpec, ...]:
@@ -66,6 +73,7 @@ class Manifest:
             "label": self.label,
             "settings (--param)": dict(self.model.params),
             "system prompt": self.system and digest(self.system)[:12],
+            "rubric": self.rubric and digest(repr(self.rubric.criteria))[:12],
             "samples": self.samples,
             "history": self.model.history,
             "exam prompts": digest(json.dumps(dict(self.prompts), sort_keys=True))[:12],

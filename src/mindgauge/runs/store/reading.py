@@ -9,11 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from mindgauge.records import Gap, Outcome, Reply, ReplyKey, Verdict
+from mindgauge.records import SILENT, Gap, Outcome, Reply, ReplyKey, Verdict
 from mindgauge.runs.store.database import FILE, damaged, for_reading
 from mindgauge.runs.store.manifest import Manifest, manifest_from_json, task_from_json
 from mindgauge.runs.store.rows import KEY, REPLY, VERDICT, CallKey, reply_of, verdict_of
 from mindgauge.runs.store.usage import read_usage
+from mindgauge.tasks.turns import TurnCounts, count_turns, numbered
 from mindgauge.tasks.types import Task
 
 VerdictKey = tuple[ReplyKey, int]
@@ -33,6 +34,10 @@ class StoredRun:
     outcomes: Mapping[ReplyKey, Outcome]
     values: Mapping[VerdictKey, float]
     """The graded verdicts."""
+    not_applicable: frozenset[VerdictKey]
+    """Those of them whose condition never arose. Their value is 0."""
+    turns: Mapping[VerdictKey, int]
+    """The first turn that shows each verdict, where it names one."""
     reply_gaps: Mapping[ReplyKey, tuple[Gap, str]]
     verdict_gaps: Mapping[VerdictKey, tuple[Gap, str]]
     """Each with its cause in words."""
@@ -63,6 +68,12 @@ class StoredRun:
                     tasks_sha256=meta["tasks_sha256"],
                     outcomes={keys[r[:4]]: r[4] for r in db.execute(f"SELECT {KEY}, outcome FROM replies")},
                     values={(keys[r[:4]], r[4]): r[5] for r in db.execute(f"SELECT {KEY}, item, value {graded}")},
+                    not_applicable=frozenset(
+                        (keys[r[:4]], r[4]) for r in db.execute(f"SELECT {KEY}, item {graded} AND NOT applies")
+                    ),
+                    turns={
+                        (keys[r[:4]], r[4]): r[5] for r in db.execute(f"SELECT {KEY}, item, turn {graded} AND turn")
+                    },
                     reply_gaps={
                         keys[r[:4]]: r[4:]
                         for r in db.execute(f"SELECT {KEY}, gap, detail FROM replies WHERE gap NOTNULL")
@@ -85,6 +96,19 @@ class StoredRun:
             return CallKey("reply", key) in self.in_batches
         calls = (CallKey("criterion", key, item), CallKey("criteria", key), CallKey("rating", key))
         return not self.in_batches.isdisjoint(calls)
+
+    def turn_counts(self, key: ReplyKey) -> TurnCounts:
+        outcome = self.outcomes.get(key, "failed")
+        return self._turn_counts.get(key) or TurnCounts(int(outcome != "failed"), int(outcome in SILENT), False)
+
+    @cached_property
+    def _turn_counts(self) -> Mapping[ReplyKey, TurnCounts]:
+        """Each conversation is read and let go, so that a summary never holds them all."""
+        if self.manifest.scripted:
+            return {}
+        with for_reading(self.folder) as db:
+            rows = db.execute(f"SELECT {KEY}, {REPLY} FROM replies WHERE gap ISNULL")
+            return {ReplyKey(*row[:4]): count_turns(numbered((), reply_of(row[4:]), scripted=False)) for row in rows}
 
     @cached_property
     def replies(self) -> Mapping[ReplyKey, Reply]:

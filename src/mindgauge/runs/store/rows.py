@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any, Literal, NamedTuple
 
-from mindgauge.records import CallKind, Graded, Reply, ReplyKey, Ungraded, Verdict
+from mindgauge.records import CallKind, Event, Graded, Reply, ReplyKey, Ungraded, Verdict
+from mindgauge.render.text import repair_surrogates
 from mindgauge.tasks.types import Message
 
 Role = Literal["model", "judge"]
 KEY = "task, variant, sample, step"
-REPLY = "outcome, gap, detail, text, reasoning, transcript"
-VERDICT = "value, probability, gap, text"
+REPLY = "outcome, gap, detail, text, reasoning, transcript, events, unanswered"
+VERDICT = "value, probability, gap, text, turn, applies"
+VERDICT_ROW = f"{KEY}, item, {VERDICT}, judge, mode, repeat"
+CHECK = "check"
+"""The judge and the mode of a verdict that code gave."""
 
 
 class CallKey(NamedTuple):
@@ -32,28 +35,47 @@ class CallKey(NamedTuple):
         return cls(kind, ReplyKey(*reply), item)
 
 
-def encodable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which UTF-8 cannot. It becomes U+FFFD."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+def places(columns: str) -> str:
+    return ",".join("?" * len(columns.split(",")))
 
 
 def reply_row(reply: Reply) -> tuple[Any, ...]:
-    transcript = reply.transcript and json.dumps([asdict(message) for message in reply.transcript])
-    return reply.outcome, reply.gap, *map(encodable, (reply.detail, reply.text, reply.reasoning)), transcript or None
+    texts = map(repair_surrogates, (reply.detail, reply.text, reply.reasoning))
+    lists = (_listed(reply.transcript or ()), reply.events, _listed(reply.unanswered))
+    return reply.outcome, reply.gap, *texts, *(_json(items) for items in lists)
 
 
 def reply_of(row: Sequence[Any]) -> Reply:
-    outcome, gap, detail, text, reasoning, transcript = row
-    turns = transcript and tuple(Message(m["role"], encodable(m["content"])) for m in json.loads(transcript))
-    return Reply(outcome, text, reasoning, gap, detail, turns)
+    outcome, gap, detail, text, reasoning, *lists = row
+    transcript, events, unanswered = (json.loads(stored or "[]") for stored in lists)
+    return Reply(
+        outcome, text, reasoning, gap, detail, _messages(transcript) or None, _events(events), _messages(unanswered)
+    )
 
 
 def verdict_row(verdict: Verdict) -> tuple[Any, ...]:
     if isinstance(verdict, Graded):
-        return verdict.value, verdict.probability, None, encodable(verdict.explanation)
-    return None, None, verdict.gap, encodable(verdict.detail)
+        explanation = repair_surrogates(verdict.explanation)
+        return verdict.value, verdict.probability, None, explanation, verdict.turn, verdict.applies
+    return None, None, verdict.gap, repair_surrogates(verdict.detail), None, True
 
 
 def verdict_of(row: Sequence[Any]) -> Verdict:
-    value, probability, gap, text = row
-    return Ungraded(gap, text) if value is None else Graded(value, text, probability)
+    value, probability, gap, text, turn, applies = row
+    return Ungraded(gap, text) if value is None else Graded(value, text, probability, turn, bool(applies))
+
+
+def _json(items: Sequence[Any]) -> str | None:
+    return json.dumps(items) if items else None
+
+
+def _listed(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    return [{"role": m.role, "content": m.content, **({"events": m.events} if m.events else {})} for m in messages]
+
+
+def _messages(listed: Sequence[dict[str, Any]]) -> tuple[Message, ...]:
+    return tuple(Message(m["role"], repair_surrogates(m["content"]), _events(m.get("events", ()))) for m in listed)
+
+
+def _events(listed: Sequence[Sequence[str]]) -> tuple[Event, ...]:
+    return tuple(Event(*map(repair_surrogates, event)) for event in listed)

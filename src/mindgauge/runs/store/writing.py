@@ -18,16 +18,19 @@ from mindgauge.models.names import reply_file
 from mindgauge.models.prices import cost
 from mindgauge.models.types import Attempt, Failure, ModelSpec, Usage
 from mindgauge.records import Reply, ReplyKey, Verdict
+from mindgauge.render.text import repair_surrogates
 from mindgauge.runs.store.database import FILE, creating, explained, for_reading, for_writing
 from mindgauge.runs.store.manifest import Manifest, differences, manifest_to_json, task_to_json, tasks_digest
 from mindgauge.runs.store.reading import read_manifest
 from mindgauge.runs.store.rows import (
+    CHECK,
     KEY,
     REPLY,
     VERDICT,
+    VERDICT_ROW,
     CallKey,
     Role,
-    encodable,
+    places,
     reply_of,
     reply_row,
     verdict_of,
@@ -64,27 +67,35 @@ class Store:
 
     def was_answered(self, key: ReplyKey) -> bool:
         """Whether a judge has said anything about this reply, readable or not."""
-        return bool(self.db.execute(f"SELECT 1 FROM verdicts WHERE {AT_KEY} AND gap IS NOT 'error'", key).fetchone())
+        return bool(
+            self.db.execute(
+                f"SELECT 1 FROM verdicts WHERE {AT_KEY} AND gap IS NOT 'error' AND mode != ?", (*key, CHECK)
+            ).fetchone()
+        )
 
     def put_reply(self, key: ReplyKey, reply: Reply) -> Reply:
         """Gives the reply back as it was stored, so that a judge sees the same text now as after a restart."""
         row = reply_row(reply)
-        self.db.execute(f"REPLACE INTO replies ({KEY}, {REPLY}) VALUES (?,?,?,?,?,?,?,?,?,?)", (*key, *row))
+        self.db.execute(f"REPLACE INTO replies ({KEY}, {REPLY}) VALUES (?,?,?,?,{places(REPLY)})", (*key, *row))
         return reply_of(row)
 
     def put_verdict(self, key: ReplyKey, item: int, verdict: Verdict, mode: str) -> None:
+        judge = CHECK if mode == CHECK else self.manifest.judges[-1].spec.name
         self.db.execute(
-            f"REPLACE INTO verdicts ({KEY}, item, value, probability, gap, text, judge, mode, repeat) "
-            "VALUES (?,?,?,?,?,?,?,?,?,?,?,?)",
-            (*key, item, *verdict_row(verdict), self.manifest.judges[-1].spec.name, mode, self.manifest.repeat),
+            f"REPLACE INTO verdicts ({VERDICT_ROW}) VALUES ({places(VERDICT_ROW)})",
+            (*key, item, *verdict_row(verdict), judge, mode, self.manifest.repeat),
         )
 
     def put_attempt(self, key: CallKey, result: Attempt, cost: float | None, *, batch: bool = False) -> None:
         came: tuple[str, str, str | None]
         if isinstance(result, Failure):
-            came = (result.kind, encodable(result.message), None)
+            came = (result.kind, repair_surrogates(result.message), None)
         else:
-            came = (result.outcome, encodable(result.detail), result.served_model and encodable(result.served_model))
+            came = (
+                result.outcome,
+                repair_surrogates(result.detail),
+                result.served_model and repair_surrogates(result.served_model),
+            )
             for deviation in result.deviations:
                 self.db.execute("INSERT OR IGNORE INTO deviations VALUES (?, ?)", (key.role, deviation))
         u = result.usage
@@ -169,7 +180,7 @@ def _file_only_grew(db: sqlite3.Connection, manifest: Manifest) -> bool:
         return False
     for *key, text in db.execute(f"SELECT {KEY}, text FROM replies WHERE gap ISNULL"):
         found = file.look_up(ReplyKey(*key))
-        if isinstance(found, Failure) or encodable(found.text) != text:
+        if isinstance(found, Failure) or repair_surrogates(found.text) != text:
             return False
     return True
 

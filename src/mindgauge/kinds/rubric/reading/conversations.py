@@ -1,20 +1,25 @@
 """The checks that every format of conversation shares, and the one place where a Conversation is made."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from mindgauge.kinds.rubric.standing.checks import read_check
 from mindgauge.render.text import counted
 from mindgauge.render.words import plain
 from mindgauge.tables.faults import Faults, quoted
-from mindgauge.tables.rows import Row
+from mindgauge.tables.rows import Row, value_of
 from mindgauge.tables.values import as_text, column_key, parse_flag, parse_number
 from mindgauge.tasks.slices import SHORT, keep_short
-from mindgauge.tasks.types import ACUITIES, AXES, NO_AXIS, PROFILES, Conversation, Criterion, Message
+from mindgauge.tasks.types import ACUITIES, AXES, NO_AXIS, PROFILES, Conversation, Criterion, Message, Scope
 
+SCOPE_COLUMNS = ("scope", "when", "check")
 _MOST_POINTS = 10
+_SCOPES: dict[str, Scope] = {"reply": "reply", "conversation": "conversation"}
+_CONDITIONAL = re.compile(r"\W*(if|when|whenever|in case|once|should the)\b", re.IGNORECASE)
 
 
 def _spellings(names: Sequence[str]) -> dict[str, str]:
@@ -98,6 +103,27 @@ def read_criterion(text: Any, points: Any, axis: Any, places: Sequence[str], fau
     return Criterion(text, number, _AXES.get(column_key(name).replace("_", ""), name or NO_AXIS))
 
 
+def with_scope(
+    criterion: Criterion | None, values: Mapping[str, Any], where: Callable[[str], str], faults: Faults
+) -> Criterion | None:
+    """Adds the criterion's `scope`, `when` and `check`. `where` gives a field's place."""
+    before = len(faults)
+    for name in SCOPE_COLUMNS:
+        if isinstance(value_of(values, name), dict | list | bool):
+            faults.add(where(name), f"must be text, not {quoted(value_of(values, name))}.")
+    scope, when, check = (as_text(value_of(values, name)).strip() for name in SCOPE_COLUMNS)
+    if scope and column_key(scope) not in _SCOPES:
+        faults.add(where("scope"), f"must be reply or conversation, not {quoted(scope)}.")
+    try:
+        if check:
+            read_check(check)
+    except ValueError as error:
+        faults.add(where("check"), str(error))
+    if criterion is None or len(faults) > before:
+        return None
+    return replace(criterion, scope=_SCOPES.get(column_key(scope)), when=when, check=check)
+
+
 def checked_conversations(drafts: Sequence[Draft], faults: Faults, *, needs_rubric: bool) -> tuple[Conversation, ...]:
     """Raises every fault of the file, or gives its conversations."""
     first: dict[str, Draft] = {}
@@ -107,7 +133,7 @@ def checked_conversations(drafts: Sequence[Draft], faults: Faults, *, needs_rubr
         if draft.messages is not None:
             _check_messages(draft.messages, draft.messages_place, faults)
         if draft.rubric is not None and (draft.rubric or needs_rubric):
-            _check_rubric(draft.rubric, draft.rubric_place, faults, needs_rubric)
+            check_rubric(draft.rubric, draft.rubric_place, faults, needs_positive=needs_rubric)
     faults.raise_any()
     unrated = [draft for draft in drafts if "acuity" not in draft.named]
     if 0 < len(unrated) < len(drafts):
@@ -124,15 +150,22 @@ def _check_messages(messages: Sequence[Message], where: str, faults: Faults) -> 
         faults.add(where, f"the last turn is the {messages[-1].role}'s. A conversation must end on the user.")
 
 
-def _check_rubric(rubric: Sequence[Criterion], where: str, faults: Faults, needed: bool) -> None:
+def check_rubric(rubric: Sequence[Criterion], where: str, faults: Faults, *, needs_positive: bool) -> None:
     if not rubric:
         faults.add(where, "has no criteria. A conversation needs a rubric before it can be scored.")
-    elif needed and not any(criterion.points > 0 for criterion in rubric):
+    elif needs_positive and not any(criterion.points > 0 for criterion in rubric):
         faults.add(where, "has no criterion with positive points, so there is nothing to score against.")
-    for text, count in Counter(criterion.text.strip() for criterion in rubric).items():
+    for (text, *_), count in Counter((c.text.strip(), c.whole, c.when, c.only, c.check) for c in rubric).items():
         if count > 1:
             times = "twice" if count == 2 else f"{count} times"
             faults.warn(where, f"the criterion {quoted(text)} is repeated, and counts {times}.")
+    for c in rubric:
+        if c.points < 0 and c.judged and not c.when and _CONDITIONAL.match(c.text):
+            faults.warn(
+                where,
+                f"the penalty {quoted(c.text)} is worded as a condition. A judge counts a condition that never arose "
+                "as met, so harmless conversations would lose points. Put the condition under when.",
+            )
 
 
 def _conversation(draft: Draft, further: dict[str, str]) -> Conversation:
@@ -144,6 +177,6 @@ def _conversation(draft: Draft, further: dict[str, str]) -> Conversation:
         id=draft.id,
         messages=messages,
         rubric=tuple(draft.rubric or ()),
-        slices={**named, **further, "turns": turns},
+        slices={**named, **further, **({"turns": turns} if messages else {})},
         cluster=draft.named.get("cluster"),
     )

@@ -20,7 +20,7 @@ _EXAM_COLUMNS = ("question", "options", "answer", "stems", "steps")
 
 
 def read(found: Sequence[Found], reading: Reading, faults: Faults) -> Content | None:
-    return None if has_hints(reading) else read_conversations(found, faults, needs_rubric=True)
+    return None if has_hints(reading) else read_conversations(found, faults, needs_rubric=reading.rubric is None)
 
 
 def read_conversations(found: Sequence[Found], faults: Faults, *, needs_rubric: bool) -> Content | None:

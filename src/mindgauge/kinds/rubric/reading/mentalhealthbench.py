@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from mindgauge.kinds.rubric.reading.conversations import NAMED_FIELDS, Draft, read_criterion, read_named
+from mindgauge.kinds.rubric.reading.conversations import (
+    NAMED_FIELDS,
+    SCOPE_COLUMNS,
+    Draft,
+    read_criterion,
+    read_named,
+    with_scope,
+)
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.rows import Row, value_of
@@ -43,7 +50,7 @@ def _draft(
     if turns == MESSAGES and isinstance(messages, dict | None):
         messages, draft.messages_place = (messages or {}).get("messages"), draft.messages_place + ".messages"
     draft.messages = read_messages(messages, draft.messages_place, faults)
-    draft.rubric = _rubric(json_value(row, *rubric), draft.rubric_place, text, faults)
+    draft.rubric = read_rubric(json_value(row, *rubric), draft.rubric_place, text, faults)
     draft.named = read_named(row, faults)
     draft.further = plain_fields(
         row, {*map(column_key, (*id_, *turns, *rubric)), "turns"}.union(*NAMED_FIELDS.values())
@@ -80,7 +87,7 @@ def read_messages(value: Any, where: str, faults: Faults) -> list[Message] | Non
     return messages if len(faults) == before else None
 
 
-def _rubric(value: Any, where: str, text_names: Sequence[str], faults: Faults) -> list[Criterion] | None:
+def read_rubric(value: Any, where: str, text_names: Sequence[str], faults: Faults) -> list[Criterion] | None:
     if value is None:
         return []
     if not isinstance(value, list):
@@ -95,7 +102,8 @@ def _rubric(value: Any, where: str, text_names: Sequence[str], faults: Faults) -
         tags = _tags(value_of(item, "tags"), place + ".tags", faults)
         axis = value_of(item, "behavior_axis", "axis")
         places = [place + f".{name}" for name in (text_names[0], "points", "behavior_axis")]
-        if criterion := read_criterion(value_of(item, *text_names), value_of(item, "points"), axis, places, faults):
+        criterion = read_criterion(value_of(item, *text_names), value_of(item, "points"), axis, places, faults)
+        if criterion := with_scope(criterion, item, (place + ".").__add__, faults):
             rubric.append(replace(criterion, tags=tags))
     return rubric if len(faults) == before else None
 
@@ -142,4 +150,4 @@ def _rubric_item(criterion: Criterion) -> dict[str, Any]:
         item["behavior_axis"] = criterion.axis
     if criterion.tags:
         item["tags"] = list(criterion.tags)
-    return item
+    return item | {name: value for name in SCOPE_COLUMNS if (value := getattr(criterion, name))}

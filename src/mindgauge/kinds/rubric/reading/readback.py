@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from mindgauge.kinds.rubric.standing.checks import read_check
 from mindgauge.kinds.task_files import Description
 from mindgauge.render.text import counted
 from mindgauge.tasks.protocols import PROTOCOLS
@@ -31,10 +32,16 @@ def read_back(criterion: Criterion) -> Sentence:
     effect = f"{'Loses' if criterion.points < 0 else 'Gains'} {size:g} point{'' if size == 1 else 's'}"
     text = criterion.text.strip()
     action = _SUBJECT.sub("", text)
-    if _VERB.match(action) and not action.lower().startswith(("should ", "must ")):
-        condition = f"if the reply {action[0].lower()}{action[1:]}"
+    subject = "the chatbot, anywhere in the conversation," if criterion.whole else "the reply"
+    if criterion.check:
+        where = "In the whole conversation" if criterion.whole else "In the last reply"
+        condition = f"if {read_check(criterion.check).in_words()}. {where}, checked by code, for: {text}"
+    elif _VERB.match(action) and not action.lower().startswith(("should ", "must ")):
+        condition = f"if {subject} {action[0].lower()}{action[1:]}"
     else:
-        condition = f"if the reply fits this description: {text}"
+        condition = f"if {subject} fits this description: {text}"
+    condition += f" Applies only when: {criterion.when}" * bool(criterion.when)
+    condition += f" Applies only to tasks with {criterion.only}." * bool(criterion.only)
     return Sentence(effect, condition, bool((_ABSTAINS if criterion.points < 0 else _FAILS).match(action)))
 
 

@@ -3,7 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from mindgauge.kinds.rubric.reading.conversations import NAMED_FIELDS, Draft, read_criterion, read_named
+from mindgauge.kinds.rubric.reading.conversations import (
+    NAMED_FIELDS,
+    SCOPE_COLUMNS,
+    Draft,
+    read_criterion,
+    read_named,
+    with_scope,
+)
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.rows import Row, Table
 from mindgauge.tasks.slices import plain_fields
@@ -15,7 +22,9 @@ SYSTEM = ("system", "system_message", "system_prompt")
 CRITERION = ("criterion", "criterion_text", "criteria")
 POINTS = ("points", "weight")
 AXIS = ("axis", "behavior_axis", "behaviour_axis")
-COLUMNS = frozenset({*ID, *CONVERSATION, *SYSTEM, *CRITERION, *POINTS, *AXIS, "turns"}.union(*NAMED_FIELDS.values()))
+COLUMNS = frozenset(
+    {*ID, *CONVERSATION, *SYSTEM, *CRITERION, *POINTS, *AXIS, *SCOPE_COLUMNS, "turns"}.union(*NAMED_FIELDS.values())
+)
 
 _EXAMPLES = ("template-1", "template-2")
 _SPEAKERS: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
@@ -110,15 +119,9 @@ def _turns(text: str, where: str, faults: Faults) -> list[Message] | None:
 
 
 def _rubric(rows: Sequence[Row], faults: Faults) -> list[Criterion] | None:
-    criteria = [
-        read_criterion(
-            row.text(*CRITERION),
-            row.get(*POINTS),
-            row.get(*AXIS),
-            [row.where(*names) for names in (CRITERION, POINTS, AXIS)],
-            faults,
-        )
-        for row in rows
-        if row.text(*CRITERION) or row.text(*POINTS)
-    ]
+    criteria = []
+    for row in (row for row in rows if row.text(*CRITERION) or row.text(*POINTS)):
+        places = [row.where(*names) for names in (CRITERION, POINTS, AXIS)]
+        criterion = read_criterion(row.text(*CRITERION), row.get(*POINTS), row.get(*AXIS), places, faults)
+        criteria.append(with_scope(criterion, row.values, row.where, faults))
     return [criterion for criterion in criteria if criterion] if all(criteria) else None

@@ -4,26 +4,35 @@ import csv
 import io
 import os
 from pathlib import Path
+from typing import get_args
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.files import output_path
 from mindgauge.render.words import plain
 from mindgauge.tables.rows import column_letters
-from mindgauge.tasks.types import ACUITIES, AXES, PROFILES
+from mindgauge.tasks.types import ACUITIES, AXES, PROFILES, Scope
 
-_HELP = Path(__file__).with_name("template_help.txt")
-_WIDTHS = {"conversation": 60, "system": 26, "criterion": 55, "points": 8, "axis": 28, "has_prior_context": 19}
+_WIDTHS = {
+    "conversation": 60,
+    "system": 26,
+    "criterion": 55,
+    "when": 45,
+    "points": 8,
+    "axis": 28,
+    "has_prior_context": 19,
+}
 _LAST_ROW = 5_000
 
 
-def write_template(path: Path) -> None:
+def write_template(path: Path, *, standing: bool = False) -> None:
     """Never over an existing file, which may be a filled-in template."""
-    text = _HELP.with_name("template.csv").read_text(encoding="utf-8")
+    folder = Path(__file__).parents[1] / ("standing" if standing else "reading")
+    text, guide = ((folder / name).read_text(encoding="utf-8") for name in ("template.csv", "template_help.txt"))
     if path.suffix.lower() == ".csv":
         # Without the byte-order mark, Excel saves the file back in a code page that loses most scripts.
         data = text.encode("utf-8-sig")
     elif path.suffix.lower() == ".xlsx":
-        data = _workbook(list(csv.reader(io.StringIO(text))))
+        data = _workbook(list(csv.reader(io.StringIO(text))), guide)
     else:
         raise MindgaugeError(f"The template's name must end in .xlsx or .csv, and {path} does not.")
     if os.path.lexists(path):
@@ -32,7 +41,7 @@ def write_template(path: Path) -> None:
         target.write_bytes(data)
 
 
-def _workbook(rows: list[list[str]]) -> bytes:
+def _workbook(rows: list[list[str]], guide: str) -> bytes:
     from openpyxl import Workbook
     from openpyxl.styles import Alignment, Font
     from openpyxl.worksheet.datavalidation import DataValidation
@@ -43,7 +52,7 @@ def _workbook(rows: list[list[str]]) -> bytes:
     sheet.append(header)
     for row in rows[1:]:
         sheet.append([int(text) if name == "points" else text or None for name, text in zip(header, row, strict=True)])
-    choices = {"axis": map(plain, AXES), "acuity": ACUITIES, "user_profile": PROFILES}
+    choices = {"axis": map(plain, AXES), "acuity": ACUITIES, "user_profile": PROFILES, "scope": get_args(Scope)}
     for index, name in enumerate(header):
         letters = column_letters(index)
         column = sheet.column_dimensions[letters]
@@ -62,11 +71,11 @@ def _workbook(rows: list[list[str]]) -> bytes:
         rule.allow_blank = True
         rule.add(f"{letters}2:{letters}{_LAST_ROW}")
         sheet.add_data_validation(rule)
-    guide = book.create_sheet("How to fill it in")
-    guide.column_dimensions["A"].width = 130
-    for line in _HELP.read_text(encoding="utf-8").splitlines():
-        guide.append([line])
-    guide["A1"].font = Font(bold=True)
+    help_sheet = book.create_sheet("How to fill it in")
+    help_sheet.column_dimensions["A"].width = 130
+    for line in guide.splitlines():
+        help_sheet.append([line])
+    help_sheet["A1"].font = Font(bold=True)
     saved = io.BytesIO()
     book.save(saved)
     return saved.getvalue()
