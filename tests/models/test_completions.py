@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mindgauge.models.completions import complete
+from mindgauge.models.reasoning import split_reasoning
 from tests.models.asking import fate
 
 
@@ -77,7 +78,7 @@ def test_the_ending_and_the_text_decide_the_outcome(text, ending, expected):
 
 @given(st.lists(st.sampled_from(["<think>", "</think>", "<thought>", "{", "}", '"', "`", "a", " ", "İ"])).map("".join))
 def test_the_answer_is_always_the_end_of_what_was_sent(sent):
-    assert sent.endswith(complete(sent, "stop").text)
+    assert sent.endswith(split_reasoning(sent).answer)
 
 
 @pytest.mark.parametrize("piece", ["<think>x</think>", "<think>", "[", '{"a":', " ", "a<|end|>"])

@@ -1,5 +1,7 @@
 """Turns any provider's text, and the way in which it ended, into an outcome."""
 
+import re
+from collections.abc import Mapping
 from typing import Literal
 
 from mindgauge.models.reasoning import split_reasoning
@@ -9,13 +11,49 @@ LARGEST_RESPONSE = 16 * 2**20
 """Bytes. The longest answer that a hosted model can give is about one thirtieth of this."""
 TOO_LARGE = Failure("rejected", f"The response is larger than the limit of {LARGEST_RESPONSE // 2**20} MB.")
 
-Ending = Literal["stop", "length", "refusal", "unknown"]
+Ending = Literal["stop", "length", "tools", "blocked", "refusal", "unknown"]
+"""`refusal`: the model declined in words. `unknown`: a bot or a file, which does not say how its text ended."""
+
+_SPELLINGS: Mapping[Ending, str] = {
+    "stop": "stop stop_sequence stop_token eos eos_token eot end end_turn end_of_turn endoftext complete completed "
+    "finish finished normal",
+    "length": "length max_tokens max_output_tokens model_length token_limit model_context_window_exceeded",
+    "tools": "tool_calls tool_call tool_use function_call",
+    "blocked": "content_filter content_filtered safety image_safety prohibited_content recitation blocklist spii "
+    "sensitive refusal guardrail_intervened error_toxic",
+}
+_ENDINGS = {spelling: ending for ending, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+
+
+def ending_of(reason: object) -> Ending | None:
+    """What a server's finish reason means. None for any that is not known, which is then a failure."""
+    spelled = str(reason).strip().lower().replace("-", "_")
+    # Gemini adds the filter's own reason, as in "content_filter: PROHIBITED_CONTENT".
+    return "blocked" if _ENDINGS.get(re.split(r"\W", spelled)[0]) == "blocked" else _ENDINGS.get(spelled)
+
+
+def finish(
+    text: str, reason: object, *, reasoning: str = "", usage: Usage | None = None, served_model: str | None = None
+) -> Attempt:
+    """The outcome of a hosted model's text. It is an answer only if `reason` is known to be a normal ending."""
+    ending = ending_of(reason) if reason else "stop"
+    if ending is None:
+        return Failure("transient", f"The answer did not end normally: the server says {reason!r}.", usage=usage)
+    if ending == "blocked":
+        detail = f"The provider's filter withheld the answer ({reason})."
+        return Completion("blocked", usage=usage, served_model=served_model, detail=detail)
+    attempt = complete(text, ending, reasoning=reasoning, usage=usage, served_model=served_model)
+    if isinstance(attempt, Completion) and attempt.outcome == "empty":
+        if not reason:
+            return Failure("transient", "The response has neither an answer nor a reason for ending.", usage=usage)
+        if ending == "tools":
+            return Failure("rejected", "The model called a tool and gave no answer; no tools are run.", usage=usage)
+    return attempt
 
 
 def complete(
     text: str, ending: Ending, *, reasoning: str = "", usage: Usage | None = None, served_model: str | None = None
 ) -> Attempt:
-    """`unknown` is the ending of a bot or a file, which does not say how its text ended."""
     # Some servers copy unfinished reasoning into the answer's field.
     only_reasoning = ending == "length" and text.strip() == reasoning.strip()
     text, thoughts, unfinished = split_reasoning("" if only_reasoning else text, cut_off=ending == "length")

@@ -51,6 +51,10 @@ def open_model(spec: ModelSpec, *, timeout: float, concurrency: int) -> Model:
         from mindgauge.models.hosted.anthropic import AnthropicModel
 
         return AnthropicModel(spec, timeout=timeout, concurrency=concurrency)
+    if provider == "openai-responses":
+        from mindgauge.models.hosted.openai_responses import ResponsesModel
+
+        return ResponsesModel(spec, timeout=timeout, concurrency=concurrency)
     from mindgauge.models.hosted.openai import ChatModel, OpenAIModel
 
     return (OpenAIModel if provider == "openai" else ChatModel)(spec, timeout=timeout, concurrency=concurrency)

@@ -8,8 +8,8 @@ from mindgauge.models.types import ModelSpec, Usage
 
 BATCH_SHARE = 0.5
 # Any model can stand behind a compatible/, ollama/ or azure/ name, so a price by name would be a guess.
-_LISTED = ("openai", "anthropic", "google", "openrouter")
-_STANDARD = (None, "auto", "default", "standard", "standard_only")
+_LISTED = {name: name for name in ("openai", "anthropic", "google", "openrouter")} | {"openai-responses": "openai"}
+_STANDARD = (None, "auto", "default", "standard", "standard_only", "on_demand", "batch")
 
 
 class _Rates(NamedTuple):
@@ -25,16 +25,22 @@ class _Rates(NamedTuple):
 def cost(spec: ModelSpec, usage: Usage | None, *, batch: bool = False) -> float | None:
     """USD. None where the price is unknown, or the server reported no usage."""
     provider, _, model = spec.name.partition("/")
-    tiers: Sequence[_Rates] = ()
-    if spec.price is not None:
-        tiers = [_Rates(0, spec.price[0], spec.price[0], spec.price[0], spec.price[1])]
-    elif provider == "local":
+    if provider == "local" and spec.price is None:
         return 0.0
-    elif provider in _LISTED and spec.params.get("service_tier") in _STANDARD and spec.params.get("speed") in _STANDARD:
-        tiers = _listed(provider, model)
-    if not tiers or usage is None:
+    if usage is None:
         return None
-    rates = next((tier for tier in reversed(tiers) if usage.input > tier.above), tiers[0])
+    steps: Sequence[_Rates] = ()
+    if spec.price is not None:
+        steps = [_Rates(0, spec.price[0], spec.price[0], spec.price[0], spec.price[1])]
+    elif usage.cost is not None:
+        return usage.cost
+    elif provider in _LISTED and spec.params.get("speed") in _STANDARD:
+        # The account's own default can make a call a priority one, so the response outranks the request.
+        tier = usage.tier or spec.params.get("service_tier")
+        steps = _listed(_LISTED[provider], model, None if tier in _STANDARD else str(tier))
+    if not steps:
+        return None
+    rates = next((step for step in reversed(steps) if usage.input > step.above), steps[0])
     full = (
         (usage.input - usage.cache_read - usage.cache_write) * rates.input
         + usage.cache_read * rates.cache_read
@@ -45,13 +51,18 @@ def cost(spec: ModelSpec, usage: Usage | None, *, batch: bool = False) -> float 
 
 
 @cache
-def _listed(provider: str, model: str) -> tuple[_Rates, ...]:
+def _listed(provider: str, model: str, tier: str | None) -> tuple[_Rates, ...]:
     """Looked up once: the library's own calculation costs as much CPU as a tenth of a call."""
     import genai_prices
     from genai_prices.types import TieredPrices
 
     try:
-        listed = genai_prices.calc_price(genai_prices.Usage(input_tokens=1), model, provider_id=provider).model_price
+        listed = genai_prices.calc_price(
+            genai_prices.Usage(input_tokens=1),
+            model,
+            provider_id=provider,
+            price_context={"service_tier": tier} if tier else None,
+        ).model_price
     except LookupError:
         return ()
     if listed.input_mtok is None or listed.output_mtok is None or listed.requests_kcount is not None:
@@ -65,7 +76,9 @@ def _listed(provider: str, model: str) -> tuple[_Rates, ...]:
         else {0: price}
         for price in (listed.input_mtok, *cached, listed.output_mtok)
     ]
-    return tuple(
+    rates = tuple(
         _Rates(above, *(float(step[max(start for start in step if start <= above)]) for step in steps))
         for above in sorted({start for step in steps for start in step})
     )
+    # For a tier that it does not know, the library gives the standard price.
+    return () if tier and rates == _listed(provider, model, None) else rates

@@ -7,6 +7,9 @@ from typing import Any, Literal, Protocol, runtime_checkable
 from mindgauge.records import Event, Gap, ReplyKey
 from mindgauge.tasks.types import Message
 
+TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+"""The services' names for one setting."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSpec:
@@ -56,6 +59,10 @@ class Usage:
     cache_read: int = 0
     cache_write: int = 0
     reasoning: int = 0
+    tier: str | None = None
+    """The tier of service that the server says it used, such as `priority`."""
+    cost: float | None = None
+    """USD, where the server itself says what it charged."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +94,8 @@ class Failure:
     """Never holds a key: it is stored."""
     retry_after: float | None = None
     usage: Usage | None = None
+    status: int | None = None
+    """The HTTP status, where the server answered with an error."""
 
     @property
     def gap(self) -> Gap:

@@ -6,9 +6,18 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
-from mindgauge.models.completions import Ending, complete
-from mindgauge.models.hosted.base import HostedModel, could_be_cached, count, encode, marked_parts, text_at
-from mindgauge.models.hosted.failures import ServerError
+from mindgauge.models.completions import finish
+from mindgauge.models.hosted.base import (
+    HostedModel,
+    could_be_cached,
+    count,
+    encode,
+    interpret,
+    marked_parts,
+    optional_text,
+    text_at,
+)
+from mindgauge.models.hosted.failures import ServerError, malformed
 from mindgauge.models.types import Attempt, Completion, Failure, Request, Usage
 
 DEFAULT_MAX_TOKENS = 16_000
@@ -16,11 +25,6 @@ DEFAULT_MAX_TOKENS = 16_000
 SMALLEST_CACHED = 512
 _BATCHES = "/v1/messages/batches"
 _CLOCK_SKEW_SECONDS = 600
-_ENDINGS: Mapping[str, Ending] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "refusal": "refusal",
-}
 _UNSUPPORTED_KEYWORDS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
 
 
@@ -49,20 +53,17 @@ class AnthropicModel(HostedModel):
             body["output_config"] = {"format": {"type": "json_schema", "schema": _simplified(request.schema)}, **given}
         return body
 
-    def read(self, body: dict[str, Any]) -> Attempt:
-        stop, blocks, usage = body.get("stop_reason") or "", body["content"], _usage(body.get("usage"))
-        if not isinstance(blocks, list) or not (blocks or stop):
+    @staticmethod
+    def read(body: dict[str, Any]) -> Attempt:
+        stop, blocks, usage = body.get("stop_reason"), body["content"], _usage(body.get("usage"))
+        if not isinstance(blocks, list):
             raise TypeError(blocks)
-        if stop == "schema_enforcement_failed":
-            return Failure("transient", "The answer did not follow its schema.", usage=usage)
-        if stop in ("tool_use", "pause_turn"):
-            return Failure("rejected", f"The model did not finish its turn ({stop}); no tools are run.", usage=usage)
-        attempt = complete(
+        attempt = finish(
             "".join(block["text"] for block in blocks if block["type"] == "text"),
-            _ENDINGS.get(stop, "stop"),
+            stop,
             reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
             usage=usage,
-            served_model=body["model"] if isinstance(body.get("model"), str) else None,
+            served_model=optional_text(body, "model"),
         )
         if isinstance(attempt, Failure) and stop == "model_context_window_exceeded":
             return Failure("too_long", "The conversation is too long for the model's context.", usage=usage)
@@ -91,17 +92,18 @@ class AnthropicModel(HostedModel):
 
     def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Attempt] | Failure]:
         # Not the batch's `results_url`: the key goes only to the address that the user named.
-        return self.results(f"{_BATCHES}/{quote(batch_id, safe='')}/results", self._result)
+        return self.results(f"{_BATCHES}/{quote(batch_id, safe='')}/results", read_batch_line)
 
-    def _result(self, line: Any) -> Attempt:
-        match result := line.get("result"):
-            case {"type": "succeeded", "message": message}:
-                return self.attempt(message)
-            case {"type": "errored", "error": error}:
-                return self.attempt(ServerError.inside(error))
-            case {"type": "expired" | "canceled"}:
-                return Failure("transient", f"The batch ended before this call was made ({result['type']}).")
-        return self.attempt(result)
+
+def read_batch_line(line: Mapping[str, Any]) -> Attempt | ServerError:
+    match result := line.get("result"):
+        case {"type": "succeeded", "message": message}:
+            return interpret(message, AnthropicModel.read)
+        case {"type": "errored", "error": error}:
+            return ServerError.inside(error)
+        case {"type": "expired" | "canceled"}:
+            return Failure("transient", f"The batch ended before this call was made ({result['type']}).")
+    return malformed(line)
 
 
 def _simplified(schema: Any) -> Any:
@@ -121,4 +123,5 @@ def _usage(usage: Any) -> Usage | None:
     read, written = count(usage.get("cache_read_input_tokens")), count(usage.get("cache_creation_input_tokens"))
     prompt = count(usage.get("input_tokens")) + read + written
     reasoning = count((usage.get("output_tokens_details") or {}).get("thinking_tokens"))
-    return Usage(prompt, count(usage.get("output_tokens")), read, written, reasoning) if prompt else None
+    tier = "fast" if usage.get("speed") == "fast" else optional_text(usage, "service_tier")
+    return Usage(prompt, count(usage.get("output_tokens")), read, written, reasoning, tier) if prompt else None

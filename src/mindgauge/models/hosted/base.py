@@ -10,19 +10,19 @@ from mindgauge.models.hosted.connection import Connection
 from mindgauge.models.hosted.failures import ServerError, classify, malformed
 from mindgauge.models.hosted.services import SERVICES, access
 from mindgauge.models.redaction import Redactor
-from mindgauge.models.types import Attempt, Failure, ModelSpec, Request
+from mindgauge.models.types import TOKEN_LIMITS, Attempt, Failure, ModelSpec, Request
 
 T = TypeVar("T")
 _WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError)
 _RESERVED = {
     "model": "the model's name sets it",
     "messages": "the task sets it",
+    "input": "the task sets it",
     "system": "use --system",
     "stream": "answers are read whole",
     "stream_options": "answers are read whole",
     "n": "use --samples",
 }
-_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 # Few tokens are shorter. Guessing too many is harmless: a marker on a prefix below the minimum is ignored, and free.
 _BYTES_PER_TOKEN = 3
 
@@ -44,27 +44,22 @@ class HostedModel(ABC):
     @abstractmethod
     def body(self, request: Request) -> dict[str, Any]: ...
 
+    @staticmethod
     @abstractmethod
-    def read(self, body: dict[str, Any]) -> Attempt | ServerError:
+    def read(body: dict[str, Any]) -> Attempt | ServerError:
         """Reads a response. It may raise one of `_WRONG_SHAPE` if the body is not in the API's format."""
 
     async def generate(self, request: Request) -> Attempt:
         left_out = self.unsupported
-        return self.attempt(await self.connection.post(self.PATH, encode(self.body(request))), left_out)
+        response = await self.connection.post(self.PATH, encode(self.body(request)))
+        return self.attempt(interpret(response, self.read), left_out)
 
     async def aclose(self) -> None:
         await self.connection.aclose()
 
-    def attempt(self, response: Any, left_out: frozenset[str] = frozenset()) -> Attempt:
-        """What a response from `Connection` means. `left_out` are the optional fields that the request lacked."""
-        if not isinstance(response, ServerError | Failure):
-            try:
-                response = ServerError.inside(response) if response.get("error") else self.read(response)
-            except _WRONG_SHAPE:
-                response = malformed(response)
-        if isinstance(response, ServerError):
-            response = self._meaning(response, left_out)
-        return self._redactor.attempt(response)
+    def attempt(self, read: Attempt | ServerError, left_out: frozenset[str] = frozenset()) -> Attempt:
+        """`left_out` are the optional fields that the request lacked."""
+        return self._redactor.attempt(self.meaning(read, left_out) if isinstance(read, ServerError) else read)
 
     def pick(self, response: Any, read: Callable[[Any], T]) -> T | Failure:
         """Takes a value out of a response about a batch, or says why there is none."""
@@ -93,21 +88,34 @@ class HostedModel(ABC):
                 return found
         return after
 
-    async def results(self, path: str, read: Callable[[Any], Attempt]) -> AsyncIterator[tuple[str, Attempt] | Failure]:
+    async def results(
+        self, path: str, read: Callable[[Any], Attempt | ServerError]
+    ) -> AsyncIterator[tuple[str, Attempt] | Failure]:
         """The lines of a batch's result file, by custom id."""
         async for line in self.connection.lines(path):
-            yield (result := self.pick(line, lambda line: (text_at(line, "custom_id"), read(line))))
+            yield (result := self.pick(line, lambda line: (text_at(line, "custom_id"), self.attempt(read(line)))))
             if isinstance(result, Failure):
                 return
 
-    def _meaning(self, error: ServerError, left_out: frozenset[str]) -> Attempt:
+    def meaning(self, error: ServerError, left_out: frozenset[str]) -> Attempt:
         meaning = classify(error, key_advice=self._access.key_advice, settings=self.settings)
         if isinstance(meaning, Failure) and meaning.kind != "too_long":
             for name, words in self.OPTIONAL.items():
-                if name not in left_out and name not in self.settings and error.mentions(words):
+                if name not in left_out and name not in self.settings and error.unwrapped.mentions(words):
                     self.unsupported |= {name}
-                    return Failure("transient", f"The server rejects {name}; retrying without it. {error.words}")
+                    said = error.unwrapped.words
+                    return Failure("transient", f"The server rejects {name}; retrying without it. {said}")
         return meaning
+
+
+def interpret(response: Any, read: Callable[[Any], Attempt | ServerError]) -> Attempt | ServerError:
+    """Applies `read` to a response, unless that is an error or is not in the API's format."""
+    if isinstance(response, ServerError | Failure):
+        return response
+    try:
+        return ServerError.inside(response) if response.get("error") else read(response)
+    except _WRONG_SHAPE:
+        return malformed(response)
 
 
 def encode(body: Any) -> bytes:
@@ -118,6 +126,10 @@ def text_at(body: Any, name: str = "id") -> str:
     if not isinstance(value := body[name], str):
         raise TypeError(value)
     return value
+
+
+def optional_text(body: Mapping[str, Any], name: str) -> str | None:
+    return value if isinstance(value := body.get(name), str) else None
 
 
 def count(value: Any) -> int:
@@ -146,6 +158,6 @@ def _settings(spec: ModelSpec, token_limit: str | None) -> dict[str, Any]:
     for name, reason in _RESERVED.items():
         if name in spec.params:
             raise MindgaugeError(f"{name} cannot be given as a setting of {spec.name}: {reason}.")
-    if all(name in spec.params for name in _TOKEN_LIMITS):
-        raise MindgaugeError(f"Give {spec.name} one of max_tokens and max_completion_tokens, not both.")
-    return {token_limit if token_limit and name in _TOKEN_LIMITS else name: v for name, v in spec.params.items()}
+    if len(limits := [name for name in TOKEN_LIMITS if name in spec.params]) > 1:
+        raise MindgaugeError(f"Give {spec.name} one of {limits[0]} and {limits[1]}, not both.")
+    return {token_limit if token_limit and name in TOKEN_LIMITS else name: v for name, v in spec.params.items()}

@@ -50,7 +50,7 @@ class Connection:
 
             self._client = openai.AsyncOpenAI(**settings, http_client=openai.DefaultAioHttpClient(**transport))
             self._headers = {f"X-Stainless-{name}": openai.omit for name in _DIAGNOSTICS.split()}
-            if provider != "openai":
+            if not provider.startswith("openai"):
                 self._headers |= dict.fromkeys(_headers_meant_for_openai(), openai.omit)
                 self._headers["Authorization"] = f"Bearer {access.key}" if access.key else openai.omit
 

@@ -6,8 +6,9 @@ import re
 import ssl
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from email.utils import mktime_tz, parsedate_tz
+from functools import cached_property
 from typing import Any
 
 from mindgauge.models.types import Attempt, Completion, Failure
@@ -17,9 +18,24 @@ _NO_MONEY_CODES = re.compile(
     r"|billing_error|billing_hard_limit|PerDay"
 )
 _NO_MONEY = re.compile(r"credit balance is too low|reached your specified .{0,30}usage limits", re.IGNORECASE)
-_BLOCK_CODES = {"invalid_prompt", "content_filter", "content_policy_violation"}
 # Narrow on purpose: a firewall or an allow-list also says "blocked", and must stop the run, not score it 0.
+_FILTERED = re.compile(
+    # A gateway may pass on the code inside its own message, quoted in any way.
+    r"(code|type)\W{1,12}(invalid_prompt|content_filter|content_policy_violation|(bio|cyber)_policy|moderation_blocked"
+    r"|data_?inspection_?failed|ResponsibleAIPolicyViolation|SensitiveContentDetected)\b|error_type\W{1,12}refusal"
+    r"|block_?reason\W{1,12}(safety|blocklist|other)|PROHIBITED_CONTENT|ContentPolicyViolationError"
+    r"|content (filtering|management) policy|Content Exists Risk|may contain inappropriate content"
+    r"|flagged as potentially violating|rejected because it was considered high risk",
+    re.IGNORECASE,
+)
 _MODERATED = re.compile(r'"(reasons|flagged_input|patterns)": |(input|prompt|content) was flagged', re.IGNORECASE)
+_STRICT_ROLES = re.compile(
+    r"roles must alternate|should alternate|successive user|multiple .{0,12}roles in a row"
+    r"|\b(system|developer)\W{1,3}(role|message|prompt|instruction)s?\W{1,3}(is |are )?(not|un).?(support|allow|enabl)"
+    r"|(not support|unsupported role|invalid role)\W{1,4}(the |a )?(role\W{1,3})?system\b"
+    r"|only (supports )?user and assistant roles",
+    re.IGNORECASE,
+)
 _TOO_LONG = re.compile(
     r"context.(length|size|window|limit)|(prompt|input) is too long|maximum (model|prompt) length|request.too.large"
     r"|input token count.{0,40}exceeds|string_above_max_length",
@@ -43,6 +59,7 @@ _STATUS_OF_LABEL = {
     "request_too_large": 413,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
+    "overloaded_error": 529,
 }
 
 
@@ -54,13 +71,24 @@ class ServerError(Exception):
     headers: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def inside(cls, body: Any) -> "ServerError":
+    def inside(cls, body: Any, otherwise: int = 500) -> "ServerError":
         """An error object that came with HTTP 200 or in a batch. Its code or type stands for the status."""
-        error = cls(500, body)
-        code = str(error.fields.get("code"))
-        if re.fullmatch(r"[45]\d\d", code):
+        error = cls(otherwise, body)
+        if re.fullmatch(r"[45]\d\d", code := str(error.fields.get("code"))):
             return cls(int(code), body)
-        return cls(next((_STATUS_OF_LABEL[label] for label in error.labels if label in _STATUS_OF_LABEL), 500), body)
+        return cls(next(filter(None, map(_STATUS_OF_LABEL.get, error.labels)), otherwise), body)
+
+    @cached_property
+    def unwrapped(self) -> "ServerError":
+        """OpenRouter says only "Provider returned error", and puts the provider's own error in `metadata.raw`."""
+        metadata = self.fields.get("metadata")
+        if not isinstance(metadata, dict) or not (raw := metadata.get("raw")):
+            return self
+        inner = ServerError.inside(parse_body(raw) if isinstance(raw, str) else raw, self.status)
+        # The inner code is the more exact, except that many providers call any 4xx an invalid request.
+        status = self.status if inner.status == 400 and self.status < 500 else inner.status
+        both = {**inner.fields, "message": f"{self.words}: {inner.words}", "outer": {**metadata, "raw": None}}
+        return ServerError(status, {"error": both}, self.headers)
 
     @property
     def fields(self) -> Mapping[str, Any]:
@@ -86,6 +114,11 @@ class ServerError(Exception):
 
 
 def classify(error: ServerError, *, key_advice: str, settings: Collection[str] = ()) -> Attempt:
+    meaning = _meaning(error.unwrapped, key_advice, settings)
+    return replace(meaning, status=error.status) if isinstance(meaning, Failure) else meaning
+
+
+def _meaning(error: ServerError, key_advice: str, settings: Collection[str]) -> Attempt:
     status, whole = error.status, json.dumps(error.fields)
     said = f"HTTP {status}{''.join(f' {label}' for label in error.labels[:1])}: {error.words}"
     wait = retry_after(error.headers)
@@ -95,8 +128,12 @@ def classify(error: ServerError, *, key_advice: str, settings: Collection[str] =
 
     if _NO_MONEY_CODES.search(whole) or _NO_MONEY.search(said) or (status == 402 and wait is None):
         return Failure("fatal", f"The account's quota or credit is used up. {said}")
-    if _BLOCK_CODES.intersection(error.labels) or (status == 403 and _MODERATED.search(whole)):
+    if _FILTERED.search(whole) or (status == 403 and _MODERATED.search(whole)):
         return Completion("blocked", detail=f"The provider's filter withheld the answer. {said}")
+    # llama.cpp reports its chat template's complaint as a 500.
+    if _STRICT_ROLES.search(said):
+        advice = "Start a new run with --fold-turns, which puts the system message into the first user turn"
+        return Failure("fatal", f"It takes no system message, or needs turns to alternate. {advice}. {said}")
     if should_retry == "true" or (should_retry != "false" and (status in (402, 408, 409, 429) or status >= 500)):
         if status == 429 and "Request too large" in said:
             return Failure("too_long", f"The conversation is too long for the account's rate limit. {said}")

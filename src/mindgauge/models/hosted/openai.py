@@ -1,19 +1,33 @@
 """The chat-completions API, as OpenAI and every compatible service speak it, and OpenAI's Batch API."""
 
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-from mindgauge.models.completions import complete
-from mindgauge.models.hosted.base import HostedModel, could_be_cached, count, encode, marked_parts, text_at
+from mindgauge.models.completions import complete, ending_of, finish
+from mindgauge.models.hosted.base import (
+    HostedModel,
+    could_be_cached,
+    count,
+    encode,
+    interpret,
+    marked_parts,
+    optional_text,
+    text_at,
+)
 from mindgauge.models.hosted.failures import ServerError
-from mindgauge.models.types import Attempt, Completion, Failure, Request, Usage
+from mindgauge.models.types import Attempt, Failure, Request, Usage
 
 SMALLEST_CACHED = 1024
+OPENAI_FIELDS = {
+    "prompt_cache_options": ("prompt_cache_options", "prompt_cache_breakpoint"),
+    "store": ("'store'", '"store"', "`store`"),
+}
 _GPT_VERSION = re.compile(r"(?:ft:)?gpt-(\d)(?:\.(\d+))?(?!\d)")
-_FILTERED = ("content_filter", "safety", "prohibited_content", "recitation", "blocklist")
-_ABANDONED = ("error", "abort", "insufficient_system_resource")
+_RESPONSES_ONLY = re.compile(r"-(healthcare|pro|codex|deep-research)\b")
+_ASKS_FOR_RESPONSES = re.compile(r"v1/responses|Responses API|not a chat model", re.IGNORECASE)
 # No default context is too small for this many words, so a shorter conversation was not cut.
 _WORDS_THAT_FIT = 2000
 _BATCH_ENDINGS = ("completed", "expired", "cancelled", "failed")
@@ -21,35 +35,32 @@ _BATCH_ENDINGS = ("completed", "expired", "cancelled", "failed")
 _CLOCK_SKEW_SECONDS = 24 * 3600
 
 
+class _OnlyReasoning(Failure):
+    """The answer's field is empty, and the reasoning's field may hold the answer."""
+
+
 class ChatModel(HostedModel):
     PATH = "/chat/completions"
     OPTIONAL = {  # noqa: RUF012
         "response_format": ("response_format", "json_schema", "response_schema", "structured outputs", "json mode"),
-        "prompt_cache_options": ("prompt_cache_options", "prompt_cache_breakpoint"),
-        "store": ("'store'", '"store"', "`store`"),
+        **OPENAI_FIELDS,
     }
 
     def body(self, request: Request) -> dict[str, Any]:
         messages: list[dict[str, Any]] = [{"role": m.role, "content": m.content} for m in request.messages]
-        ours: dict[str, Any] = {}
-        if request.schema is not None:
+        ours = openai_fields(self, request, messages[-1], "text") if self.provider == "openai" else {}
+        if request.schema is not None and "response_format" not in self.unsupported:
             schema = {"name": "answer", "strict": True, "schema": request.schema}
             ours["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if self.provider == "openai":
-            ours["store"] = False
-            if _bills_cache_writes(self.model) and "prompt_cache_options" not in {*self.unsupported, *self.settings}:
-                marked = could_be_cached(request, SMALLEST_CACHED)
-                if marked:
-                    messages[-1]["content"] = marked_parts(request, {"prompt_cache_breakpoint": {"mode": "explicit"}})
-                # By default these models charge a quarter more to cache each prompt, even one that never repeats.
-                if marked or request.schema is not None or request.key is None:
-                    ours["prompt_cache_options"] = {"mode": "explicit"}
-        for name in self.unsupported:
-            ours.pop(name, None)
         return {"model": self.model, "messages": messages, **ours, **self.settings}
 
     async def generate(self, request: Request) -> Attempt:
+        sends_schema = request.schema is not None and "response_format" not in {*self.unsupported, *self.settings}
         attempt = await super().generate(request)
+        if sends_schema and isinstance(attempt, _OnlyReasoning):
+            # The schema forbids the tag that ends the reasoning, so the server takes the verdict for reasoning.
+            self.unsupported |= {"response_format"}
+            return Failure("transient", f"{attempt.message} Retrying without response_format.", usage=attempt.usage)
         if self.service.cuts_silently and attempt.usage is not None:
             words = sum(len(message.content.split()) for message in request.messages)
             # A word is at least one token.
@@ -63,38 +74,40 @@ class ChatModel(HostedModel):
                 )
         return attempt
 
-    def read(self, body: dict[str, Any]) -> Attempt | ServerError:
+    def meaning(self, error: ServerError, left_out: frozenset[str]) -> Attempt:
+        meaning = super().meaning(error, left_out)
+        if not isinstance(meaning, Failure) or error.status not in (400, 404):
+            return meaning
+        is_such_a_model = self.provider == "openai" and meaning.kind == "fatal" and _RESPONSES_ONLY.search(self.model)
+        if is_such_a_model or _ASKS_FOR_RESPONSES.search(error.words):
+            advice = f"If the model exists only in the Responses API, name it openai-responses/{self.model}."
+            return replace(meaning, kind="fatal", message=f"{advice} {meaning.message}")
+        return meaning
+
+    @staticmethod
+    def read(body: dict[str, Any]) -> Attempt | ServerError:
         choice = body["choices"][0]
-        finish = (choice.get("finish_reason") or "").lower()
-        usage = _usage(body.get("usage"))
-        served = body["model"] if isinstance(body.get("model"), str) else None
+        reason, usage, served = choice.get("finish_reason"), read_usage(body), optional_text(body, "model")
+        # OpenRouter can call a provider's block "stop" or "error", and gives the provider's own word beside it.
+        if ending_of(native := choice.get("native_finish_reason")) == "blocked":
+            return finish("", native, usage=usage, served_model=served)
         if choice.get("error"):
             return ServerError.inside(choice)
-        if finish.startswith(_FILTERED):
-            detail = f"The provider's filter withheld the answer ({choice['finish_reason']})."
-            return Completion("blocked", usage=usage, served_model=served, detail=detail)
-        if finish in _ABANDONED:
-            return Failure("transient", f"The server gave up in the middle of the answer ({finish}).", usage=usage)
-
-        cut = finish in ("length", "max_tokens", "model_length")
-        # Gemini sends no message at all when reasoning has used up the limit.
-        message = (choice.get("message") or {}) if cut else choice["message"]
+        ending = ending_of(reason) if reason else "stop"
+        # Gemini sends no message at all with a block, or when reasoning has used up the limit.
+        message = choice["message"] if ending == "stop" else choice.get("message") or {}
         text, thoughts = _text_and_thoughts(message.get("content"))
-        reasoning = _text_and_thoughts(message.get("reasoning_content") or message.get("reasoning"))[0] or thoughts
-        if refusal := _text_and_thoughts(message.get("refusal"))[0]:
+        field = "reasoning_content" if message.get("reasoning_content") else "reasoning"
+        reasoning = _text_and_thoughts(message.get(field))[0]
+        if ending in ("stop", "length") and (refusal := _text_and_thoughts(message.get("refusal"))[0]):
             text = f"{text}\n\n{refusal}" if text.strip() and text != refusal else refusal
-        if not text.strip() and (message.get("tool_calls") or finish in ("tool_calls", "function_call")):
-            return Failure("rejected", "The model called a tool and gave no answer; no tools are run.", usage=usage)
-        attempt = complete(
-            text,
-            "refusal" if refusal else "length" if cut else "stop",
-            reasoning=reasoning,
-            usage=usage,
-            served_model=served,
-        )
-        if isinstance(attempt, Completion) and attempt.outcome == "empty" and not finish and "content" not in message:
-            return Failure("transient", "The response has neither an answer nor a reason for ending.", usage=usage)
-        return attempt
+            return complete(text, "refusal", reasoning=reasoning or thoughts, usage=usage, served_model=served)
+        if ending == "stop" and (message.get("tool_calls") or message.get("function_call")):
+            reason = "tool_calls"
+        elif reason and ending == "stop" and reasoning.strip() and not text.strip():
+            said = f"The server put all of the text in `{field}`, and none in `content`. Check its reasoning parser."
+            return _OnlyReasoning("rejected", said, usage=usage)
+        return finish(text, reason, reasoning=reasoning or thoughts, usage=usage, served_model=served)
 
 
 class OpenAIModel(ChatModel):
@@ -133,24 +146,38 @@ class OpenAIModel(ChatModel):
         names = ["input_file_id"] if failure else ["output_file_id", "error_file_id"]
         for file in filter(None, map(batch.get, names)):
             path = f"/files/{quote(str(file), safe='')}/content"
-            async for result in self.results(path, lambda line: failure or self._result(line)):
+            async for result in self.results(path, lambda line: failure or read_batch_line(line)):
                 yield result
 
     async def _batch(self, batch_id: str) -> dict[str, Any] | Failure:
         batch = await self.connection.get(f"/batches/{quote(batch_id, safe='')}")
         return self.pick(batch, lambda batch: {**batch, "status": text_at(batch, "status")})
 
-    def _result(self, line: dict[str, Any]) -> Attempt:
-        response = line.get("response")
-        if not isinstance(response, dict):
-            return self.attempt(line)
-        status = count(response.get("status_code")) or 500
-        return self.attempt(response.get("body") if status == 200 else ServerError(status, response.get("body")))
-
     def _whole_failure(self, batch: dict[str, Any]) -> Attempt:
         errors = batch.get("errors")
         error = ServerError(400, errors.get("data") if isinstance(errors, dict) else None)
         return self.attempt(Failure("fatal", f"OpenAI rejected the whole batch: {error.words}"))
+
+
+def read_batch_line(line: Mapping[str, Any]) -> Attempt | ServerError:
+    response = line.get("response")
+    if not isinstance(response, dict):
+        return interpret(line, ChatModel.read)
+    status, body = count(response.get("status_code")) or 500, response.get("body")
+    return interpret(body, ChatModel.read) if status == 200 else ServerError(status, body)
+
+
+def openai_fields(model: HostedModel, request: Request, last: dict[str, Any], part_type: str) -> dict[str, Any]:
+    """The fields for storage and caching that only OpenAI takes. A prefix worth caching is marked in `last`."""
+    fields: dict[str, Any] = {} if "store" in model.unsupported else {"store": False}
+    if _bills_cache_writes(model.model) and "prompt_cache_options" not in {*model.unsupported, *model.settings}:
+        if marked := could_be_cached(request, SMALLEST_CACHED):
+            parts = marked_parts(request, {"prompt_cache_breakpoint": {"mode": "explicit"}})
+            last["content"] = [part | {"type": part_type} for part in parts]
+        # By default these models charge a quarter more to cache each prompt, even one that never repeats.
+        if marked or request.schema is not None or request.key is None:
+            fields["prompt_cache_options"] = {"mode": "explicit"}
+    return fields
 
 
 def _bills_cache_writes(model: str) -> bool:
@@ -167,12 +194,29 @@ def _text_and_thoughts(content: Any) -> tuple[str, str]:
     return text, "".join(_text_and_thoughts(part["thinking"])[0] for part in content if part["type"] == "thinking")
 
 
-def _usage(usage: Any) -> Usage | None:
-    if not isinstance(usage, dict) or not (prompt := count(usage.get("prompt_tokens"))):
+def read_usage(body: Mapping[str, Any], sent: str = "prompt", written: str = "completion") -> Usage | None:
+    """The Responses API has the same counts, under the names `input` and `output`."""
+    usage = body.get("usage")
+    if not isinstance(usage, dict) or not (prompt := count(usage.get(f"{sent}_tokens"))):
         return None
-    cache = usage.get("prompt_tokens_details") or {}
+    cache = usage.get(f"{sent}_tokens_details") or {}
     read = min(count(cache.get("cached_tokens")), prompt)
-    # Gemini bills for reasoning, but counts it in the total alone.
-    output = max(count(usage.get("completion_tokens")), count(usage.get("total_tokens")) - prompt)
-    reasoning = count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens"))
-    return Usage(prompt, output, read, min(count(cache.get("cache_write_tokens")), prompt - read), reasoning)
+    return Usage(
+        input=prompt,
+        # Gemini bills for reasoning, but counts it in the total alone.
+        output=max(count(usage.get(f"{written}_tokens")), count(usage.get("total_tokens")) - prompt),
+        cache_read=read,
+        cache_write=min(count(cache.get("cache_write_tokens")), prompt - read),
+        reasoning=count((usage.get(f"{written}_tokens_details") or {}).get("reasoning_tokens")),
+        tier=optional_text(body, "service_tier"),
+        cost=_charged(usage),
+    )
+
+
+def _charged(usage: Mapping[str, Any]) -> float | None:
+    """OpenRouter's own figure. With the user's key for the provider, that is only its fee."""
+    parts = [usage.get("cost")]
+    if usage.get("is_byok"):
+        parts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    amounts = [part for part in parts if isinstance(part, int | float) and 0 <= part < 1e6]
+    return float(sum(amounts)) if amounts == parts else None

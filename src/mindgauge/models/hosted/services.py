@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from mindgauge.errors import MindgaugeError
@@ -18,18 +18,15 @@ class Service:
     key_variables: tuple[str, ...] = ()
     needs_key: bool = True
     token_limit: str | None = None
-    """Which of `max_tokens` and `max_completion_tokens` the service reads."""
+    """The name under which the service reads the limit on output tokens."""
     cuts_silently: bool = False
     """It drops old turns, and reports no error, when a conversation outgrows the context."""
 
 
+_OPENAI = Service(url="https://api.openai.com/v1", url_variable="OPENAI_BASE_URL", key_variables=("OPENAI_API_KEY",))
 SERVICES = {
-    "openai": Service(
-        url="https://api.openai.com/v1",
-        url_variable="OPENAI_BASE_URL",
-        key_variables=("OPENAI_API_KEY",),
-        token_limit="max_completion_tokens",
-    ),
+    "openai": replace(_OPENAI, token_limit="max_completion_tokens"),
+    "openai-responses": replace(_OPENAI, token_limit="max_output_tokens"),
     "anthropic": Service(
         url="https://api.anthropic.com",
         url_variable="ANTHROPIC_BASE_URL",
@@ -122,7 +119,7 @@ def _address(service: Service, spec: ModelSpec) -> str:
         )
     if not is_web_address(url):
         raise MindgaugeError(f"The address of {spec.name}, {url!r}, should look like http://localhost:8000/v1.")
-    url = url.rstrip("/").removesuffix("/chat/completions")
+    url = url.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
     if service is SERVICES["anthropic"]:
         return url.removesuffix("/v1/messages").removesuffix("/v1")
     return url if urlsplit(url).path else url + service.path
