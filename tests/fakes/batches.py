@@ -1,5 +1,6 @@
 """Both providers' Batch APIs. Each line is answered, recorded and billed like a direct call, when it is bought."""
 
+import itertools
 import json
 import random
 import re
@@ -16,6 +17,7 @@ _ROUTES = {
     "list": "GET /v1(?:/messages)?/batches",
     "poll": "GET /v1(?:/messages)?/batches/([^/]+)",
     "results": "GET /v1/(?:files|messages/batches)/([^/]+)/(?:content|results)",
+    "delete": "DELETE /v1/(?:files|messages/batches)/([^/]+)",
 }
 _ERROR_TYPES = {
     400: "invalid_request_error",
@@ -34,8 +36,10 @@ class Batch:
     order: dict
     answers: dict = field(default_factory=dict)
     created: float = field(default_factory=time.time)
-    refusal: str | None = None
+    refusal: dict | None = None
+    deleted: bool = False
     polls: int = 0
+    unlisted: int = 0
 
 
 class Batches:
@@ -48,13 +52,19 @@ class Batches:
         """While true, no batch ends."""
         self.refusal = None
         """A message with which OpenAI fails each new batch as a whole."""
+        self.queue_limit = None
+        """The most lines that may wait at OpenAI. A batch that would pass it fails with token_limit_exceeded."""
+        self.listing_lag = 0
+        """How many listings leave out a new batch."""
+        self.edit_results = lambda text: Raw(text)
         self.page_size = 100
         self.before = self.after = lambda step: None
-        """From a step (upload, create, list, poll, results) to a Raw or a Fault that replaces its response, or None.
+        """From a step (upload, create, list, poll, results, delete) to a Raw or a Fault in place of its response.
 
         `after` lets the step take effect first: a batch is bought, and its id never arrives.
         """
-        self._server, self._files = server, {}
+        self.files = {}
+        self._server, self._uploads = server, itertools.count()
 
     async def handle(self, request):
         """None for a request that is not about batches."""
@@ -71,15 +81,15 @@ class Batches:
         form = await request.post()
         if form["purpose"] != "batch":
             return error(400, "The file's purpose must be batch.")
-        name = f"file-{len(self._files)}"
+        name = f"file-{next(self._uploads)}"
         with form["file"].file as file:
-            self._files[name] = file.read().decode()
+            self.files[name] = file.read().decode()
         return Raw({"id": name, "object": "file", "purpose": "batch", "status": "processed"})
 
     async def _create(self, request, api):
         order = await request.json()
         if api == "openai":
-            lines = [json.loads(line) for line in self._files[order["input_file_id"]].splitlines()]
+            lines = [json.loads(line) for line in self.files[order["input_file_id"]].splitlines()]
             calls = {line["custom_id"]: Call(line["url"], {}, line["body"], batched=True) for line in lines}
         else:
             lines = order["requests"]
@@ -88,21 +98,29 @@ class Batches:
             return error(400, "Each line needs a custom_id of its own, of 1 to 64 letters, digits, - or _.")
         if api == "openai" and len({call.model for call in calls.values()}) > 1:
             return error(400, "A batch takes one model.")
-        batch = Batch(f"batch_{len(self.bought)}", api, calls, order, refusal=self.refusal)
+        refusal = self.refusal and {"code": "invalid", "message": self.refusal}
+        waiting = sum(len(batch.answers) for batch in self.bought if not self._ended(batch))
+        if self.queue_limit is not None and waiting + len(calls) > self.queue_limit:
+            refusal = {"code": "token_limit_exceeded", "message": "Enqueued token limit reached."}
+        batch = Batch(f"batch_{len(self.bought)}", api, calls, order, refusal=refusal, unlisted=self.listing_lag)
         self.bought.append(batch)
         for name in [] if batch.refusal else random.Random(batch.id).sample(list(calls), len(calls)):
             batch.answers[name] = await self._server.decide(calls[name])
         if api == "openai":
             for kind in ("output", "error"):
-                self._files[f"{batch.id}-{kind}"] = "".join(
+                text = "".join(
                     json.dumps(_openai_line(name, answer)) + "\n"
                     for name, answer in batch.answers.items()
                     if (_fate(answer) == "succeeded") == (kind == "output")
                 )
+                self.files |= {f"{batch.id}-{kind}": text} if text else {}
         return Raw(self._describe(batch))
 
     async def _list(self, request, api):
-        newest = [batch for batch in reversed(self.bought) if batch.api == api]
+        newest = [batch for batch in reversed(self.bought) if batch.api == api and not batch.deleted]
+        for batch in newest:
+            batch.unlisted -= 1
+        newest = [batch for batch in newest if batch.unlisted < 0]
         if after := request.query.get("after" if api == "openai" else "after_id"):
             newest = newest[[batch.id for batch in newest].index(after) + 1 :]
         size = min(int(request.query.get("limit", 20)), self.page_size)
@@ -116,13 +134,20 @@ class Batches:
 
     async def _results(self, request, api, name):
         if api == "openai":
-            return Raw(self._files[name]) if name in self._files else error(404, "No such file.")
+            return self.edit_results(self.files[name]) if name in self.files else error(404, "No such file.")
         if (batch := self._find(name)) is None or not self._ended(batch):
             return error(404, "No results.")
-        return Raw("".join(json.dumps(_anthropic_line(*pair)) + "\n" for pair in batch.answers.items()))
+        return self.edit_results("".join(json.dumps(_anthropic_line(*pair)) + "\n" for pair in batch.answers.items()))
+
+    async def _delete(self, request, api, name):
+        if batch := self._find(name):
+            batch.deleted = True
+        elif self.files.pop(name, None) is None:
+            return error(404, "No such file.")
+        return Raw({"id": name, "deleted": True})
 
     def _find(self, name):
-        return next((batch for batch in self.bought if batch.id == name), None)
+        return next((batch for batch in self.bought if batch.id == name and not batch.deleted), None)
 
     def _ended(self, batch):
         return not self.hold and batch.polls > self.polls_before_end
@@ -146,9 +171,7 @@ class Batches:
             "object": "batch",
             "created_at": int(batch.created),
             "status": final if ended else "in_progress",
-            "errors": {"data": [{"code": "invalid", "message": batch.refusal, "line": None}]}
-            if batch.refusal
-            else None,
+            "errors": batch.refusal and {"data": [batch.refusal]},
             "output_file_id": f"{batch.id}-output" if fates["succeeded"] else None,
             "error_file_id": f"{batch.id}-error" if failed else None,
             "request_counts": {"total": len(batch.calls), "completed": fates["succeeded"], "failed": failed},

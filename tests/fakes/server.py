@@ -121,9 +121,11 @@ class Server:
             given = isinstance(answer.body, str | bytes)
             body = answer.body if given else json.dumps(answer.body)
             headers = {"Content-Type": "text/plain" if given else "application/json", **answer.headers}
-            return web.Response(
-                body=body.encode() if isinstance(body, str) else body, status=answer.status, headers=headers
-            )
+            body = body.encode() if isinstance(body, str) else body
+            response = web.Response(body=body, status=answer.status, headers=headers)
+            if not answer.sized:
+                response.enable_chunked_encoding()
+            return response
         if answer is Fault.MALFORMED:
             return web.Response(text='{"choices": [{"message": {"content": "Hel', content_type="application/json")
         if answer is Fault.STALL:

@@ -60,6 +60,8 @@ class Raw:
     body: Any
     status: int = 200
     headers: dict = field(default_factory=dict)
+    sized: bool = True
+    """False sends no Content-Length."""
 
 
 class Fault(enum.Enum):

@@ -20,7 +20,7 @@ SLOW_DOWN = 0.7
 
 def is_passing(result: object) -> bool:
     """Whether the same request may well succeed a little later."""
-    return isinstance(result, Failure) and result.kind in ("transient", "rate_limit")
+    return isinstance(result, Failure) and result.kind in ("transient", "timeout", "rate_limit")
 
 
 def asks_too_long(result: object) -> bool:
@@ -32,7 +32,7 @@ class Endpoint:
 
     def __init__(self, *, concurrency: int, max_retries: int) -> None:
         self._ceiling = concurrency
-        self._max_retries = max_retries
+        self.max_retries = max_retries
         self._window = float(concurrency)
         self._in_flight = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
@@ -44,7 +44,7 @@ class Endpoint:
         retries = 0
         while True:
             result = await self._attempt(send, urgent=retries > 0)
-            if not is_passing(result) or asks_too_long(result) or retries == self._max_retries:
+            if not is_passing(result) or asks_too_long(result) or retries == self.max_retries:
                 return result
             on_retry(result)
             backoff = min(FIRST_WAIT * 2 ** min(retries, 16), LONGEST_WAIT)

@@ -83,13 +83,13 @@ class Completion:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """`transient` and `rate_limit` are retried. `fatal` (a bad key, model or setting, or no quota) stops the run.
+    """`transient`, `timeout` and `rate_limit` are retried. `fatal` (a bad key, model, setting or quota) stops the run.
 
     The rest fail one call, without a retry. `too_long`: the conversation exceeds the context. `budget`: reasoning used
-    up the token limit. `rejected`: any other reason.
+    up the token limit. `queue_full`: the account has no room for a batch. `rejected`: any other reason.
     """
 
-    kind: Literal["transient", "rate_limit", "fatal", "too_long", "budget", "rejected"]
+    kind: Literal["transient", "timeout", "rate_limit", "fatal", "queue_full", "too_long", "budget", "rejected"]
     message: str
     """Never holds a key: it is stored."""
     retry_after: float | None = None
@@ -128,7 +128,10 @@ class Batching(Protocol):
 
     def batch_line(self, custom_id: str, request: Request) -> bytes: ...
 
-    async def submit_batch(self, lines: Sequence[bytes], tag: str) -> str | Failure:
+    async def prepare_batch(self, lines: Sequence[bytes], tag: str) -> bytes | Failure:
+        """Uploads what must be uploaded, and returns the order for `create_batch`. It buys nothing."""
+
+    async def create_batch(self, order: bytes) -> str | Failure:
         """The new batch's id."""
 
     async def find_batches(self, tag: str, size: int, since: float) -> list[str] | Failure:
@@ -138,3 +141,9 @@ class Batching(Protocol):
 
     def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Attempt] | Failure]:
         """Results by custom id, in any order. A bare Failure means that the download itself failed."""
+
+    async def delete_batch(self, batch_id: str) -> Failure | None:
+        """Removes an ended batch's conversations and results from the provider's storage."""
+
+    async def discard_order(self, order: bytes) -> Failure | None:
+        """Removes what was uploaded for a batch that was never made."""

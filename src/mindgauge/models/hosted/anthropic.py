@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
-from urllib.parse import quote
 
 from mindgauge.models.completions import finish
 from mindgauge.models.hosted.base import (
@@ -16,6 +15,7 @@ from mindgauge.models.hosted.base import (
     marked_parts,
     optional_text,
     text_at,
+    under,
 )
 from mindgauge.models.hosted.failures import ServerError, malformed
 from mindgauge.models.types import Attempt, Completion, Failure, Request, Usage
@@ -74,25 +74,43 @@ class AnthropicModel(HostedModel):
     def batch_line(self, custom_id: str, request: Request) -> bytes:
         return encode({"custom_id": custom_id, "params": self.body(request)})
 
-    async def submit_batch(self, lines: Sequence[bytes], tag: str) -> str | Failure:
-        return self.pick(await self.connection.post(_BATCHES, b'{"requests":[' + b",".join(lines) + b"]}"), text_at)
+    async def prepare_batch(self, lines: Sequence[bytes], tag: str) -> bytes:
+        return b'{"requests":[' + b",".join(lines) + b"]}"
+
+    async def create_batch(self, order: bytes) -> str | Failure:
+        return self.pick(await self.connection.post(_BATCHES, order), text_at)
 
     async def find_batches(self, tag: str, size: int, since: float) -> list[str] | Failure:
         """Anthropic's batches carry no tag, so they are matched by size and age. Only its results can confirm one."""
         return await self.search(
             _BATCHES,
             "after_id",
-            lambda batch: sum(batch["request_counts"].values()) == size,
+            lambda batch: _size(batch) == size,
             lambda batch: datetime.fromisoformat(batch["created_at"]).timestamp() < since - _CLOCK_SKEW_SECONDS,
         )
 
     async def batch_ended(self, batch_id: str) -> bool | Failure:
-        batch = await self.connection.get(f"{_BATCHES}/{quote(batch_id, safe='')}")
+        batch = await self.connection.get(under(_BATCHES, batch_id))
         return self.pick(batch, lambda batch: text_at(batch, "processing_status") == "ended")
 
-    def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Attempt] | Failure]:
+    async def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Attempt] | Failure]:
+        size = self.pick(await self.connection.get(under(_BATCHES, batch_id)), _size)
+        if isinstance(size, Failure):
+            yield size
+            return
         # Not the batch's `results_url`: the key goes only to the address that the user named.
-        return self.results(f"{_BATCHES}/{quote(batch_id, safe='')}/results", read_batch_line)
+        async for result in self.results([f"{under(_BATCHES, batch_id)}/results"], size, read_batch_line):
+            yield result
+
+    async def delete_batch(self, batch_id: str) -> Failure | None:
+        return await self.delete(under(_BATCHES, batch_id))
+
+    async def discard_order(self, order: bytes) -> None:
+        """Nothing is uploaded before a batch is made."""
+
+
+def _size(batch: Any) -> int:
+    return sum(map(count, batch["request_counts"].values()))
 
 
 def read_batch_line(line: Mapping[str, Any]) -> Attempt | ServerError:

@@ -2,11 +2,12 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
+from urllib.parse import quote
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.models.hosted.connection import Connection
+from mindgauge.models.hosted.connection import MAYBE_CUT, Connection
 from mindgauge.models.hosted.failures import ServerError, classify, malformed
 from mindgauge.models.hosted.services import SERVICES, access
 from mindgauge.models.redaction import Redactor
@@ -37,7 +38,7 @@ class HostedModel(ABC):
         self.service = SERVICES[self.provider]
         self.settings = _settings(spec, self.service.token_limit)
         self._access = access(self.provider, spec)
-        self._redactor = Redactor([self._access.key or ""])
+        self.redactor = Redactor([self._access.key or ""])
         self.connection = Connection(self.provider, self._access, timeout=timeout, concurrency=concurrency)
         self.unsupported: frozenset[str] = frozenset()
 
@@ -59,7 +60,7 @@ class HostedModel(ABC):
 
     def attempt(self, read: Attempt | ServerError, left_out: frozenset[str] = frozenset()) -> Attempt:
         """`left_out` are the optional fields that the request lacked."""
-        return self._redactor.attempt(self.meaning(read, left_out) if isinstance(read, ServerError) else read)
+        return self.redactor.attempt(self.meaning(read, left_out) if isinstance(read, ServerError) else read)
 
     def pick(self, response: Any, read: Callable[[Any], T]) -> T | Failure:
         """Takes a value out of a response about a batch, or says why there is none."""
@@ -67,9 +68,9 @@ class HostedModel(ABC):
             meaning = classify(response, key_advice=self._access.key_advice)
             response = meaning if isinstance(meaning, Failure) else Failure("rejected", meaning.detail)
         try:
-            return self._redactor.failure(response) if isinstance(response, Failure) else read(response)
+            return self.redactor.failure(response) if isinstance(response, Failure) else read(response)
         except _WRONG_SHAPE:
-            return self._redactor.failure(malformed(response))
+            return self.redactor.failure(malformed(response))
 
     async def search(
         self, path: str, cursor: str, is_ours: Callable[[Any], bool], is_too_old: Callable[[Any], bool]
@@ -89,13 +90,35 @@ class HostedModel(ABC):
         return after
 
     async def results(
-        self, path: str, read: Callable[[Any], Attempt | ServerError]
+        self, paths: Sequence[str], expected: int, read: Callable[[Any], Attempt | ServerError]
     ) -> AsyncIterator[tuple[str, Attempt] | Failure]:
-        """The lines of a batch's result file, by custom id."""
-        async for line in self.connection.lines(path):
-            yield (result := self.pick(line, lambda line: (text_at(line, "custom_id"), self.attempt(read(line)))))
-            if isinstance(result, Failure):
+        """The lines of a batch's result files, by custom id. `expected` is the provider's own count of them.
+
+        A line that is missing here is bought again, so files with too few are downloaded twice, and must then be whole.
+        """
+        for _ in range(2):
+            readable, unreadable, maybe_cut = 0, 0, False
+            for path in paths:
+                async for line in self.connection.lines(path):
+                    if isinstance(line, ServerError | Failure):
+                        yield self.pick(line, malformed)
+                        return
+                    if line is MAYBE_CUT:
+                        maybe_cut = True
+                    elif isinstance(line, dict) and isinstance(line.get("custom_id"), str):
+                        readable += 1
+                        yield line["custom_id"], self.attempt(read(line))
+                    else:
+                        unreadable += 1
+            if readable >= expected and not unreadable:
                 return
+        if readable + unreadable < expected and (maybe_cut or not readable):
+            yield Failure("transient", f"Only {readable:,} of the batch's {expected:,} results could be downloaded.")
+
+    async def delete(self, path: str) -> Failure | None:
+        response = await self.connection.delete(path)
+        is_gone = isinstance(response, ServerError) and response.status == 404
+        return None if is_gone else self.pick(response, lambda _: None)
 
     def meaning(self, error: ServerError, left_out: frozenset[str]) -> Attempt:
         meaning = classify(error, key_advice=self._access.key_advice, settings=self.settings)
@@ -120,6 +143,11 @@ def interpret(response: Any, read: Callable[[Any], Attempt | ServerError]) -> At
 
 def encode(body: Any) -> bytes:
     return json.dumps(body, separators=(",", ":")).encode()
+
+
+def under(path: str, name: object) -> str:
+    """The path of a batch or a file. Its id comes from the server, so it must not be able to name another path."""
+    return f"{path}/{quote(str(name), safe='')}"
 
 
 def text_at(body: Any, name: str = "id") -> str:

@@ -16,6 +16,7 @@ from mindgauge.models.hosted.services import Access
 from mindgauge.models.types import Failure
 
 CONNECT_SECONDS = 30
+MAYBE_CUT = object()
 # These describe the user's machine to the server, and handling them takes a tenth of the OpenAI SDK's CPU for a call.
 _DIAGNOSTICS = "Lang Package-Version OS Arch Runtime Runtime-Version Async Retry-Count Read-Timeout"
 
@@ -60,13 +61,16 @@ class Connection:
     async def post(self, path: str, content: bytes) -> Any:
         return await self._send(self._client.post, path, content=content, options={"headers": self._headers})
 
+    async def delete(self, path: str) -> Any:
+        return await self._send(self._client.delete, path, options={"headers": self._headers})
+
     async def upload(self, path: str, file: bytes, **fields: str) -> Any:
         files = [("file", ("batch.jsonl", file, "application/jsonl"))]
         headers = {**self._headers, "Content-Type": "multipart/form-data"}
         return await self._send(self._client.post, path, body=fields, files=files, options={"headers": headers})
 
     async def lines(self, path: str) -> AsyncIterator[Any]:
-        """Downloads JSON Lines, one line at a time."""
+        """Downloads JSON Lines, one line at a time. It ends in MAYBE_CUT if the server gave no length."""
         # A download may move to a storage host. No conversation is sent there, and httpx drops the key on the way.
         options = {"headers": self._headers, "follow_redirects": True}
         pending = b""
@@ -80,8 +84,11 @@ class Connection:
                     if len(pending) > LARGEST_RESPONSE:
                         yield TOO_LARGE
                         return
-            if pending.strip():
-                yield parse_body(pending)
+            last, has_length = parse_body(pending), "content-length" in response.headers
+            if isinstance(last, dict) or (has_length and pending.strip()):
+                yield last
+            if not has_length:
+                yield MAYBE_CUT
         except Exception as error:
             yield _explain(error)
 

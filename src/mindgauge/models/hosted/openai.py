@@ -1,10 +1,10 @@
 """The chat-completions API, as OpenAI and every compatible service speak it, and OpenAI's Batch API."""
 
+import json
 import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
-from urllib.parse import quote
 
 from mindgauge.models.completions import complete, ending_of, finish
 from mindgauge.models.hosted.base import (
@@ -16,6 +16,7 @@ from mindgauge.models.hosted.base import (
     marked_parts,
     optional_text,
     text_at,
+    under,
 )
 from mindgauge.models.hosted.failures import ServerError
 from mindgauge.models.types import Attempt, Failure, Request, Usage
@@ -116,13 +117,14 @@ class OpenAIModel(ChatModel):
     def batch_line(self, custom_id: str, request: Request) -> bytes:
         return encode({"custom_id": custom_id, "method": "POST", "url": f"/v1{self.PATH}", "body": self.body(request)})
 
-    async def submit_batch(self, lines: Sequence[bytes], tag: str) -> str | Failure:
-        file = self.pick(await self.connection.upload("/files", b"\n".join(lines) + b"\n", purpose="batch"), text_at)
-        if isinstance(file, Failure):
-            return file
-        order = {"input_file_id": file, "endpoint": f"/v1{self.PATH}", "completion_window": "24h"}
-        batch = await self.connection.post("/batches", encode(order | {"metadata": {"mindgauge": tag}}))
-        return self.pick(batch, text_at)
+    async def prepare_batch(self, lines: Sequence[bytes], tag: str) -> bytes | Failure:
+        order = {"endpoint": f"/v1{self.PATH}", "completion_window": "24h", "metadata": {"mindgauge": tag}}
+        file = await self.connection.upload("/files", b"\n".join(lines) + b"\n", purpose="batch")
+        return self.pick(file, lambda file: encode({"input_file_id": text_at(file), **order}))
+
+    async def create_batch(self, order: bytes) -> str | Failure:
+        batch = await self.connection.post("/batches", order)
+        return (isinstance(batch, ServerError) and self._queue_full(batch)) or self.pick(batch, text_at)
 
     async def find_batches(self, tag: str, size: int, since: float) -> list[str] | Failure:
         return await self.search(
@@ -134,29 +136,59 @@ class OpenAIModel(ChatModel):
 
     async def batch_ended(self, batch_id: str) -> bool | Failure:
         batch = await self._batch(batch_id)
-        return batch if isinstance(batch, Failure) else batch["status"] in _BATCH_ENDINGS
+        if isinstance(batch, Failure):
+            return batch
+        return (batch["status"] == "failed" and self._queue_full(_error(batch))) or batch["status"] in _BATCH_ENDINGS
 
     async def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Attempt] | Failure]:
         batch = await self._batch(batch_id)
         if isinstance(batch, Failure):
             yield batch
             return
-        # A batch that failed as a whole has no results, so its input file says which calls failed with it.
-        failure = self._whole_failure(batch) if batch["status"] == "failed" else None
-        names = ["input_file_id"] if failure else ["output_file_id", "error_file_id"]
-        for file in filter(None, map(batch.get, names)):
-            path = f"/files/{quote(str(file), safe='')}/content"
-            async for result in self.results(path, lambda line: failure or read_batch_line(line)):
-                yield result
+        if batch["status"] == "failed":
+            # Such a batch has no results, so its input file says which calls failed with it.
+            failure = Failure("fatal", f"OpenAI rejected the whole batch: {_error(batch).words}")
+            results = self.results(_files(batch, ["input"], "/content"), 1, lambda _: failure)
+        else:
+            counts = batch["request_counts"]
+            expected = count(counts.get("completed")) + count(batch.get("error_file_id") and counts.get("failed"))
+            results = self.results(_files(batch, ["output", "error"], "/content"), expected, read_batch_line)
+        async for result in results:
+            yield result
+
+    async def delete_batch(self, batch_id: str) -> Failure | None:
+        batch = await self._batch(batch_id)
+        if isinstance(batch, Failure):
+            return batch
+        failures = [await self.delete(path) for path in _files(batch, ["input", "output", "error"])]
+        return next(filter(None, failures), None)
+
+    async def discard_order(self, order: bytes) -> Failure | None:
+        return await self.delete(*_files(json.loads(order), ["input"]))
 
     async def _batch(self, batch_id: str) -> dict[str, Any] | Failure:
-        batch = await self.connection.get(f"/batches/{quote(batch_id, safe='')}")
-        return self.pick(batch, lambda batch: {**batch, "status": text_at(batch, "status")})
+        def read(batch: Any) -> dict[str, Any]:
+            return {
+                **batch,
+                "status": text_at(batch, "status"),
+                "request_counts": {**(batch.get("request_counts") or {})},
+            }
 
-    def _whole_failure(self, batch: dict[str, Any]) -> Attempt:
-        errors = batch.get("errors")
-        error = ServerError(400, errors.get("data") if isinstance(errors, dict) else None)
-        return self.attempt(Failure("fatal", f"OpenAI rejected the whole batch: {error.words}"))
+        return self.pick(await self.connection.get(under("/batches", batch_id)), read)
+
+    def _queue_full(self, error: ServerError) -> Failure | None:
+        if "token_limit_exceeded" in error.labels or "enqueued token" in error.words.lower():
+            return self.redactor.failure(Failure("queue_full", error.words))
+        return None
+
+
+def _files(batch: Mapping[str, Any], kinds: Sequence[str], end: str = "") -> list[str]:
+    return [under("/files", file) + end for kind in kinds if (file := batch.get(f"{kind}_file_id"))]
+
+
+def _error(batch: Mapping[str, Any]) -> ServerError:
+    errors = batch.get("errors")
+    return ServerError(400, errors.get("data") if isinstance(errors, dict) else None)
 
 
 def read_batch_line(line: Mapping[str, Any]) -> Attempt | ServerError:

@@ -6,9 +6,10 @@ again from the top, and finds in the store all that it has done.
 """
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NoReturn
 
@@ -18,18 +19,20 @@ from mindgauge.models.names import is_embedded
 from mindgauge.models.prices import cost
 from mindgauge.models.types import Attempt, Batching, Classifier, Completion, Failure, Request
 from mindgauge.records import Graded, Message, Reply, ReplyKey
-from mindgauge.runs.engine.batches import Batches, forget_result, waiting_result
+from mindgauge.runs.engine.batches import Batches
 from mindgauge.runs.engine.budget import Budget
 from mindgauge.runs.engine.clients import Clients
 from mindgauge.runs.engine.pace import Pace
 from mindgauge.runs.engine.watch import Watch
+from mindgauge.runs.store.batches import BatchRecords
 from mindgauge.runs.store.rows import CallKey, Role
-from mindgauge.runs.store.usage import is_metered
+from mindgauge.runs.store.usage import is_metered, roles_that_answered
 from mindgauge.runs.store.writing import Store
 
 HOPELESS = 200
 """After this many calls in a row have failed despite their retries, the endpoint is down and the run stops."""
-
+FIRST_TASKS = 10
+"""If a server rejects its calls for this many first tasks, and has answered none, the set-up cannot work."""
 
 Keep = Callable[[Attempt], bool]
 """Stores a call's result, in the transaction that stores the attempt. False asks for the call to be made again."""
@@ -49,17 +52,24 @@ class Engine:
         """Attempts made by this process."""
         self.hosted_in_flight = 0
         self.capped = False
-        self.budget = None if pace.max_cost is None else Budget(pace.max_cost, clients.specs, store.db)
+        self.budget = Budget(math.inf if pace.max_cost is None else pace.max_cost, clients.specs, store.db)
         self._clients, self._pace = clients, pace
         self._endpoints = {
             role: Endpoint(concurrency=pace.concurrency, max_retries=pace.max_retries) for role in clients.specs
         }
         self.batches: dict[Role, Batches] = {}
-        self._has_batches = pace.batch or bool(store.db.execute("SELECT 1 FROM batch_calls").fetchone())
+        self.batch_records = BatchRecords(store.db)
+        self.batched = False
+        """Whether this pass has put a call into a batch, so that another pass must follow."""
+        self._has_batches = pace.batch or self.batch_records.has_calls()
         self._given_up: set[CallKey] = set()
         self._unusable: Counter[CallKey] = Counter()
         self._batch_failures: Counter[CallKey] = Counter()
         self._failures_in_a_row: Counter[Role] = Counter()
+        self._first_tasks: dict[Role, dict[str, bool]] = {
+            role: {} for role in clients.specs.keys() - roles_that_answered(store.db)
+        }
+        """For each role that has yet to answer: the first tasks that it was asked, and whether it rejected them."""
 
     async def reply(self, key: ReplyKey, request: Request) -> Reply | None:
         """The model's reply, from the store if it is there. None if it failed, or has to wait."""
@@ -81,7 +91,10 @@ class Engine:
     async def ask(self, key: CallKey, request: Request, keep: Keep, *, tries: int = 1) -> None:
         """Makes a call, up to `tries` times while `keep` finds its answer unusable."""
         while key not in self._given_up:
-            result = waiting_result(self.store, key) if self._has_batches else None
+            # In the order of asking, since errors come back sooner than answers.
+            if (first := self._first_tasks.get(key.role)) is not None and len(first) < FIRST_TASKS:
+                first.setdefault(key.reply.task, False)
+            result = self.batch_records.result(key) if self._has_batches else None
             from_batch = result is not None
             if result is None:
                 if self.is_batched(key.role):
@@ -96,7 +109,7 @@ class Engine:
                 if not from_batch:
                     self.record(key, result)
                 else:
-                    forget_result(self.store, key)
+                    self.batch_records.forget_result(key)
                     if is_passing(result) and self._batch_failures[key] < self._pace.max_retries:
                         self._batch_failures[key] += 1
                         continue
@@ -140,10 +153,15 @@ class Engine:
         amount = cost(spec, result.usage, batch=batch)
         self.store.put_attempt(key, result, amount, batch=batch)
         self.calls += 1
-        if self.budget is None or not is_metered(spec):
+        if not is_metered(spec):
             return
         if amount is not None and result.usage is not None:
-            self.budget.charge(key.role, amount, result.usage)
+            self.budget.charge(key.role, amount, result.usage, estimated=_timed_out(result))
+        elif self._pace.max_cost is None:
+            return
+        elif result.usage is not None:
+            tier = f"the service tier {result.usage.tier!r}, whose price is unknown"
+            self.halt(Stop("fatal", f"{spec.name} used {tier}. Give its price, or --max-cost cannot be kept."))
         elif isinstance(result, Completion) and result.outcome != "blocked":
             self.halt(Stop("fatal", f"{spec.name} reports no token counts, so --max-cost cannot be kept."))
 
@@ -164,7 +182,7 @@ class Engine:
 
     async def _send(self, key: CallKey, request: Request) -> Attempt | None:
         role, spec = key.role, self._clients.specs[key.role]
-        budget = self.budget if is_metered(spec) else None
+        budget = self.budget if self._pace.max_cost is not None and is_metered(spec) else None
         reserved = await budget.reserve(role, request) if budget else 0.0
         if reserved is None:
             self.capped = True
@@ -172,7 +190,10 @@ class Engine:
         try:
             if self.stop:
                 await _until_cancelled()
-            return await self._generate(role, request, embedded=is_embedded(spec.name))
+            result = await self._generate(role, request, embedded=is_embedded(spec.name))
+            # The provider may finish a call that we gave up on, and bill for it.
+            billed = _timed_out(result) and is_metered(spec)
+            return replace(result, usage=self.budget.guess(role, request)) if billed else result
         finally:
             # Waiting calls wake only after this one's cost is recorded: nothing is awaited in between.
             if budget:
@@ -193,7 +214,8 @@ class Engine:
     async def _add_to_batch(self, key: CallKey, request: Request) -> None:
         if self.stop:
             await _until_cancelled()
-        if self.budget is None or self.budget.reserve_line(key.role, request):
+        if self._pace.max_cost is None or self.budget.reserve_line(key.role, request):
+            self.batched = True
             await self.batches_of(key.role).add(key, request)
         else:
             self.capped = True
@@ -206,10 +228,25 @@ class Engine:
     def _note_outcome(self, key: CallKey, result: Attempt) -> None:
         if isinstance(result, Failure) or (key.role == "judge" and result.outcome == "blocked"):
             self._given_up.add(key)
-        in_a_row = self._failures_in_a_row[key.role] + 1 if is_passing(result) else 0
+        rejected = isinstance(result, Failure) and result.kind == "rejected" and result.status is not None
+        in_a_row = self._failures_in_a_row[key.role] + 1 if rejected or is_passing(result) else 0
         self._failures_in_a_row[key.role] = in_a_row
-        if isinstance(result, Failure) and (result.kind == "fatal" or asks_too_long(result) or in_a_row >= HOPELESS):
+        if isinstance(result, Completion):
+            self._first_tasks.pop(key.role, None)
+            return
+        first = self._first_tasks.get(key.role, {})
+        if first.pop(key.reply.task, None) is not None and rejected:
+            first[key.reply.task] = True
+        if sum(first.values()) == FIRST_TASKS:
+            flag = "--" if key.role == "model" else f"--{key.role}-"
+            advice = f"Check --{key.role}, {flag}base-url and {flag}param."
+            result = Failure("fatal", f"It rejected every call so far. {advice} {result.message}")
+        if result.kind == "fatal" or asks_too_long(result) or in_a_row >= HOPELESS:
             self.failed(key.role, result)
+
+
+def _timed_out(result: Attempt) -> bool:
+    return isinstance(result, Failure) and result.kind == "timeout"
 
 
 def _as_reply(result: Attempt) -> Reply:

@@ -42,7 +42,7 @@ class Clients:
             async with asyncio.timeout(timeout):
                 return await model.generate(request)
         except TimeoutError:
-            return Failure("transient", f"No answer within {self._pace.timeout:g} s (--timeout).")
+            return Failure("timeout", f"No answer within {self._pace.timeout:g} s (--timeout).")
 
     def classifier(self) -> Classifier:
         self._classifier = self._classifier or embedded.EntailmentClassifier(self.specs["judge"])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import dollars
-from mindgauge.runs.engine.batches import BatchTrouble, open_roles
+from mindgauge.runs.engine.batches import BatchTrouble
 from mindgauge.runs.engine.budget import require_prices
 from mindgauge.runs.engine.calls import Engine, Stop
 from mindgauge.runs.engine.clients import Clients, has_batch_api
@@ -101,28 +101,27 @@ async def _passes(engine: Engine, job: Job, pace: Pace) -> None:
     try:
         while True:
             await _collect_batches(engine)
-            engine.capped = False
+            engine.capped = engine.batched = False
             engine.watch.done.clear()
             await work_through(job(engine), UNITS_PER_SLOT * pace.concurrency)
             for batches in engine.batches.values():
                 if engine.stop is None:
                     await batches.submit()
-            if engine.stop or not open_roles(engine.store):
+            if engine.stop or not engine.batched:
                 break
     except BatchTrouble as trouble:
         engine.failed(trouble.role, trouble.failure)
-    if engine.capped and engine.budget:
+    if engine.capped:
         spent, cap = dollars(engine.budget.spent), dollars(engine.budget.cap)
         engine.halt(Stop("cost", f"Stopped at {spent}: another call could pass the cap of {cap} on this run."))
 
 
 async def _collect_batches(engine: Engine) -> None:
-    for role in open_roles(engine.store):
+    for role in engine.batch_records.open_roles():
         engine.watch.status = f"waiting on the {role}'s batch"
         await engine.batches_of(role).collect()
     engine.watch.status = ""
-    if engine.budget:
-        engine.budget.release_lines()
+    engine.budget.release_lines()
 
 
 async def work_through(units: Iterable[Unit], at_once: int) -> None:

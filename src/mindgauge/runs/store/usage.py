@@ -6,10 +6,13 @@ from typing import Any
 from mindgauge.models.names import is_embedded, is_own_bot
 from mindgauge.models.types import ModelSpec
 from mindgauge.runs.store.manifest import Manifest
+from mindgauge.runs.store.rows import Role
 
 _TOKENS = ("input", "output", "cache_read", "cache_write", "reasoning")
 ANSWERED = "outcome IN ('answered', 'refused', 'truncated', 'empty')"
 """The attempts that a provider bills, whether or not it said how many tokens they took."""
+_ESTIMATED = "(outcome = 'timeout')"
+"""The attempts that a provider may have billed, and whose stored tokens and cost are our own estimate."""
 
 
 def is_metered(spec: ModelSpec) -> bool:
@@ -18,26 +21,43 @@ def is_metered(spec: ModelSpec) -> bool:
 
 
 def read_usage(db: sqlite3.Connection, manifest: Manifest) -> dict[str, Any]:
-    """For the model and the judge apart. `cost` is USD, and null where any part of it is unknown."""
+    """For the model and the judge apart. `cost` is USD, and null where any part of it is unknown.
+
+    `estimated_cost` is the part of it that stands for calls which timed out.
+    """
     judge = manifest.judges[-1].spec if manifest.judges else None
     roles = {"model": _role(db, "model", manifest.model), "judge": judge and _role(db, "judge", judge)}
     costs = [role["cost"] for role in roles.values() if role and role["counted"]]
     return {**roles, "cost": sum(costs) if costs and None not in costs else None}
 
 
+def spending(db: sqlite3.Connection) -> list[tuple[Role, float, float, int | None]]:
+    """For each role that this run paid for: the total, the most expensive call, and the longest output."""
+    return db.execute(
+        f"SELECT role, total(cost), max(cost), max(output) FILTER (WHERE NOT {_ESTIMATED}) FROM attempts "
+        "WHERE cost AND NOT inherited GROUP BY role"
+    ).fetchall()
+
+
+def roles_that_answered(db: sqlite3.Connection) -> set[Role]:
+    return {role for (role,) in db.execute(f"SELECT DISTINCT role FROM attempts WHERE {ANSWERED} AND NOT inherited")}
+
+
 def _role(db: sqlite3.Connection, role: str, spec: ModelSpec) -> dict[str, Any]:
-    calls, cost, unpriced, inherited, *tokens = db.execute(
+    calls, cost, unpriced, inherited, estimated, *tokens = db.execute(
         f"SELECT count(*), total(cost), total(cost ISNULL AND (input NOTNULL OR {ANSWERED})), total(inherited), "
-        f"{', '.join(f'total({name})' for name in _TOKENS)} FROM attempts WHERE role = ?",
+        f"total(cost * {_ESTIMATED}), {', '.join(f'total({name} * NOT {_ESTIMATED})' for name in _TOKENS)} "
+        "FROM attempts WHERE role = ?",
         (role,),
     ).fetchone()
-    served = db.execute("SELECT DISTINCT served_model FROM attempts WHERE role = ? AND served_model NOTNULL", (role,))
+    served = db.execute("SELECT DISTINCT served_model FROM attempts WHERE role = ? AND served_model > ''", (role,))
     counted = not is_own_bot(spec.name)
     return {
         "calls": calls,
         "inherited_calls": int(inherited),
         **{f"{name}_tokens": int(total) for name, total in zip(_TOKENS, tokens, strict=True)},
         "cost": round(cost, 9) if counted and not unpriced else None,
+        "estimated_cost": round(estimated, 9),
         "counted": counted,
         "served_models": sorted(name for (name,) in served),
     }

@@ -165,7 +165,8 @@ def check_same(db: sqlite3.Connection, folder: Path, manifest: Manifest, tasks: 
         changed.insert(0, f"tasks: {count:,} there, another set of {len(tasks):,} now (data, --where, --limit, --seed)")
     if not changed:
         return stored
-    kept = "SELECT 1 FROM replies WHERE gap ISNULL UNION SELECT 1 FROM batches UNION SELECT 1 FROM attempts WHERE input"
+    paid = "SELECT 1 FROM batches UNION SELECT 1 FROM attempts WHERE input AND outcome <> 'timeout'"
+    kept = f"SELECT 1 FROM replies WHERE gap ISNULL UNION {paid}"
     if db.execute(kept).fetchone() is None:
         return None
     advice = "Use another --out."
