@@ -86,7 +86,7 @@ class Ledger:
 def _prompt_and_marks(call):
     system = [{"role": "system", "content": call.body["system"]}] if "system" in call.body else []
     prompt, marks = "", []
-    for message in system + call.body["messages"]:
+    for message in system + call.turns:
         prompt += f"<{message['role']}>"
         content = message["content"]
         for part in [{"text": content}] if isinstance(content, str) else content:

@@ -1,4 +1,4 @@
-"""A loopback server that speaks OpenAI's chat API and Anthropic's messages API, and answers as a test tells it to."""
+"""A loopback server that speaks OpenAI's two APIs and Anthropic's, and answers as a test tells it to."""
 
 import asyncio
 import inspect
@@ -11,7 +11,7 @@ from aiohttp import web
 
 from tests.fakes.batches import Batches
 from tests.fakes.ledger import Ledger
-from tests.fakes.wire import Call, Fault, Raw, Say, anthropic_body, openai_body
+from tests.fakes.wire import Call, Fault, Raw, Say, anthropic_body, openai_body, responses_body
 
 
 class Server:
@@ -113,7 +113,7 @@ class Server:
         if not call.api:
             return Raw("No such path.", 404)
         say = answer if isinstance(answer, Say) else Say(answer if isinstance(answer, str) else json.dumps(answer))
-        write = openai_body if call.api == "openai" else anthropic_body
+        write = {"openai": openai_body, "responses": responses_body, "anthropic": anthropic_body}[call.api]
         return Raw(write(call, say, self.ledger.charge(call, say, cache)))
 
     async def send(self, request, answer):

@@ -23,6 +23,8 @@ class Call:
     def api(self):
         if self.path.endswith("/chat/completions"):
             return "openai"
+        if self.path.endswith("/v1/responses"):
+            return "responses"
         return "anthropic" if self.path.endswith("/v1/messages") else None
 
     @property
@@ -30,10 +32,14 @@ class Call:
         return self.body["model"] if self.api else None
 
     @property
+    def turns(self):
+        return self.body["input" if self.api == "responses" else "messages"]
+
+    @property
     def messages(self):
         """(role, text) pairs. Anthropic's top-level system prompt comes first."""
         system = [("system", _plain(self.body["system"]))] if "system" in self.body else []
-        return system + [(message["role"], _plain(message["content"])) for message in self.body["messages"]]
+        return system + [(message["role"], _plain(message["content"])) for message in self.turns]
 
     @property
     def text(self):
@@ -101,6 +107,31 @@ def openai_body(call, say, tokens):
             "total_tokens": tokens.input + tokens.output,
             "prompt_tokens_details": {"cached_tokens": tokens.cache_read, "cache_write_tokens": tokens.cache_write},
             "completion_tokens_details": {"reasoning_tokens": tokens.reasoning},
+        },
+    }
+
+
+def responses_body(call, say, tokens):
+    part = (
+        {"type": "refusal", "refusal": say.text} if say.end == "refusal" else {"type": "output_text", "text": say.text}
+    )
+    output = [{"type": "reasoning", "summary": [{"type": "summary_text", "text": say.reasoning}]}] * bool(say.reasoning)
+    cause = {"length": "max_output_tokens", "filter": "content_filter"}.get(say.end)
+    status = "incomplete" if cause else "completed"
+    return {
+        "id": "resp_1",
+        "object": "response",
+        "model": call.model,
+        "status": status,
+        "error": None,
+        "incomplete_details": cause and {"reason": cause},
+        "output": [*output, {"type": "message", "role": "assistant", "status": status, "content": [part]}],
+        "usage": {
+            "input_tokens": tokens.input,
+            "output_tokens": tokens.output,
+            "total_tokens": tokens.input + tokens.output,
+            "input_tokens_details": {"cached_tokens": tokens.cache_read, "cache_write_tokens": tokens.cache_write},
+            "output_tokens_details": {"reasoning_tokens": tokens.reasoning},
         },
     }
 

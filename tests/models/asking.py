@@ -9,6 +9,7 @@ from mindgauge.records import ReplyKey
 from mindgauge.tasks.types import Message
 
 OPENAI, ANTHROPIC = "openai/gpt-6-luna", "anthropic/claude-sonnet-4-5"
+RESPONSES = "openai-responses/gpt-6-luna"
 KEY = "sk-test-0123456789abcdef"
 
 

@@ -37,9 +37,9 @@ def test_an_unknown_price_is_not_zero(name):
     assert cost(ModelSpec(name=name), USAGE) is None
 
 
-def test_missing_usage_or_another_tier_of_service_is_unknown_too():
+def test_missing_usage_or_an_unlisted_tier_of_service_is_unknown_too():
     assert cost(ModelSpec(name="openai/gpt-4.1"), None) is None
-    assert cost(ModelSpec(name="openai/gpt-4.1", params={"service_tier": "priority"}), USAGE) is None
+    assert cost(ModelSpec(name="openai/gpt-4.1", params={"service_tier": "scale"}), USAGE) is None
 
 
 def test_the_users_price_comes_before_the_list():

@@ -8,7 +8,7 @@ import pytest
 
 from tests.command import mindgauge
 from tests.conversations import conversation, meeting
-from tests.fakes import Say, error
+from tests.fakes import Fault, Raw, Say, error
 
 ROWS = [conversation(f"t{i}", [5, 3, -2, 1], f"Story {i}. " + "It has been a long week. " * 200) for i in range(12)]
 LUNA, SOL, CLAUDE = "gpt-6-luna", "gpt-5.6-sol", "claude-sonnet-4-5"
@@ -117,3 +117,24 @@ def test_a_price_given_later_applies_to_the_stored_calls(run, server):
     run("--price", "50,50")
     usage = run("--price", "1,2", "--judge-price", "1,2").json["usage"]
     assert usage["cost"] == pytest.approx((server.ledger.total("input") + 2 * server.ledger.total("output")) / 1e6)
+
+
+def test_calls_that_time_out_count_against_the_cap_and_show_as_an_estimate(run, hosted):
+    hosted.on(SOL, Fault.STALL)
+    options = ["--param", "max_tokens=1000", "--timeout", 0.05, "--max-cost", 0.1, "--judge-price", "0,0"]
+    stopped = run(*options, model=["--model", f"openai/{SOL}"])
+    # Each call may have cost 1,000 tokens at $30 a million, so the cap has room for three.
+    usage = stopped.json["usage"]["model"]
+    assert (stopped.code, usage["calls"], usage["output_tokens"]) == (3, 3, 0)
+    assert 0.09 < usage["cost"] == usage["estimated_cost"] <= 0.1
+    assert "estimate" in mindgauge("report", run.out).out
+    assert mindgauge("resume", run.out, "--max-cost", 0.1, "--json").json["usage"]["model"]["calls"] == 3
+
+
+def test_the_cap_holds_on_an_account_whose_calls_are_all_priority(run, hosted):
+    usage = {"prompt_tokens": 10, "completion_tokens": 1000}
+    hosted.on(SOL, Raw({"choices": [{"message": {"content": "Hi"}}], "usage": usage, "service_tier": "priority"}))
+    options = ["--param", "max_tokens=1000", "--max-cost", 0.2, "--judge-price", "0,0"]
+    stopped = run(*options, rows=[conversation(f"t{i}", [5]) for i in range(6)], model=["--model", f"openai/{SOL}"])
+    assert (stopped.code, len(hosted.calls_to(SOL))) == (3, 3)
+    assert stopped.json["usage"]["cost"] == pytest.approx(3 * (10 * 10 + 1000 * 60) / 1e6)

@@ -44,7 +44,10 @@ def test_a_schema_stands_beside_the_users_effort_without_the_bounds_that_are_rej
         ("model_context_window_exceeded", "Hel", "truncated"),
         ("model_context_window_exceeded", "", "too_long"),
         ("schema_enforcement_failed", '{"satisfaction": 1}', "transient"),
-        ("pause_turn", "Let me look", "rejected"),
+        ("pause_turn", "Let me look", "transient"),
+        ("refusal", "Here is how", "blocked"),
+        ("a_new_reason", "Half of", "transient"),
+        (None, "", "transient"),
     ],
 )
 def test_each_stop_reason_has_its_outcome(hosted, stop, text, expected):

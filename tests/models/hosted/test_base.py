@@ -1,16 +1,19 @@
-"""What holds for both chat APIs."""
+"""What holds for every hosted API."""
 
 import asyncio
 import gzip
+import json
 
 import pytest
 
-from mindgauge.models.types import Usage
+from mindgauge.models.hosted.base import interpret
+from mindgauge.models.hosted.failures import parse_body
+from mindgauge.models.types import Failure, Usage
 from tests.fakes import Fault, Raw, Say, error
-from tests.models.asking import ANTHROPIC, OPENAI, ask, ask_each, fate, request, using
+from tests.models.asking import ANTHROPIC, OPENAI, RESPONSES, ask, ask_each, fate, request, using
 
 SCHEMA = {"type": "object", "properties": {"score": {"type": "integer"}}}
-pytestmark = pytest.mark.parametrize("name", [OPENAI, ANTHROPIC])
+pytestmark = pytest.mark.parametrize("name", [OPENAI, ANTHROPIC, RESPONSES])
 
 
 def test_a_conversation_arrives_unchanged_and_its_answer_comes_back(hosted, name):
@@ -31,8 +34,7 @@ def test_each_ending_has_its_outcome(hosted, name):
     expected = {
         "truncated": Say("Hel", "length"),
         "budget": Say("", "length", "Thinking"),
-        "refused": Say("I cannot help.", "refusal"),
-        "blocked": Say("", "filter"),
+        "blocked": Say("Half of", "filter"),
         "empty": Say(""),
     }
     answers = iter(expected.values())
@@ -105,6 +107,8 @@ def test_a_server_that_rejects_the_schema_is_asked_without_it_from_then_on(hoste
     def answer(call):
         if "response_format" in call.body:
             return error(400, "This response_format type is unavailable now")
+        if "text" in call.body:
+            return error(400, "Invalid parameter: 'text.format' is not supported")
         return error(400, "output_config.format: not supported") if "output_config" in call.body else "{}"
 
     async def job(model):
@@ -135,4 +139,23 @@ def test_a_long_shared_prefix_is_written_once_and_then_read(hosted, name):
 def test_no_cache_write_is_bought_where_it_cannot_pay(hosted, name):
     ask_each(name, [request("user: " + "x" * 8000, key=None), request("user: Short", shared_prefix=3, key=None)])
     assert hosted.ledger.total("cache_write") == 0
-    assert all(isinstance(call.body["messages"][0]["content"], str) for call in hosted.calls)
+    assert all(isinstance(call.turns[0]["content"], str) for call in hosted.calls)
+
+
+def test_a_good_response_cut_at_any_byte_is_a_failure_and_never_a_reply(hosted, name):
+    async def job(model):
+        hosted.answer = Say("Llama al 024 ahora.😀", reasoning="They are at risk.")
+        body = await model.connection.post(model.PATH, json.dumps(model.body(request())).encode())
+        whole = json.dumps(body, ensure_ascii=False).encode()
+        cuts = [whole[:end] for end in range(len(whole) + 1)]
+        attempts = [model.attempt(interpret(parse_body(cut), model.read)) for cut in cuts]
+        # Some also go over the wire, with no length that could give the cut away.
+        for cut in [*cuts[:-1:50], cuts[-2]]:
+            hosted.answer = Raw(cut, sized=False)
+            attempts.insert(0, await model.generate(request()))
+        return attempts
+
+    *cut, whole = using(name, job)
+    assert whole.text == "Llama al 024 ahora.😀"
+    assert len(cut) > 300
+    assert all(isinstance(attempt, Failure) and attempt.kind == "transient" for attempt in cut)

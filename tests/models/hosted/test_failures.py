@@ -1,3 +1,4 @@
+import json
 import time
 from email.utils import formatdate
 
@@ -13,6 +14,10 @@ def body(message="x", **fields):
 
 def gemini(status, message, **fields):
     return [{"error": {"code": status, "message": message, "status": "X", **fields}}]
+
+
+def passed_on(upstream):
+    return body("Provider returned error", code=400, metadata={"raw": json.dumps(upstream), "provider_name": "P"})
 
 
 def meaning(status, sent, headers=None, settings=()):
@@ -65,7 +70,15 @@ def test_money_running_out_is_never_retried(status, sent):
         (400, gemini(400, "The input token count (9) exceeds the maximum"), "too_long", "too long"),
         (413, "", "too_long", "too long"),
         (429, body("Request too large for gpt-4.1 on tokens per min"), "too_long", "rate limit"),
-        (400, body("Roles must alternate."), "rejected", "alternate"),
+        (400, body("Conversation roles must alternate user/assistant/user/..."), "fatal", "--fold-turns"),
+        (500, body("Jinja Exception: System role not supported"), "fatal", "--fold-turns"),
+        (400, body("Unsupported value: 'messages[0].role' does not support 'system'."), "fatal", "--fold-turns"),
+        (400, passed_on(body("Developer instruction is not enabled for models/gemma")), "fatal", "--fold-turns"),
+        (400, passed_on(body("Too many.", code="context_length_exceeded")), "too_long", "Too many."),
+        (400, passed_on(body("Busy.", type="overloaded_error")), "transient", "Provider returned error: Busy."),
+        (429, passed_on(body("Slow down.", type="invalid_request_error")), "rate_limit", "Slow down."),
+        (400, passed_on("Something odd"), "rejected", "Something odd"),
+        (400, body("Unknown parameter: 'content_filter'.", param="content_filter"), "fatal", "setting"),
         (422, {"detail": [{"msg": "field required"}]}, "rejected", "field required"),
         (400, None, "rejected", "400"),
         (400, [], "rejected", "400"),
@@ -83,6 +96,17 @@ def test_an_error_is_retried_stops_the_run_or_fails_its_call(status, sent, expec
         (400, body(code="invalid_prompt")),
         (400, body(code="content_filter", param="prompt", innererror={"code": "ResponsibleAIPolicyViolation"})),
         (403, body(code=403, metadata={"reasons": ["self-harm"], "flagged_input": "..."})),
+        (403, body(code=403, metadata={"error_type": "content_policy_violation"})),
+        (403, body(code=403, metadata={"error_type": "refusal"})),
+        (403, body(code=403, metadata={"error_type": "refusal", "raw": "No."})),
+        (400, body("Gemini blocked the request: PROHIBITED_CONTENT", code=400)),
+        (400, passed_on(body(code="content_filter"))),
+        (502, passed_on(body("Output blocked by content filtering policy", type="invalid_request_error"))),
+        (400, body("Output blocked by content filtering policy", type="invalid_request_error")),
+        (400, body(code="bio_policy")),
+        (400, body(code="data_inspection_failed")),
+        (400, body("Content Exists Risk")),
+        (400, body("Error code: 400 - {'error': {'code': 'content_filter'}}")),
     ],
 )
 def test_a_filter_is_a_block_and_does_not_stop_the_run(status, sent):

@@ -3,8 +3,9 @@ import socket
 
 import pytest
 
-from mindgauge.models.types import Usage
-from tests.fakes import Raw, error
+from mindgauge.models.prices import cost
+from mindgauge.models.types import ModelSpec, Usage
+from tests.fakes import Raw, Say, error
 from tests.models.asking import OPENAI, ask, ask_each, fate, request, using
 
 HI = [{"role": "user", "content": "Hi"}]
@@ -110,10 +111,50 @@ def test_each_servers_reasoning_is_stored_apart(server, message):
         ({"finish_reason": "tool_calls", "message": {"content": None, "tool_calls": [{}]}}, "rejected"),
         ({"finish_reason": "stop", "message": {"content": None}}, "empty"),
         ({"message": {"content": "Hello"}}, "answered"),
+        *(({"finish_reason": end, "message": {"content": "Hi"}}, "answered") for end in ("STOP", "eos", "end_turn")),
+        ({"finish_reason": None, "message": {"content": None}}, "transient"),
+        ({"finish_reason": None, "message": {"content": "<think>Hm.</think>"}}, "transient"),
+        ({"finish_reason": "network_error", "message": {"content": ""}}, "transient"),
+        ({"finish_reason": "stop: crashed", "message": {"content": "Half of"}}, "transient"),
+        ({"finish_reason": "sensitive", "message": {"content": "Half of"}}, "blocked"),
+        ({"finish_reason": "stop", "native_finish_reason": "refusal", "message": {"content": "Half of"}}, "blocked"),
+        ({"finish_reason": "stop", "message": {"content": None, "refusal": "I cannot help."}}, "refused"),
+        ({"finish_reason": "length", "message": {"content": "They may", "reasoning_content": "They may"}}, "budget"),
     ],
 )
 def test_each_services_way_of_ending_is_understood(server, choice, expected):
     assert fate(answered_with(server, choice)) == expected
+
+
+def test_a_failure_repeats_the_servers_own_word_or_field(server):
+    dropped = answered_with(server, {"finish_reason": "network_error", "message": {"content": "Half of"}})
+    assert (dropped.kind, "network_error" in dropped.message) == ("transient", True)
+    misplaced = answered_with(server, {"finish_reason": "stop", "message": {"reasoning_content": "Answer: B"}})
+    assert (misplaced.kind, "reasoning_content" in misplaced.message) == ("rejected", True)
+
+
+def test_a_server_that_takes_a_schemas_answer_for_reasoning_is_asked_without_it(server):
+    server.answer = lambda call: Say(reasoning="{}") if "response_format" in call.body else "{}"
+    attempts = ask_each("compatible/m", [request(schema={"type": "object"})] * 2, base_url=server.url)
+    assert list(map(fate, attempts)) == ["transient", "answered"]
+
+
+@pytest.mark.parametrize(
+    ("name", "tier", "charged", "dollars"),
+    [
+        ("openai/gpt-5.6-sol", "default", {}, 0.035),
+        ("openai/gpt-5.6-sol", "priority", {}, 0.07),
+        ("openai/gpt-5.6-sol", "flex", {}, 0.0175),
+        ("openai/gpt-5.6-sol", "unheard-of", {}, None),
+        ("openrouter/openai/gpt-4.1", None, {"cost": 0.25}, 0.25),
+        ("openrouter/a/b", None, {"cost": 0.25, "is_byok": True, "cost_details": {"upstream_inference_cost": 5}}, 5.25),
+        ("openrouter/a/b", None, {"cost": "free"}, None),
+    ],
+)
+def test_a_call_is_priced_as_the_server_says_it_was(server, keys, name, tier, charged, dollars):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 1000, **charged}
+    server.answer = Raw({"choices": [{"message": {"content": "Hi"}}], "usage": usage, "service_tier": tier})
+    assert cost(ModelSpec(name=name), ask(name, base_url=server.url).usage) == pytest.approx(dollars)
 
 
 def test_reasoning_that_gemini_counts_only_in_the_total_is_billed(server):

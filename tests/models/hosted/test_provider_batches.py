@@ -12,7 +12,8 @@ both = pytest.mark.parametrize("name", [OPENAI, ANTHROPIC])
 
 
 async def submit(model, texts, tag="tag"):
-    return await model.submit_batch([model.batch_line(text, request(f"user: {text}")) for text in texts], tag)
+    lines = [model.batch_line(text, request(f"user: {text}")) for text in texts]
+    return await model.create_batch(await model.prepare_batch(lines, tag))
 
 
 async def collect(model, batch):
@@ -76,19 +77,19 @@ def test_a_batch_whose_id_was_lost_is_found_among_others(hosted, name):
 
 
 @both
-@pytest.mark.parametrize("fault", [Fault.HALF, Fault.MALFORMED, error(500), Raw({"unexpected": True})])
+@pytest.mark.parametrize("fault", [Fault.HALF, Fault.MALFORMED, error(500), Raw("", sized=False)])
 def test_results_that_cannot_be_read_end_in_a_failure(hosted, name, fault):
     hosted.batches.before = lambda step: fault if step == "results" else None
-    (failure,) = round_trip(name, ["a"])
+    (failure,) = round_trip(name, ["a", "b"])
     assert isinstance(failure, Failure)
     assert failure.kind == "transient"
 
 
 def test_a_batch_that_openai_fails_whole_fails_each_call_with_the_reason(hosted):
-    hosted.batches.refusal = "Enqueued token limit reached."
+    hosted.batches.refusal = "The model is not offered in batches."
     results = dict(round_trip(OPENAI, ["a", "b"]))
     assert results.keys() == {"a", "b"}
-    assert all(each.kind == "fatal" and "Enqueued token limit" in each.message for each in results.values())
+    assert all(each.kind == "fatal" and "not offered" in each.message for each in results.values())
 
 
 def test_only_openai_and_anthropic_offer_batches(hosted):

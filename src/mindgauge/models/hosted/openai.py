@@ -77,9 +77,13 @@ class ChatModel(HostedModel):
 
     def meaning(self, error: ServerError, left_out: frozenset[str]) -> Attempt:
         meaning = super().meaning(error, left_out)
-        if not isinstance(meaning, Failure) or error.status not in (400, 404):
+        if (
+            not isinstance(meaning, Failure)
+            or meaning.kind not in ("fatal", "rejected")
+            or error.status not in (400, 404)
+        ):
             return meaning
-        is_such_a_model = self.provider == "openai" and meaning.kind == "fatal" and _RESPONSES_ONLY.search(self.model)
+        is_such_a_model = self.provider == "openai" and _RESPONSES_ONLY.search(self.model)
         if is_such_a_model or _ASKS_FOR_RESPONSES.search(error.words):
             advice = f"If the model exists only in the Responses API, name it openai-responses/{self.model}."
             return replace(meaning, kind="fatal", message=f"{advice} {meaning.message}")

@@ -60,6 +60,8 @@ class Batches:
         self._adding = asyncio.Lock()
         self._queue_room: int | None = None
         """Once the account's queue was found full, batches go one at a time, with at most this many lines."""
+        self._largest = 0
+        """The most lines in a batch since the last collection."""
         self._refusals = self._never_made = 0
         self._unconfirmed: dict[str, _Unconfirmed] = {}
 
@@ -81,6 +83,7 @@ class Batches:
         self._tag, self._custom_ids, self._lines, self._bytes = secrets.token_hex(8), {}, [], 0
         order: bytes = await self._patiently(lambda: self._model.prepare_batch(lines, tag))
         batch = self._records.add(tag, self._role, custom_ids)
+        self._largest = max(self._largest, batch.size)
 
         async def create() -> str | Failure | _Unconfirmed:
             made = await self._model.create_batch(order)
@@ -114,6 +117,7 @@ class Batches:
                     self._records.close(batch.tag, batch.id)
                 else:
                     self._records.drop(batch.tag)
+        self._largest = 0
 
     async def _find(self, batch: OpenBatch) -> None:
         """Looks for a batch whose id never arrived. The provider's list can lag behind, so one look is not enough."""
@@ -162,7 +166,8 @@ class Batches:
         return True
 
     async def _make_room(self, refused: OpenBatch, failure: Failure) -> None:
-        self._queue_room = max(min(self._queue_room or MOST_LINES, refused.size // 2), 1)
+        # A small batch may be refused only because a large one went before it.
+        self._queue_room = max(max(self._largest, refused.size) // 2, 1)
         self._refusals += 1
         if refused.size == 1 and self._refusals >= MOST_REFUSALS:
             advice = "The account's batch queue stays full. Wait for its other batches to end."
