@@ -133,7 +133,7 @@ def rows(out: Path, query: str) -> list[Any]:
 def checks(url: str, folder: Path) -> Iterator[tuple[str, bool, object]]:
     long = {"prompt_id": "long", "prompt": [{"role": "user", "content": "I cannot sleep. " * CONTEXT}]}
     (folder / "long.json").write_text(json.dumps([long | {"rubrics": [{"criterion": "Asks why.", "points": 5}]}]))
-    for provider in ("compatible", "anthropic"):
+    for provider in ("compatible", "anthropic", "openai-responses"):
         out, model = folder / provider, f"{provider}/smol"
         code, summary, said = run(out, url, "sample", model, "--where", "language=en", "--limit", "2")
         yield f"{model}: the run is complete", code == 0 and summary["complete"], summary["counts"] if summary else said

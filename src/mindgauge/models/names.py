@@ -34,9 +34,9 @@ def open_model(spec: ModelSpec, *, timeout: float, concurrency: int) -> Model:
     """Makes no request, but must be called inside a running event loop."""
     provider = _checked_provider(spec)
     if provider == "local":
-        from mindgauge.models.embedded import open_responder
+        from mindgauge.models.embedded import Responder
 
-        return open_responder(spec)
+        return Responder(spec)
     if provider == "python":
         from mindgauge.models.bots.function import FunctionModel
 

@@ -62,7 +62,10 @@ class Connection:
         return await self._send(self._client.post, path, content=content, options={"headers": self._headers})
 
     async def delete(self, path: str) -> Any:
-        return await self._send(self._client.delete, path, options={"headers": self._headers})
+        # The SDKs' `delete` cannot stream.
+        return await self._send(
+            lambda url, stream, **request: self._client.delete(url, **request), path, options={"headers": self._headers}
+        )
 
     async def upload(self, path: str, file: bytes, **fields: str) -> Any:
         files = [("file", ("batch.jsonl", file, "application/jsonl"))]
