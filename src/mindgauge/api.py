@@ -62,6 +62,7 @@ async def run_async(
     system: str | Path | None = None,
     samples: int | None = None,
     history: str = "given",
+    fold_turns: bool = False,
     label: str | None = None,
     group: str | None = None,
     rubric: PathLike | None = None,

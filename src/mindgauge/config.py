@@ -70,6 +70,7 @@ class RunConfig(Config):
     param: Params = None
     price: Price = None
     history: str = "given"
+    fold_turns: bool = False
     system: str | Path | None = None
     samples: int | None = None
 
@@ -82,6 +83,7 @@ class RunConfig(Config):
             param=self.param,
             price=self.price,
             history=self.history,
+            fold_turns=self.fold_turns,
         )
         benchmark = load_benchmark(self.benchmark, self, progress=current_watch().downloading)
         model_fingerprint, plan = fingerprint(model), self._plan(benchmark, model)

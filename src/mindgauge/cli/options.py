@@ -1,11 +1,14 @@
 """Options that several commands share."""
 
+import sys
 from collections.abc import Callable
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, CallbackParam, Option
+
+from mindgauge.cli.output import tell
 
 Command = Callable[..., None]
 
@@ -15,7 +18,20 @@ Out = Annotated[Path | None, Option("--out", metavar="DIR", help="The run folder
 Label = Annotated[str | None, Option(metavar="TEXT", help="The version under test, such as a commit.")]
 Group = Annotated[str | None, Option(metavar="TEXT", help="A tag by which compare groups runs.")]
 
-Model = Annotated[str, Option("--model", metavar="M", help="Such as openai/gpt-6-luna, http/bot.toml or local.")]
+
+def _warn_if_repeated(option: CallbackParam, value: str | None) -> str | None:
+    flag = option.opts[0]
+    if sum(word.partition("=")[0] == flag for word in sys.argv) > 1:
+        tell(f"Warning: {flag} was given more than once, and only the last is used: {value}.")
+    return value
+
+
+Model = Annotated[
+    str,
+    Option(
+        "--model", metavar="M", help="Such as openai/gpt-6-luna, http/bot.toml or local.", callback=_warn_if_repeated
+    ),
+]
 BaseUrl = Annotated[str | None, Option("--base-url", metavar="U", help="The model's address.")]
 ApiKeyEnv = Annotated[
     str | None, Option("--api-key-env", metavar="NAME", help="The environment variable that holds the model's key.")
@@ -39,7 +55,13 @@ Limit = Annotated[int | None, Option("--limit", metavar="N", help="A seeded, str
 Seed = Annotated[int, Option("--seed", metavar="N", help="Seeds the sample.")]
 
 Judge = Annotated[
-    str | None, Option("--judge", metavar="J", help="A model name, or `published` for the benchmark's own judge.")
+    str | None,
+    Option(
+        "--judge",
+        metavar="J",
+        help="A model name, or `published` for the benchmark's own judge.",
+        callback=_warn_if_repeated,
+    ),
 ]
 
 Html = Annotated[Path | None, Option("--html", metavar="FILE", help="Write a page that works offline.")]

@@ -19,6 +19,9 @@ def _own(
     ] = None,
     label: o.Label = None,
     group: o.Group = None,
+    fold_turns: Annotated[
+        bool, Option("--fold-turns", help="Put the system message into the first user turn, and make turns alternate.")
+    ] = False,
     out: o.Out = None,
 ) -> None: ...
 

@@ -34,6 +34,11 @@ def deviations(run: StoredRun) -> list[str]:
         found.append("history: the user's turns were replayed, and the bot wrote the turns between them")
     if manifest.model.history == "replay" and (silent := _silent_earlier_turns(run)):
         found.append(f"history: the bot gave no answer to {counted(silent, 'earlier turn')}")
+    if manifest.model.fold_turns:
+        found.append("turns: system messages were sent as the user's, and neighbouring turns of one side were joined")
+    for role, expected in (("model", 1), ("judge", len(manifest.judges))):
+        if run.usage[role] and len(served := run.usage[role]["served_models"]) > expected:
+            found.append(f"served {role}: it changed during the run ({', '.join(served)})")
     return [*found, *run.call_deviations]
 
 

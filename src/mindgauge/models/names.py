@@ -108,6 +108,6 @@ def _checked_provider(spec: ModelSpec) -> str:
         raise MindgaugeError(f"--history replay is for python/ and http/ bots, not for {spec.name}.")
     if provider not in SERVICES and (spec.base_url or spec.api_key_env):
         raise MindgaugeError(f"{spec.name} takes no address or key, so leave out --base-url and --api-key-env.")
-    if provider == "file" and spec.params:
+    if provider == "file" and (spec.params or spec.fold_turns):
         raise MindgaugeError(f"{spec.name} takes no settings: its replies are already made.")
     return provider

@@ -26,6 +26,7 @@ def model_spec(
     param: Params = None,
     price: Price = None,
     history: str = "given",
+    fold_turns: bool = False,
     flag: str = "--",
 ) -> ModelSpec:
     """`flag` starts the options' names in messages: `--` or `--judge-`."""
@@ -43,6 +44,7 @@ def model_spec(
         params=read_params(param, flag),
         price=_price(price, flag),
         history="replay" if history == "replay" else "given",
+        fold_turns=bool(fold_turns),
     )
 
 

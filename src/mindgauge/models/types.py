@@ -22,6 +22,8 @@ class ModelSpec:
     price: tuple[float, float] | None = None
     """USD for a million tokens, in and out."""
     history: Literal["given", "replay"] = "given"
+    fold_turns: bool = False
+    """For a model that takes no system message, or needs turns to alternate."""
     function: Callable[..., Any] | None = field(default=None, compare=False)
     """The function behind a `python/` name, where a program passed it directly."""
 

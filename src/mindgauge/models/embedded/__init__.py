@@ -79,6 +79,3 @@ class EntailmentClassifier(Batcher["PairScorer"]):
     async def entailment(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         self.served_model = (await self.worker()).checkpoint.title
         return list(await asyncio.gather(*map(self.submit, pairs)))
-
-
-open_responder = Responder

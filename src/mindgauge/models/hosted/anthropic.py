@@ -114,13 +114,13 @@ def _size(batch: Any) -> int:
 
 
 def read_batch_line(line: Mapping[str, Any]) -> Attempt | ServerError:
-    match result := line.get("result"):
+    match line.get("result"):
         case {"type": "succeeded", "message": message}:
             return interpret(message, AnthropicModel.read)
         case {"type": "errored", "error": error}:
             return ServerError.inside(error)
-        case {"type": "expired" | "canceled"}:
-            return Failure("transient", f"The batch ended before this call was made ({result['type']}).")
+        case {"type": "expired" | "canceled" as fate}:
+            return Failure("transient", f"The batch ended before this call was made ({fate}).")
     return malformed(line)
 
 

@@ -101,6 +101,8 @@ def spend_line(spent: Mapping[str, Any]) -> str:
     for role in ("model", "judge"):
         if usage := spent[role]:
             cost = "cost unknown" if usage["cost"] is None else dollars(usage["cost"])
+            if estimated := usage["estimated_cost"]:
+                cost += f", of which {dollars(estimated)} is an estimate for calls that timed out"
             tokens = f"; {usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out" * bool(
                 usage["input_tokens"]
             )

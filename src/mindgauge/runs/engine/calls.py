@@ -216,7 +216,7 @@ class Engine:
             await _until_cancelled()
         if self._pace.max_cost is None or self.budget.reserve_line(key.role, request):
             self.batched = True
-            await self.batches_of(key.role).add(key, request)
+            await self.batches_of(key.role).add(key, self._clients.as_sent(key.role, request))
         else:
             self.capped = True
 

@@ -1,11 +1,14 @@
 """The model and the judge of a run, each opened when first needed."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 from mindgauge.models import embedded
 from mindgauge.models.names import is_embedded, open_model, provider_of
 from mindgauge.models.types import Attempt, Classifier, Failure, Model, ModelSpec, Request
+from mindgauge.records import Message
 from mindgauge.runs.engine.pace import Pace
 from mindgauge.runs.store.rows import Role
 
@@ -40,9 +43,12 @@ class Clients:
         model, timeout = self.model(role), None if is_embedded(self.specs[role].name) else self._pace.timeout
         try:
             async with asyncio.timeout(timeout):
-                return await model.generate(request)
+                return await model.generate(self.as_sent(role, request))
         except TimeoutError:
             return Failure("timeout", f"No answer within {self._pace.timeout:g} s (--timeout).")
+
+    def as_sent(self, role: Role, request: Request) -> Request:
+        return replace(request, messages=_folded(request.messages)) if self.specs[role].fold_turns else request
 
     def classifier(self) -> Classifier:
         self._classifier = self._classifier or embedded.EntailmentClassifier(self.specs["judge"])
@@ -55,3 +61,11 @@ class Clients:
         for client in (*self._models.values(), self._classifier):
             if client is not None:
                 await client.aclose()
+
+
+def _folded(messages: Sequence[Message]) -> tuple[Message, ...]:
+    """System messages become the user's, and neighbouring messages of one side become one."""
+    return tuple(
+        Message("assistant" if is_assistant else "user", "\n\n".join(message.content for message in same))
+        for is_assistant, same in groupby(messages, key=lambda message: message.role == "assistant")
+    )

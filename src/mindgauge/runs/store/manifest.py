@@ -76,6 +76,7 @@ class Manifest:
             "rubric": self.rubric and digest(repr(self.rubric.criteria))[:12],
             "samples": self.samples,
             "history": self.model.history,
+            "--fold-turns": self.model.fold_turns,
             "exam prompts": digest(json.dumps(dict(self.prompts), sort_keys=True))[:12],
             **(self.judge.identity() if self.judge else {"judge": None}),
             "judge of the gaps": [judge.identity() for judge in self.gap_judges],
