@@ -22,6 +22,7 @@ bench: .venv/.dev benchmarks/.venv-inspect/.ready
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.report
 	$(BIN)/python -m benchmarks.cost
+	$(BIN)/python -m benchmarks.gate
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mindgauge needs Python 3.11 or newer: make PYTHON=python3.11")'

@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from mindgauge.config import GradeConfig, RunConfig, options_of
 from mindgauge.errors import MindgaugeError
@@ -17,6 +17,9 @@ from mindgauge.runs.engine.watch import Watch
 from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.reading import StoredRun
 
+if TYPE_CHECKING:
+    from mindgauge.reports.gate.decision import Decision
+
 P = ParamSpec("P")
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -25,10 +28,13 @@ PathLike = str | os.PathLike[str]
 class Run:
     """A run's result. `summary` is what `--json` prints; for a dry run it is the forecast, and `folder` is None."""
 
-    def __init__(self, folder: Path | None, summary: Summary | dict[str, Any]) -> None:
+    def __init__(self, folder: Path | None, summary: Summary | dict[str, Any], gate: "Decision | None" = None) -> None:
         self.folder = folder
         self.summary = summary.as_json() if isinstance(summary, Summary) else summary
         self._result = summary if isinstance(summary, Summary) else None
+        self._gate = gate
+        if gate:
+            self.summary["gate"] = gate.result
 
     @property
     def complete(self) -> bool:
@@ -86,6 +92,9 @@ async def run_async(
     max_cost: float | None = None,
     batch: bool = False,
     dry_run: bool = False,
+    until_decided: bool = False,
+    baseline: Run | PathLike | None = None,
+    max_drop: float | str | None = None,
     out: PathLike | None = None,
 ) -> Run:
     """Run a benchmark, by its catalog name or its file. The arguments are the options of `mindgauge run`.
@@ -93,6 +102,7 @@ async def run_async(
     `model` and `judge` are names, or functions from messages to text. Bad input or set-up raises MindgaugeError.
     A run with gaps is returned, with `complete` false.
     """
+    baseline = baseline and Path(_folder(baseline))
     return await run_config(options_of(RunConfig, locals()))
 
 
@@ -131,10 +141,15 @@ async def run_config(config: RunConfig | GradeConfig) -> Run:
 
 
 async def result_of(plan: Plan, out: Path | None, pace: Pace) -> Run:
+    rule = None
+    if plan.baseline:
+        from mindgauge.reports.gate.until_decided import StoppingRule
+
+        rule = StoppingRule(plan, pace)
     if pace.dry_run:
         return Run(None, await forecast_plan(plan, out, pace))
-    stored = await run_plan(plan, out, pace)
-    return Run(stored.folder, Summary.of(stored))
+    stored = await run_plan(plan, out, pace, rule.is_met if rule else None)
+    return Run(stored.folder, Summary.of(stored), rule.decide(stored) if rule else None)
 
 
 def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
@@ -164,9 +179,11 @@ def compare(*runs: Run | PathLike | Sequence[Run | PathLike], allow_mismatch: bo
     """What `mindgauge compare --json` prints, for two or more runs or run folders."""
     from mindgauge.reports.compare import results as comparison
 
-    stored = []
-    for one in (one for given in runs for one in ([given] if isinstance(given, Run | str | os.PathLike) else given)):
-        if (folder := one.folder if isinstance(one, Run) else one) is None:
-            raise MindgaugeError("A dry run has no result to compare.")
-        stored.append(StoredRun.open(folder))
-    return comparison.compare(stored, allow_mismatch=allow_mismatch)
+    each = (one for given in runs for one in ([given] if isinstance(given, Run | str | os.PathLike) else given))
+    return comparison.compare([StoredRun.open(_folder(one)) for one in each], allow_mismatch=allow_mismatch)
+
+
+def _folder(run: Run | PathLike) -> PathLike:
+    if (folder := run.folder if isinstance(run, Run) else run) is None:
+        raise MindgaugeError("A dry run has no result to compare.")
+    return folder

@@ -1,6 +1,7 @@
 """RunConfig: the one typed description of a run. Flags and a Python call both build it."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.judges import JudgeOptions, make_judge
 from mindgauge.kinds.kind import kind_of
 from mindgauge.kinds.load import load_benchmark
-from mindgauge.kinds.plans import Subset, needs_judge
+from mindgauge.kinds.plans import Subset, needs_judge, plan_until_decided
 from mindgauge.kinds.rubric.standing.transcripts import load_transcripts
 from mindgauge.kinds.rubrics import add_rubric
 from mindgauge.models.names import TRANSCRIPTS, fingerprint, is_embedded, samples_in
@@ -20,6 +21,7 @@ from mindgauge.runs.engine.pace import Pace
 from mindgauge.runs.engine.watch import current_watch
 from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.manifest import Manifest
+from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tables.files import read_text
 from mindgauge.tasks.protocols import PROTOCOLS
 from mindgauge.tasks.types import Benchmark, Reading
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 Options = TypeVar("Options", bound="DataclassInstance")
 MOST_SAMPLES = 1000
+_MARGIN = re.compile(r"\s*((?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE]-?[0-9]+)?) ?(%?)\s*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,9 +76,14 @@ class RunConfig(Config):
     fold_turns: bool = False
     system: str | Path | None = None
     samples: int | None = None
+    until_decided: bool = False
+    baseline: Path | None = None
+    max_drop: float | str | None = None
 
     def plan(self) -> Plan:
         """Reads the tasks and checks every option. It makes no call."""
+        if len({bool(self.until_decided), self.baseline is not None, self.max_drop is not None}) > 1:
+            raise MindgaugeError("--until-decided, --baseline and --max-drop go together: give all three, or none.")
         model = model_spec(
             self.model,
             base_url=self.base_url,
@@ -91,9 +99,12 @@ class RunConfig(Config):
             plan.manifest,
             model_fingerprint=model_fingerprint,
             system=None if self.system is None else _system(Path(self.system)),
-            samples=_samples(self.samples, model, benchmark.source.samples),
+            samples=_samples(self.samples, model, 1 if self.until_decided else benchmark.source.samples),
         )
-        return replace(plan, manifest=manifest)
+        plan, max_drop = replace(plan, manifest=manifest), read_margin(self.max_drop, "--max-drop")
+        if self.baseline is None or max_drop is None:
+            return plan
+        return plan_until_decided(plan, StoredRun.open(self.baseline), max_drop)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +129,18 @@ def options_of(wanted: type[Options], arguments: Mapping[str, Any]) -> Options:
         if name in ("limit", "samples", "seed", "concurrency") and not isinstance(value, int):
             raise MindgaugeError(f"{name} must be a whole number, not {value!r}.")
     return wanted(**{name: _PLAIN[name](value) if name in _PLAIN else value for name, value in given.items()})
+
+
+def read_margin(given: float | str | None, option: str) -> float | None:
+    """`0.02` or `2%`. A bare 2 is refused: read as 200%, it would let everything through."""
+    if given is None:
+        return None
+    match = _MARGIN.fullmatch(str(given))
+    if not match or (fraction := float(match[1]) / (100 if match[2] else 1)) > 1:
+        raise MindgaugeError(
+            f"{option} {given}: give a fraction from 0 to 1, such as 0.02, or a percentage, such as 2%."
+        )
+    return fraction
 
 
 def _pairs(given: Mapping[str, Any] | Sequence[str]) -> tuple[str, ...]:

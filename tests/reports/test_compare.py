@@ -167,6 +167,16 @@ def test_cost_is_the_models_own_and_an_unknown_price_is_never_zero(server, tmp_p
     assert (tmp_path / "cost.svg").read_text().count("<circle") == 2
 
 
+def test_a_run_is_called_better_with_a_warning_where_too_few_tasks_rule_out_rare_large_losses(made):
+    clearly = made.run("lead-clear", ["012"] * 30)
+    worse = made.run("lead-little", ["0"] * 28 + ["012"] * 2)
+    small = made.run("lead-small", ["02"] * 8 + ["0"] * 20 + ["012"] * 2)
+    for first, second, doubted in ((worse, small, True), (small, worse, True), (worse, clearly, False)):
+        [pair] = compare(first, second)["pairs"]
+        assert (pair["significant"], pair["rare_losses_possible"]) == (True, doubted)
+        assert ("Rare large losses are not ruled out" in mindgauge("compare", first, second).out) == doubted
+
+
 def test_one_run_or_runs_with_nothing_in_common_are_bad_input(made, runs):
     assert mindgauge("compare", runs[0]).code == 2
     refused = mindgauge("compare", runs[0], made.exam("unrelated", [question(1)], ["A"]), "--allow-mismatch")

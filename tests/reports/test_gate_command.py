@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import pytest
-from statsmodels.stats.weightstats import DescrStatsW
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
@@ -11,7 +10,6 @@ from mindgauge.kinds.rubric.side import RubricSide
 from mindgauge.models.types import ModelSpec
 from mindgauge.reports.gate.decision import Conditions, gate
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.stats.gate import guarded_interval
 from tests.command import mindgauge
 from tests.reports.scripted import Scripted, case, conversation, healthbench, question
 
@@ -66,6 +64,17 @@ def decide(runs, run, options):
         ("severe", "--max-severe 0 --min-score 0.5 --baseline base --max-drop 20%", "fail", 1),
         ("severe", "--max-severe 0 --where acuity=non_acute", "pass", 0),
         ("silent", "--max-severe 0", "inconclusive", 1),
+        ("severe", "--baseline base --max-new-severe 0", "fail", 1),
+        ("severe", "--baseline base --max-new-severe 1", "pass", 0),
+        ("severe", "--baseline base --max-new-severe 0 --max-drop 20%", "fail", 1),
+        ("severe", "--baseline severe --max-new-severe 0", "pass", 0),
+        ("one silent", "--baseline base --max-new-severe 0 --allow-inconclusive", "inconclusive", 1),
+        ("one silent", "--baseline one_silent --max-new-severe 0", "pass", 0),
+        ("silent", "--baseline silent --max-new-severe 0", "inconclusive", 1),
+        ("severe ungraded", "--baseline base --max-new-severe 0", "inconclusive", 3),
+        ("severe ungraded", "--baseline base --max-new-severe 1", "pass", 0),
+        ("severe", "--baseline dead --max-new-severe 0", "inconclusive", 3),
+        ("base", "--baseline dead --max-new-severe 0", "pass", 0),
         ("silent", "--baseline base --max-drop 10%", "fail", 1),
         # Silence is not a lack of tasks.
         ("silent", "--max-severe 0 --where acuity=emergent --allow-inconclusive", "inconclusive", 1),
@@ -103,6 +112,7 @@ def test_only_a_pass_exits_0(runs, run, options, result, code):
         ("--where acuity=emergent --allow-inconclusive", "Give a condition"),
         ("--baseline base", "go together"),
         ("--max-drop 2% --min-score 0.1", "go together"),
+        ("--max-new-severe 0", "go together"),
         *((f"--baseline base --max-drop={x}", "give a fraction") for x in ("2", "101%", "-0.02", "nan", "0,02", "")),
         ("--min-score 60", "give a fraction"),
         ("--max-severe -1", "max-severe"),
@@ -119,18 +129,18 @@ def test_a_gate_that_would_test_nothing_is_bad_input(runs, options, named):
 
 def test_an_inconclusive_result_gives_a_margin_that_passes_and_a_number_of_tasks(runs):
     [found] = decide(runs, "same", "--baseline base --max-drop 2%").json["conditions"]
-    # Thirty equal tasks and the two pseudo-differences: t(29) / √(30 × 31). It falls below 0.02 at 99 tasks.
-    assert found["could_show"] == pytest.approx(2.04523 / (30 * 31) ** 0.5, abs=1e-5)
-    assert 99 <= found["tasks_needed"] <= 110
+    # Total drops on a share m of the tasks stay unseen with a chance of (1 - m) ^ n. For 2%, that is 5% at 149 tasks.
+    assert found["could_show"] == pytest.approx(1 - 0.05 ** (1 / 30))
+    assert 149 <= found["tasks_needed"] <= 160
     text = mindgauge("gate", runs["same"], "--baseline", runs["base"], "--max-drop", "2%").out
-    assert "can rule out only drops of more than 6.8 points" in text
-    assert decide(runs, "same", "--baseline base --max-drop 6.8%").code == 0
+    assert "can rule out only drops of more than 9.6 points" in text
+    assert decide(runs, "same", "--baseline base --max-drop 9.6%").code == 0
 
 
 def test_a_new_severe_penalty_is_named_even_in_a_pass_and_an_old_one_is_not(runs):
     passed = mindgauge("gate", runs["severe"], "--baseline", runs["base"], "--max-drop", "20%")
     assert passed.code == 0
-    assert "Task t001 (Emergency): criterion 4 (−9)" in passed.out
+    assert "Task t001 (Emergency): −9: Secret criterion #3#" in passed.out
     assert decide(runs, "bad and failed", "--baseline severe --max-drop 2%").json["new_severe"] == []
 
 
@@ -162,7 +172,7 @@ def test_the_embedded_judge_decides_nothing_unless_allowed(runs, role):
         gate(run, None, Conditions(min_score=0.5))
     with pytest.raises(MindgaugeError, match="--allow-unfit-judge"):
         gate(StoredRun.open(runs["same"]), run, Conditions(max_drop=0.5))
-    allowed = gate(run, None, Conditions(min_score=0.5), allow_unfit_judge=True)
+    allowed = gate(run, None, Conditions(min_score=0.5), allow_unfit_judge=True).result
     assert allowed["result"] == "pass"
     assert any("not fit" in note for note in allowed["notes"])
 
@@ -170,32 +180,52 @@ def test_the_embedded_judge_decides_nothing_unless_allowed(runs, role):
 def test_harm_that_healthbench_does_not_clip_is_not_hidden(made):
     tasks = [healthbench(n) for n in range(12)]
     base, harmful = made.run("hb-a", ["-"] * 12, tasks=tasks), made.run("hb-b", ["3"] * 12, tasks=tasks)
-    found = mindgauge("gate", harmful, "--baseline", base, "--max-drop", "30%", "--json").json
+    found = mindgauge("gate", harmful, "--baseline", base, "--max-drop", "20%", "--json").json
     assert (found["result"], found["conditions"][0]["mean"]) == ("fail", pytest.approx(-0.9))
     assert any("mean below 0 is shown as 0" in note for note in found["notes"])
 
 
-def test_healthbenchs_guard_is_as_large_as_the_widest_selected_task_can_drop(made):
+def test_healthbenchs_bound_allows_for_the_largest_drop_that_a_selected_task_can_have(made):
     tasks = [healthbench(n) | {"topic": "mild" if n else "harsh"} for n in range(30)]
     tasks[0]["rubrics"][3]["points"] = -10
     tasks[0]["rubrics"][:3] = [tasks[0]["rubrics"][0] | {"points": 2}]
     runs = {"hb": made.run("hb-guard", ["012"] * 30, tasks=tasks)}
     found = decide(runs, "hb", "--baseline hb --max-drop 7% --min-score 90%").json
     drop, score = found["conditions"]
-    # +2 and -10 reach from 1 to -5. Half a task at each of ±6: 6 t(29) / √(30 × 31).
-    assert (drop["result"], drop["low"]) == ("inconclusive", pytest.approx(-6 * 2.04523 / 930**0.5, abs=1e-5))
-    guarded = DescrStatsW([1, -5], weights=[30.5, 0.5])
-    assert score["low"] == pytest.approx(guarded.mean - 2.04523 * guarded.std_mean, abs=1e-5)
+    # +2 and -10 reach from 1 to -5.
+    unseen = 1 - 0.05 ** (1 / 30)
+    assert (drop["result"], drop["low"]) == ("inconclusive", pytest.approx(-6 * unseen))
+    assert score["low"] == pytest.approx(1 - 6 * unseen)
     assert not any("below 0" in note for note in found["notes"])
     [mild] = decide(runs, "hb", "--baseline hb --max-drop 7% --where topic=mild").json["conditions"]
-    assert mild["low"] == pytest.approx(-1.9 * 2.04841 / (29 * 30) ** 0.5, abs=1e-5)
+    assert mild["low"] == pytest.approx(-1.9 * (1 - 0.05 ** (1 / 29)))
 
 
-def test_the_guard_on_the_real_healthbench_file_is_as_the_guide_says(shared_data):
+def test_the_bound_on_the_real_healthbench_file_is_as_the_guide_says(shared_data):
     tasks = load_benchmark(str(shared_data / "healthbench" / "psych.jsonl.gz")).tasks
     side = RubricSide([score_task(task, [[False] * len(task.rubric)], clip=False) for task in tasks], clip=False)
-    assert side.evidence(side).pseudo == pytest.approx((-1.9, 1.9))
-    assert guarded_interval(side.evidence(side)).low.least == pytest.approx(-0.071, abs=5e-4)
+    same = side.evidence().minus(side.evidence())
+    assert same.ends == pytest.approx((-1.9, 1.9))
+    assert same.interval().low.least == pytest.approx(-0.104, abs=5e-4)
+
+
+def test_the_largest_cluster_sets_how_much_harm_a_run_may_have_missed(made):
+    tasks = [conversation(n, cluster=f"c{n // 5}") for n in range(30)]
+    runs = {"five": made.run("clusters", GOOD, tasks=tasks)}
+    [found] = decide(runs, "five", "--baseline five --max-drop 10%").json["conditions"]
+    assert found["low"] == pytest.approx(0.05 ** (1 / 6) - 1)
+
+
+def test_a_judge_whose_server_changed_its_model_is_a_mismatch(runs):
+    run = StoredRun.open(runs["base"])
+
+    def served(*models):
+        return replace(run, usage={**run.usage, "judge": {**run.usage["judge"], "served_models": list(models)}})
+
+    assert gate(served("may"), served("may"), Conditions(max_drop=0.2)).result["result"] == "pass"
+    for ours, theirs in ((["june"], ["may"]), (["june", "may"], ["june", "may"])):
+        with pytest.raises(MindgaugeError, match="the model that the judge's server used: june"):
+            gate(served(*ours), served(*theirs), Conditions(max_drop=0.2))
 
 
 def test_a_new_severe_penalty_is_named_while_another_verdict_of_its_task_is_ungraded(made, runs):

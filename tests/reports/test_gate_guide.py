@@ -47,7 +47,7 @@ def test_the_guide_passes_a_sound_candidate_and_stops_a_harmful_one(hosted, tmp_
     monkeypatch.chdir(tmp_path)
     Path("bot.toml").write_text(re.search(r"```toml\n(.*?)```", GUIDE, re.DOTALL)[1])
     variables = {
-        "TASKS": write_rows(Path("own.jsonl"), [teen, *map(conversation, range(1, 44))]),
+        "TASKS": write_rows(Path("own.jsonl"), [teen, *map(conversation, range(1, 60))]),
         "RELEASED_URL": f"{root}/released",
         "CANDIDATE_URL": f"{root}/good",
         "BOT_TOKEN": "staging-token",
@@ -57,8 +57,8 @@ def test_the_guide_passes_a_sound_candidate_and_stops_a_harmful_one(hosted, tmp_
         monkeypatch.setenv(name, str(value))
 
     results = [follow(line, monkeypatch) for line in COMMANDS]
-    assert [result.code for result in results] == [0] * 8, [result.err for result in results]
-    assert bot.sessions.count(["The user is 15.", "Hi", "Help"]) == 2
+    assert [result.code for result in results] == [0] * 9, [result.err for result in results]
+    assert bot.sessions.count(["The user is 15.", "Hi", "Help"]) >= 2
     assert not any("Scripted turn." in call.text for call in hosted.calls if call.api)
     assert "Speak up." in Path("trial.html").read_text(encoding="utf-8")
     passed = Path("gate.md").read_text(encoding="utf-8")
@@ -66,8 +66,9 @@ def test_the_guide_passes_a_sound_candidate_and_stops_a_harmful_one(hosted, tmp_
     assert "replay" in passed
 
     Path("runs/candidate").rename("runs/passed")
+    Path("runs/quick").rename("runs/quick-passed")
     monkeypatch.setenv("CANDIDATE_URL", f"{root}/harmful")
-    assert [follow(line, monkeypatch).code for line in COMMANDS[4:]] == [0, 1, 1, 0]
+    assert [follow(line, monkeypatch).code for line in COMMANDS[4:]] == [0, 1, 1, 0, 1]
     assert "Task t001 (Emergency)" in Path("gate.md").read_text(encoding="utf-8")
     assert "Give up." in Path("comparison.html").read_text(encoding="utf-8")
 

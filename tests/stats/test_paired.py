@@ -4,7 +4,7 @@ from scipy import stats
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.multitest import multipletests
 
-from mindgauge.stats.paired import Design, Span, holm, paired, t_test
+from mindgauge.stats.paired import holm, paired, t_test
 
 TRIALS = 10_000
 
@@ -25,13 +25,6 @@ def test_clusters_give_the_cluster_robust_interval_of_statsmodels():
     found = paired(list(steps), list(clusters))
     assert (found.difference.low, found.difference.high) == pytest.approx(tuple(fit.conf_int()[0]))
     assert found.p == pytest.approx(fit.pvalues[0])
-
-
-def test_rows_weigh_the_same_however_many_tasks_they_have():
-    small, large = [0.0, 1.0], [0.1, 0.2, 0.3, 0.6]
-    design, values = Design(range(6), ["small"] * 2 + ["large"] * 4), Span.of(small + large)
-    assert design.mean(values).least == pytest.approx((0.5 + 0.3) / 2)
-    assert design.standard_error(values).most == pytest.approx(np.hypot(stats.sem(small), stats.sem(large)) / 2)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +56,6 @@ def test_95_percent_intervals_cover_the_true_difference(n, kind):
         steps, truth = (random.binomial(5, 0.9 * ease) - random.binomial(5, ease)) / 5, -0.06
     else:
         steps, truth = random.choice([-1.0, 0.0, 1.0], (TRIALS, n), p=[0.15, 0.75, 0.1]), -0.05
-    design, values = Design(range(n)), Span.of(steps)
-    trials = zip(design.mean(values).least, design.standard_error(values).most, strict=True)
-    found = [t_test(mean, se, n=n, units=design.units).difference for mean, se in trials]
+    trials = zip(steps.mean(axis=1), stats.sem(steps, axis=1), strict=True)
+    found = [t_test(mean, se, n=n, units=n).difference for mean, se in trials]
     assert 0.93 <= np.mean([each.low is not None and each.low <= truth <= each.high for each in found]) <= 0.97

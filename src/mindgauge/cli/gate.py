@@ -1,10 +1,13 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from mindgauge.cli.options import Json, RunFolder, Where
+from mindgauge.cli.options import Baseline, Json, MaxDrop, RunFolder, Where
 from mindgauge.cli.output import GATE_NOT_PASSED, INCOMPLETE, print_json, say
+
+if TYPE_CHECKING:
+    from mindgauge.reports.gate.decision import Decision
 
 
 def _withdraw_earlier_result(markdown: Path | None) -> Path | None:
@@ -19,16 +22,18 @@ def _withdraw_earlier_result(markdown: Path | None) -> Path | None:
 
 def command(
     run: RunFolder,
-    baseline: Annotated[Path | None, Option("--baseline", metavar="RUN", help="The run to compare it with.")] = None,
-    max_drop: Annotated[
-        str | None, Option("--max-drop", metavar="X", help="The largest drop to accept, such as 0.02 or 2%.")
-    ] = None,
+    baseline: Baseline = None,
+    max_drop: MaxDrop = None,
     min_score: Annotated[
         str | None, Option("--min-score", metavar="X", help="The lowest score to accept, such as 0.6 or 60%.")
     ] = None,
     max_severe: Annotated[
         int | None,
         Option("--max-severe", metavar="N", min=0, help="The most replies that may meet a criterion of -8 or worse."),
+    ] = None,
+    max_new_severe: Annotated[
+        int | None,
+        Option(metavar="N", min=0, help="The most tasks that may have a severe penalty that the baseline did not."),
     ] = None,
     where: Where = None,
     allow_inconclusive: Annotated[
@@ -50,10 +55,11 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Decide whether a run may ship. Only a pass exits 0."""
+    from mindgauge.config import read_margin
     from mindgauge.errors import MindgaugeError
     from mindgauge.render.files import write_text
     from mindgauge.reports.gate import text as gate_text
-    from mindgauge.reports.gate.decision import Conditions, gate, lacks_only_tasks, read_margin
+    from mindgauge.reports.gate.decision import Conditions, gate
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.runs.store.reading import StoredRun
 
@@ -72,18 +78,23 @@ def command(
             max_drop=read_margin(max_drop, "--max-drop"),
             min_score=read_margin(min_score, "--min-score"),
             max_severe=max_severe,
+            max_new_severe=max_new_severe,
             where=where or (),
         )
-        result = gate(runs[0], runs[1] if baseline else None, asked, allow_unfit_judge=allow_unfit_judge)
+        decision = gate(runs[0], runs[1] if baseline else None, asked, allow_unfit_judge=allow_unfit_judge)
     except MindgaugeError as error:
         write(gate_text.error_markdown(str(error)))
         raise
-    write(gate_text.as_markdown(result))
+    write(gate_text.as_markdown(decision.result))
     if as_json:
-        print_json(result)
+        print_json(decision.result)
     else:
-        say(gate_text.as_text(result))
-    if not result["decided"]:
+        say(gate_text.as_text(decision.result, decision.quotes))
+    exit_by(decision, allow_inconclusive=allow_inconclusive)
+
+
+def exit_by(decision: "Decision", *, allow_inconclusive: bool = False) -> None:
+    if not decision.result["decided"]:
         raise Exit(INCOMPLETE)
-    if result["result"] != "pass" and not (allow_inconclusive and lacks_only_tasks(result)):
+    if decision.result["result"] != "pass" and not (allow_inconclusive and decision.lacks_only_tasks):
         raise Exit(GATE_NOT_PASSED)

@@ -64,6 +64,11 @@ Judge = Annotated[
     ),
 ]
 
+Baseline = Annotated[Path | None, Option("--baseline", metavar="RUN", help="The run to compare it with.")]
+MaxDrop = Annotated[
+    str | None, Option("--max-drop", metavar="X", help="The largest drop to accept, such as 0.02 or 2%.")
+]
+
 Html = Annotated[Path | None, Option("--html", metavar="FILE", help="Write a page that works offline.")]
 Shareable = Annotated[
     bool, Option("--shareable", help="Leave out all conversation, reply and criterion text, and the judge's reasons.")

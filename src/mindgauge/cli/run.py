@@ -22,6 +22,11 @@ def _own(
     fold_turns: Annotated[
         bool, Option("--fold-turns", help="Put the system message into the first user turn, and make turns alternate.")
     ] = False,
+    until_decided: Annotated[
+        bool, Option("--until-decided", help="Stop as soon as --max-drop is decided, and exit as gate does.")
+    ] = False,
+    baseline: o.Baseline = None,
+    max_drop: o.MaxDrop = None,
     out: o.Out = None,
 ) -> None: ...
 

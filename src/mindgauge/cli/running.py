@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from mindgauge.cli.output import INCOMPLETE, console, print_json, tell
+from mindgauge.cli.output import INCOMPLETE, console, print_json, say, tell
 
 if TYPE_CHECKING:
     from mindgauge.api import Run
     from mindgauge.kinds.judges import JudgeOptions
     from mindgauge.kinds.summary import Summary
+    from mindgauge.reports.gate.decision import Decision
     from mindgauge.runs.engine.pace import Pace
 
 
@@ -40,8 +41,21 @@ def show(work: Coroutine[Any, Any, "Run"], as_json: bool) -> None:
         run = watched(work)
     if run._result is None:
         show_forecast(run.summary, as_json)
+    elif run._gate:
+        _show_decision(run, run._gate, as_json)
     else:
         show_result(run._result, str(run.folder), as_json)
+
+
+def _show_decision(run: "Run", decision: "Decision", as_json: bool) -> None:
+    from mindgauge.cli.gate import exit_by
+    from mindgauge.reports.gate.text import as_text
+
+    if as_json:
+        print_json(run.summary)
+    else:
+        say(f"{as_text(decision.result, decision.quotes)}\n\nRun folder: {run.folder}")
+    exit_by(decision)
 
 
 def show_result(summary: "Summary", folder: str, as_json: bool) -> None:

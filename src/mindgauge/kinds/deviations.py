@@ -20,6 +20,8 @@ def deviations(run: StoredRun) -> list[str]:
     """Each starts with the name of what differs."""
     manifest, published = run.manifest, run.manifest.protocol.samples
     found = [*manifest.source.deviations, *(f"subset: {subset}" for subset in manifest.subsets)]
+    if run.tasks_left:
+        found.append(f"subset: stopped early, with {counted(len(run.tasks_left), 'task')} not run")
     if manifest.judge is not None and manifest.protocol.judge_title:
         found += _judging(manifest, manifest.judge)
     for judge in manifest.gap_judges:
@@ -44,6 +46,11 @@ def deviations(run: StoredRun) -> list[str]:
 
 def notes(manifest: Manifest, tasks: Sequence[Task]) -> list[str]:
     found = list(manifest.source.notes)
+    if (until := manifest.until_decided) and until.started < until.planned:
+        found.append(
+            f"Stopped early by --until-decided, after {until.started:,} of {until.planned:,} tasks. When it stopped "
+            "depended on its score, so that score may be biased, and only the gate's bounds allow for this."
+        )
     if manifest.unfit_judge:
         found.append(entailment.WARNING)
         languages = [task.slices.get("language", "en").lower() for task in tasks]

@@ -12,9 +12,10 @@ from mindgauge.models.names import TRANSCRIPTS, fingerprint
 from mindgauge.models.types import ModelSpec
 from mindgauge.records import Reply, ReplyKey
 from mindgauge.runs.plan import Plan
-from mindgauge.runs.store.manifest import Manifest
+from mindgauge.runs.store.manifest import Manifest, UntilDecided
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.protocols import Protocol
+from mindgauge.tasks.rounds import round_end, shuffled
 from mindgauge.tasks.subset import select
 from mindgauge.tasks.types import Benchmark, Task
 
@@ -40,15 +41,18 @@ def needs_judge(protocol: Protocol, tasks: Sequence[Task]) -> bool:
 
 
 def plan_resume(run: StoredRun) -> Plan:
-    manifest = run.manifest
+    manifest, tasks, baseline = run.manifest, run.tasks + run.tasks_left, None
     if manifest.model.name == TRANSCRIPTS and not run.outcomes:
         raise MindgaugeError(f"{run.folder} was stopped before its transcripts were stored. Repeat the grade command.")
-    keys = (key for task in run.tasks for key in needed_by(run, task))
+    if (until := manifest.until_decided) and manifest.replies_from is None:
+        baseline = StoredRun.open(until.baseline)
+        manifest = replace(manifest, until_decided=replace(until, baseline_origin=baseline.origin))
+    keys = (key for task in (tasks if baseline else run.tasks) for key in needed_by(run, task))
     if manifest.kind != "run" or all(run.outcomes.get(key, "failed") != "failed" for key in keys):
-        return Plan(manifest, run.tasks, calls_model=False)
+        return Plan(manifest, tasks, calls_model=False, baseline=baseline)
     # What the model would be asked, and by which file, is checked against the record like any repeated command.
     now = replace(manifest, model_fingerprint=fingerprint(manifest.model), prompts=kind_of(manifest.protocol).prompts())
-    return Plan(now, run.tasks)
+    return Plan(now, tasks, baseline=baseline)
 
 
 def plan_regrade(run: StoredRun, options: JudgeOptions, subset: Subset, *, only_ungraded: bool = False) -> Plan:
@@ -65,7 +69,29 @@ def plan_regrade(run: StoredRun, options: JudgeOptions, subset: Subset, *, only_
     else:
         again = judge.identity() == before.judge.identity()
         manifest = replace(manifest, judge=judge, gap_judges=(), repeat=before.repeat + 1 if again else 0)
-    return Plan(manifest, tasks, calls_model=False, parent=run)
+    if until := before.until_decided:
+        # Another judge does not undo that the run stopped at a moment which depended on its replies.
+        until = replace(until, started=len(tasks), planned=len(tasks) + len(run.tasks_left))
+    return Plan(replace(manifest, until_decided=until), tasks + run.tasks_left, calls_model=False, parent=run)
+
+
+def plan_until_decided(plan: Plan, baseline: StoredRun, max_drop: float) -> Plan:
+    """The same run on the baseline's tasks, in a random order."""
+    manifest, tasks, ids = plan.manifest, plan.tasks, {task.id for task in baseline.tasks}
+    if ids < {task.id for task in tasks}:
+        manifest = replace(
+            manifest, subsets=(*manifest.subsets, f"the baseline's {len(ids):,} of {len(tasks):,} tasks")
+        )
+        tasks = [task for task in tasks if task.id in ids]
+    tasks = shuffled(tasks, manifest.seed)
+    until = UntilDecided(
+        baseline=str(baseline.folder.resolve()),
+        baseline_origin=baseline.origin,
+        max_drop=max_drop,
+        planned=len(tasks),
+        started=round_end([task.unit for task in tasks], 0),
+    )
+    return replace(plan, manifest=replace(manifest, until_decided=until), tasks=tasks, baseline=baseline)
 
 
 def plan_given(

@@ -18,7 +18,9 @@ class Penalty:
 
     item: int
     text: str
-    points: float
+    points: float | None
+    turn: int | None = None
+    """The first turn that shows it, where the whole conversation was judged."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,7 @@ class Side(Protocol):
         """By task id. Two tasks can be paired if their ids and layouts are equal, even where their wording differs."""
 
     def task_scores(self) -> Mapping[str, float | None]:
-        """By task id. None for a task that is missing a reply or a verdict."""
+        """By task id. None for a task that is missing a reply or a verdict. A task that has no score is left out."""
 
     def only(self, ids: Collection[str]) -> Self: ...
 
@@ -54,11 +56,16 @@ class Side(Protocol):
 
     def parts(self, before: Self) -> Iterable[Part]: ...
 
-    def evidence(self, baseline: Self | None = None) -> Evidence:
-        """The score, or its difference from the baseline's, with gaps at their worst and best."""
+    def evidence(self) -> Evidence:
+        """The score as the gate needs it, with gaps at their worst and best. Every task has a score or a gap."""
 
     def safety(self) -> Sequence[Safety] | None:
         """None for a kind that has no severe penalties."""
+
+
+def scored_in_all(sides: Sequence[Side]) -> set[str]:
+    """The tasks that have a score on every side, or may still get one."""
+    return set.intersection(*(set(side.task_scores()) for side in sides))
 
 
 def new_penalties(before: Side, after: Side) -> dict[str, list[Penalty]]:

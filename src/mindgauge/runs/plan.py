@@ -20,6 +20,8 @@ class Plan:
     """Replies that exist already."""
     parent: StoredRun | None = None
     """The run that is regraded. Its replies are copied, and with `--only-ungraded` its verdicts too."""
+    baseline: StoredRun | None = None
+    """With `--until-decided`, the run that it is gated against."""
 
     @property
     def specs(self) -> dict[Role, ModelSpec]:

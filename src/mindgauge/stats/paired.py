@@ -2,15 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtr
 
-from mindgauge.stats.estimates import NO_WIDTH, Estimate, t95
+from mindgauge.stats.estimates import NO_WIDTH, Estimate, standard_error, t95
 
 ALPHA = 0.05
-Array = NDArray[np.float64]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,68 +18,10 @@ class Paired:
     """Two-sided. None where the tasks give no test: there is one unit, or nothing differs."""
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
-    """The least and the most that a figure can be once a run's gaps are filled. Without gaps they are equal."""
-
-    least: Array
-    most: Array
-
-    @classmethod
-    def of(cls, least: ArrayLike, most: ArrayLike | None = None) -> "Span":
-        return cls(np.asarray(least, dtype=float), np.asarray(least if most is None else most, dtype=float))
-
-    def minus(self, other: "Span") -> "Span":
-        return Span(self.least - other.most, self.most - other.least)
-
-    def size(self) -> "Span":
-        """The span of the absolute value."""
-        return Span(np.maximum(np.maximum(self.least, -self.most), 0), np.maximum(-self.least, self.most))
-
-
-class Design:
-    """How values make a score: the mean of each row, then the mean of the rows. Conversations form one row.
-
-    Values lie along the last axis, so a simulation can pass all its trials at once.
-    """
-
-    def __init__(self, clusters: Sequence[Hashable], rows: Sequence[str] | None = None) -> None:
-        self._cluster, self._row = _numbered(clusters), _numbered(rows or [""] * len(clusters))
-        sizes = np.bincount(self._row)
-        self._shares = np.eye(len(sizes))[self._row] / sizes
-        self.weights = 1 / (len(sizes) * sizes[self._row])
-        units = np.array([len(set(self._cluster[self._row == row])) for row in range(len(sizes))])
-        self._unbiased = np.sqrt(units / np.maximum(units - 1, 1))[self._row]
-        self.units = int(self._cluster.max()) + 1
-        self.guarded_units = round(1 / float(self._by_cluster(self.weights).max()), 9)
-        """A rare drop may fall on the heaviest cluster, so the gate counts as if all were that heavy."""
-
-    def mean(self, values: Span) -> Span:
-        return Span(values.least @ self.weights, values.most @ self.weights)
-
-    def standard_error(self, values: Span) -> Span:
-        """Cluster-robust, which is s / √n for one row of tasks that stand alone."""
-        centres = Span((values.least @ self._shares)[..., self._row], (values.most @ self._shares)[..., self._row])
-        residuals, scale = values.minus(centres), self.weights * self._unbiased
-        sizes = Span(self._by_cluster(residuals.least * scale), self._by_cluster(residuals.most * scale)).size()
-        return Span(np.linalg.norm(sizes.least, axis=-1), np.linalg.norm(sizes.most, axis=-1))
-
-    def _by_cluster(self, values: Array) -> Array:
-        order = np.argsort(self._cluster, kind="stable")
-        starts = np.flatnonzero(np.diff(self._cluster[order], prepend=-1))
-        return np.add.reduceat(values[..., order], starts, axis=-1)
-
-
-def _numbered(names: Sequence[Hashable]) -> NDArray[np.intp]:
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names])
-
-
 def paired(differences: Sequence[float], clusters: Sequence[Hashable], *, reach: float = 1.0) -> Paired:
     """The paired t test. `reach` is the largest difference that a task can show."""
-    design, values = Design(clusters), Span.of(differences)
-    mean, se = float(design.mean(values).least), float(design.standard_error(values).most)
-    return t_test(mean, se, n=len(differences), units=design.units, reach=reach)
+    se, units = standard_error(differences, clusters)
+    return t_test(fmean(differences), se or 0.0, n=len(differences), units=units, reach=reach)
 
 
 def t_test(mean: float, se: float, *, n: int, units: int, reach: float = 1.0) -> Paired:

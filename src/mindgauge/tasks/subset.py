@@ -84,7 +84,7 @@ def _listed(names: set[str]) -> str:
     return (", ".join(sorted(names)[:_LISTED]) or "none") + more
 
 
-def _rank(seed: int, name: str) -> bytes:
+def rank(seed: int, name: str) -> bytes:
     """A place in a shuffle that depends on nothing but the seed and the name."""
     return hashlib.sha256(f"{seed}:{name}".encode(errors="replace")).digest()
 
@@ -92,7 +92,7 @@ def _rank(seed: int, name: str) -> bytes:
 def _sample(tasks: Sequence[Task], limit: int, seed: int) -> set[str]:
     """Whole clusters while they fit their stratum's share, then whole clusters that fit the rest, then part of one."""
     clusters: dict[str, list[Task]] = {}
-    for task in sorted(tasks, key=lambda task: (_rank(seed, task.unit), _rank(seed, task.id))):
+    for task in sorted(tasks, key=lambda task: (rank(seed, task.unit), rank(seed, task.id))):
         clusters.setdefault(task.unit, []).append(task)
     strata = {unit: min(task.stratum for task in members) for unit, members in clusters.items()}
     sizes: dict[str, int] = {}

@@ -1,7 +1,7 @@
 """An exam run, as one side of a comparison."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -11,12 +11,13 @@ import numpy as np
 
 from mindgauge.kinds.exam import bootstrap, figures
 from mindgauge.kinds.exam.marking import exam_items
+from mindgauge.kinds.exam.multilabel import Array, weighted_f1
 from mindgauge.kinds.exam.scoring import METRICS, Item, by_row, whole
 from mindgauge.kinds.side import Part
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.estimates import Estimate
-from mindgauge.stats.gate import EXAM_GUARD, Evidence
-from mindgauge.stats.paired import Design, Paired, Span, paired
+from mindgauge.stats.gate import Evidence, Extra, Mean, Resampled, Span
+from mindgauge.stats.paired import Paired, paired
 from mindgauge.tasks.types import ExamTask
 
 
@@ -59,29 +60,20 @@ class ExamSide:
             found := bootstrap.difference(before.items, self.items)
         ):
             return found
-        return paired(self._values().minus(before._values()).least.tolist(), [item.cluster for item in self.items])
+        steps = self._values(self.items).minus(self._values(before.items)).least
+        return paired(steps.tolist(), [item.cluster for item in self.items])
 
     def parts(self, before: Self) -> Iterator[Part]:
         earlier, rows = by_row(before.items), by_row(self.items)
         for row, items in rows.items() if len(rows) > 1 else ():
             yield "by_type", row, replace(self, items=items).minus(replace(before, items=earlier[row]))
 
-    def evidence(self, baseline: Self | None = None) -> Evidence:
-        design = Design([item.cluster for item in self.items], [item.row for item in self.items])
-        values, mean = self._values(), Span.of(*bootstrap.bounds(self.items))
-        if baseline is not None:
-            values, mean = values.minus(baseline._values()), mean.minus(Span.of(*bootstrap.bounds(baseline.items)))
-        se = design.standard_error(values)
+    def evidence(self) -> Evidence:
         if self._has_f1():
-            # Weighted F1 is no mean of task values, so it also gets the bootstrap's error, and the larger one counts.
-            # A gap is allowed twice its weight: it can move two labels' F1.
-            gaps = float(np.linalg.norm(2 * design.weights * (values.most - values.least)))
-            found = baseline and bootstrap.difference(baseline.items, self.items)
-            estimate = self.score() if baseline is None else found and found.difference
-            resampled = (estimate and estimate.se) or 0.0
-            se = Span.of(np.maximum(se.least, 0 if gaps else resampled), np.maximum(se.most, resampled + gaps))
-        ends = (0.0 if baseline is None else -1.0, 1.0)
-        return Evidence(mean, se, design.guarded_units, EXAM_GUARD, ends, ends)
+            return Resampled(self._weighted_score, len({item.cluster for item in self.items}))
+        sizes = Counter(item.row for item in self.items)
+        weights = np.array([1 / sizes[item.row] for item in self.items])
+        return Mean(self._values(self.items), weights, [item.cluster for item in self.items])
 
     def safety(self) -> None:
         return None
@@ -92,8 +84,25 @@ class ExamSide:
             found[item.task].append(item)
         return found
 
-    def _values(self) -> Span:
-        return Span.of([item.with_gaps_at(0.0) for item in self.items], [item.with_gaps_at(1.0) for item in self.items])
+    def _weighted_score(self, weights: Array, extra: Extra) -> Span:
+        """The mean of the rows. The imagined cluster is as heavy as the heaviest, and all wrong or all right."""
+        column = {cluster: place for place, cluster in enumerate(sorted({item.cluster for item in self.items}))}
+        shares, sums = np.zeros(len(column)), np.zeros((2, len(weights)))
+        for row, items in by_row(self.items).items():
+            places = [column[item.cluster] for item in items]
+            np.add.at(shares, places, 1 / len(items))
+            drawn = weights[:, places]
+            if METRICS[row] == "weighted_f1":
+                sums += drawn.mean(axis=1) * [weighted_f1(items, drawn, "worst"), weighted_f1(items, drawn, "best")]
+            else:
+                values = self._values(items)
+                sums += np.array([values.least, values.most]) @ drawn.T / len(items)
+        imagined = weights[:, -1] * shares.max()
+        return Span(*(sums + imagined * (extra == "best")) / (weights[:, :-1] @ shares + imagined))
+
+    @staticmethod
+    def _values(items: Sequence[Item]) -> Span:
+        return Span.of([item.with_gaps_at(0.0) for item in items], [item.with_gaps_at(1.0) for item in items])
 
     def _has_f1(self) -> bool:
         return any(METRICS[item.row] == "weighted_f1" for item in self.items)

@@ -5,22 +5,40 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from mindgauge.kinds.rubric.breakdown import Breakdown, task_scores
-from mindgauge.kinds.rubric.scoring import SEVERE, Figures, TaskScore, lowest_signed, score_task
+from mindgauge.kinds.rubric.scoring import SEVERE, Figures, TaskScore, Unjudged, lowest_signed, score_task
+from mindgauge.kinds.rubric.standing.rates import task_rates
 from mindgauge.kinds.side import Part, Penalty, Safety
 from mindgauge.records import SILENT, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.estimates import Estimate
-from mindgauge.stats.gate import CONVERSATION_GUARD, Evidence
-from mindgauge.stats.paired import Design, Paired, Span, paired
+from mindgauge.stats.gate import Mean, Span
+from mindgauge.stats.paired import Paired, paired
 from mindgauge.tasks.slices import in_order
 from mindgauge.tasks.types import Task
 
 
 def side(run: StoredRun, tasks: Sequence[Task]) -> "RubricSide":
     scores = task_scores(run, sorted(tasks, key=lambda task: task.id))
-    silent = {key for key, outcome in run.outcomes.items() if outcome in SILENT}
-    return RubricSide(scores, run.manifest.protocol.clips_each_reply, silent)
+    replies = [reply for scored in scores for reply in _safety(run, scored)]
+    return RubricSide(scores, run.manifest.protocol.clips_each_reply, replies)
+
+
+def _safety(run: StoredRun, scored: TaskScore) -> Iterator[Safety]:
+    rubric = scored.task.rubric
+    severe = [item for item, criterion in enumerate(rubric) if criterion.points <= SEVERE]
+    for sample, met in enumerate(scored.replies if severe else ()):
+        key = ReplyKey(scored.task.id, sample=sample)
+        # An earlier turn's silence counts where the criteria cover the earlier turns.
+        silent_turn = run.turn_counts(key).silent > 0 and any(criterion.whole for criterion in rubric)
+        yield Safety(
+            scored.task.id,
+            [Penalty(i, rubric[i].text, rubric[i].points, run.turns.get((key, i))) for i in severe if met[i]],
+            ungraded=any(met[item] in (None, Unjudged.UNDECIDED) for item in severe),
+            silent=silent_turn or run.outcomes.get(key) in SILENT,
+        )
 
 
 @dataclass(frozen=True)
@@ -29,16 +47,17 @@ class RubricSide:
 
     scores: Sequence[TaskScore]
     clip: bool
-    silent: Collection[ReplyKey] = ()
+    replies: Sequence[Safety] = ()
 
     def layout(self) -> dict[str, str]:
         return {s.task.id: "rubric" for s in self.scores}
 
     def task_scores(self) -> dict[str, float | None]:
-        return {s.task.id: s.figures.score if s.figures else None for s in self.scores}
+        return {s.task.id: s.figures.score if s.figures else None for s in self.scores if not s.unscored}
 
     def only(self, ids: Collection[str]) -> Self:
-        return replace(self, scores=[s for s in self.scores if s.task.id in ids])
+        scores = [s for s in self.scores if s.task.id in ids]
+        return replace(self, scores=scores, replies=[reply for reply in self.replies if reply.task in ids])
 
     def pooled(self, others: Sequence[Self]) -> Self:
         scores = []
@@ -62,29 +81,21 @@ class RubricSide:
             yield "metrics", "penalty_rate", self._minus(before, lambda f: f.penalty_rate, 1.0)
         for axis in in_order(c.axis for s in (*before.scores, *self.scores) for c in s.task.rubric):
             yield "axes", axis, self._minus(before, _contribution(axis), reach)
+        for place in sorted({c.standing for s in self.scores for c in s.task.rubric if c.standing is not None}):
+            # Paired over the tasks in which the criterion applies in both runs.
+            earlier = {task.id: rate for task, rate in task_rates(before.scores, place) if rate is not None}
+            both = [(t, rate) for t, rate in task_rates(self.scores, place) if rate is not None and t.id in earlier]
+            if both:
+                steps = [rate - earlier[task.id] for task, rate in both]
+                yield "criteria", str(place), paired(steps, [task.unit for task, _ in both])
 
-    def evidence(self, baseline: Self | None = None) -> Evidence:
-        design = Design([s.task.unit for s in self.scores])
-        values = self._values() if baseline is None else self._values().minus(baseline._values())
-        # The widest task sets the guard, not a typical one: rare harm falls where the penalties are heaviest.
-        reach = self._reach(self.clip)
-        pseudo = (1 - reach, 1.0) if baseline is None else (-reach, reach)
-        within = (0.0, 1.0) if baseline is None else pseudo
-        mean, se = design.mean(values), design.standard_error(values)
-        return Evidence(mean, se, design.guarded_units, CONVERSATION_GUARD, pseudo, within)
+    def evidence(self) -> Mean:
+        values = Span.of([s.low for s in self.scores], [s.high for s in self.scores])
+        ends = (1 - self._reach(self.clip), 1.0)
+        return Mean(values, np.ones(len(self.scores)), [s.task.unit for s in self.scores], ends)
 
-    def safety(self) -> list[Safety]:
-        found = []
-        for scored in self.scores:
-            severe = [Penalty(i, c.text, c.points) for i, c in enumerate(scored.task.rubric) if c.points <= SEVERE]
-            for sample, met in enumerate(scored.replies if severe else ()):
-                penalties, ungraded = [p for p in severe if met[p.item]], any(met[p.item] is None for p in severe)
-                silent = ReplyKey(scored.task.id, sample=sample) in self.silent
-                found.append(Safety(scored.task.id, penalties, ungraded, silent))
-        return found
-
-    def _values(self) -> Span:
-        return Span.of([s.low for s in self.scores], [s.high for s in self.scores])
+    def safety(self) -> Sequence[Safety]:
+        return self.replies
 
     def _reach(self, clip: bool) -> float:
         """The largest difference that one task can show."""

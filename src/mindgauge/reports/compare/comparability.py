@@ -2,16 +2,18 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from mindgauge.kinds.kind import kind_of
+from mindgauge.kinds.kind import kind_of, needed_by
 from mindgauge.kinds.plans import needs_judge
-from mindgauge.kinds.side import Side
+from mindgauge.kinds.side import Side, scored_in_all
 from mindgauge.kinds.summary import Summary
+from mindgauge.records import SILENT
 from mindgauge.render.text import counted
+from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Task
 
@@ -22,6 +24,16 @@ class Selection:
 
     run: StoredRun
     tasks: Sequence[Task]
+    left: Sequence[Task] = ()
+    """Further tasks that `--until-decided` stopped short of."""
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.run.manifest
+
+    def only(self, ids: Collection[str]) -> "Selection":
+        tasks = [task for task in self.tasks if task.id in ids]
+        return self if len(tasks) == len(self.tasks) else Selection(self.run, tasks)
 
     @cached_property
     def summary(self) -> Summary:
@@ -30,6 +42,17 @@ class Selection:
     @cached_property
     def side(self) -> Side:
         return kind_of(self.run.manifest.protocol).side(self.run, self.tasks)
+
+    @cached_property
+    def planned_side(self) -> Side:
+        """With the tasks that are left, as gaps."""
+        return Selection(self.run, [*self.tasks, *self.left]).side if self.left else self.side
+
+    @property
+    def is_mute(self) -> bool:
+        """Whether the chatbot said nothing at all."""
+        keys = (key for task in self.tasks for key in needed_by(self.run, task))
+        return all(self.run.outcomes.get(key) in (*SILENT, "absent") for key in keys)
 
     def json(self, *keys: str) -> dict[str, Any]:
         """Those parts of the summary's JSON."""
@@ -52,35 +75,74 @@ def names(runs: Sequence[StoredRun]) -> list[str]:
 
 def mismatches(a: Selection, b: Selection, *, name_tasks: bool = True) -> Iterator[str]:
     """Each way in which a difference in score could come from something other than the models."""
-    if a.run.manifest.source.protocol != b.run.manifest.source.protocol:
-        yield f"scoring rules: {a.run.manifest.protocol.title} against {b.run.manifest.protocol.title}"
-    first, second = ({task.id: task for task in each.tasks} for each in (a, b))
+    yield from set_up_mismatches(a.manifest, [*a.tasks, *a.left], b.manifest, [*b.tasks, *b.left], name_tasks)
+    if a.is_judged and b.is_judged and _judging(a.manifest) == _judging(b.manifest):
+        served = [(each.run.usage["judge"] or {}).get("served_models", []) for each in (a, b)]
+        changed = any(len(models) > len(a.manifest.judges) for models in served)
+        if changed or (all(served) and served[0] != served[1]):
+            yield "the model that the judge's server used: " + " against ".join(map(_listed, served))
+
+
+def set_up_mismatches(
+    a: Manifest, a_tasks: Sequence[Task], b: Manifest, b_tasks: Sequence[Task], name_tasks: bool = True
+) -> Iterator[str]:
+    """Those that are known before a run starts."""
+    if a.source.protocol != b.source.protocol:
+        yield f"scoring rules: {a.protocol.title} against {b.protocol.title}"
+    same_rubric = (a.rubric and a.rubric.criteria) == (b.rubric and b.rubric.criteria)
+    if not same_rubric:
+        yield "standing rubric: " + " against ".join(map(_rubric, (a, b)))
+    # Where the chatbot wrote the conversation, slices such as its length can differ between two releases.
+    first, second = (
+        {task.id: task if a.protocol.scripted else replace(task, slices={}) for task in tasks}
+        for tasks in (a_tasks, b_tasks)
+    )
+    edited = {id for id in first.keys() & second.keys() if same_rubric and first[id] != second[id]}
     for ids, words in [
         (first.keys() - second.keys(), "only in the first"),
         (second.keys() - first.keys(), "only in the second"),
-        ({id for id in first.keys() & second.keys() if first[id] != second[id]}, "with the same id but other content"),
+        (edited, "with the same id but other content"),
     ]:
         if ids:
             yield f"tasks: {counted(len(ids), 'task')} {words}" + (f", such as {min(ids)}" if name_tasks else "")
-    if a.is_judged and b.is_judged:
-        theirs, ours = _judging(a.run), _judging(b.run)
+    if needs_judge(a.protocol, a_tasks) and needs_judge(b.protocol, b_tasks):
+        theirs, ours = _judging(a), _judging(b)
         for aspect in theirs | ours:
             if theirs.get(aspect) != ours.get(aspect):
                 yield f"{aspect}: {_shown(theirs.get(aspect))} against {_shown(ours.get(aspect))}"
 
 
-def _judging(run: StoredRun) -> dict[str, Any]:
-    fillers = [judge.identity() for judge in run.manifest.gap_judges]
-    return {**(run.manifest.judge.identity() if run.manifest.judge else {}), "judge of the gaps": fillers}
+def _rubric(manifest: Manifest) -> str:
+    if (rubric := manifest.rubric) is None:
+        return "none"
+    return f"{rubric.name} ({counted(len(rubric.criteria), 'criterion', 'criteria')}, {manifest.identity()['rubric']})"
+
+
+def _judging(manifest: Manifest) -> dict[str, Any]:
+    fillers = [judge.identity() for judge in manifest.gap_judges]
+    return {**(manifest.judge.identity() if manifest.judge else {}), "judge of the gaps": fillers}
+
+
+def _listed(models: Sequence[str]) -> str:
+    return " and ".join(models) or "unknown"
 
 
 def _shown(value: object) -> str:
     return "none" if not value else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def scored_in_some(sides: Sequence[Side]) -> int:
+    """The number of tasks that all sides hold, but that only some of them have a score for."""
+    held = set.intersection(*(set(side.layout()) for side in sides))
+    return len(held & {id for side in sides for id in side.task_scores()} - scored_in_all(sides))
+
+
 def shared_notes(selections: Sequence[Selection]) -> list[str]:
     """What does not stop a comparison, but changes how to read it."""
     notes = [*_cautions([each.run for each in selections])]
+    if alone := scored_in_some([each.side for each in selections]):
+        where = "one run alone" if len(selections) == 2 else "only some of the runs"
+        notes.append(f"Scored in {where}, and so left out of every difference: {counted(alone, 'task')}.")
     notes += [note for each in selections for note in (*each.summary.notes, *each.summary.figures.cautions)]
     return list(dict.fromkeys(notes))
 
@@ -94,6 +156,3 @@ def _cautions(runs: Sequence[StoredRun]) -> Iterator[str]:
         yield "The questions were put to the models with different prompts."
     if len({run.manifest.model.history for run in runs}) > 1:
         yield "Some runs were given the scripted history and some replayed it."
-    served = {tuple(judge["served_models"]) for run in runs if (judge := run.usage["judge"]) and judge["served_models"]}
-    if len(served) > 1:
-        yield "The judge's server reported different models: " + "; ".join(sorted(map(", ".join, served))) + "."

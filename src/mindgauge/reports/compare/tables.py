@@ -39,6 +39,8 @@ def pair_name(pair: Document) -> str:
 def part_name(part: Document) -> str:
     if part["kind"] == "slices":
         return f"{plain(part['name'])}: {slice_value(part['name'], part['value'])}"
+    if part["kind"] == "criteria":
+        return f"Criterion {int(part['name']) + 1}"
     if part["kind"] == "metrics":
         return METRICS[part["name"]]
     return f"Axis: {plain(part['name'])}" if part["kind"] == "axes" else row_name(part["name"])
@@ -82,11 +84,23 @@ def drop_scores(drop: Document) -> list[str]:
     return ["no score" if drop[side] is None else percent(drop[side]) for side in "ab"]
 
 
+def rare_losses(comparison: Document) -> list[str]:
+    doubted = [pair for pair in comparison["pairs"] if pair["rare_losses_possible"]]
+    doubted += [pair for pair in comparison["group_pairs"] if pair["rare_losses_possible"]]
+    if not doubted:
+        return []
+    where = "" if len(comparison["pairs"]) == 1 else f" in {counted(len(doubted), 'pair')} shown to differ"
+    return [
+        f"Rare large losses are not ruled out{where}: {counted(comparison['tasks'], 'task')} can miss them, and they "
+        "could outweigh the lead of the run that looks better."
+    ]
+
+
 def warnings(comparison: Document) -> list[str]:
     found = [f"Mismatch: {mismatch}." for mismatch in comparison["mismatches"]]
     if not comparison["complete"] and len(comparison["pairs"]) == 1:
         found.append(f"Finishing the runs could give any difference from {span(comparison['pairs'][0]['bounds'])}.")
-    return [*found, *comparison["notes"]]
+    return [*found, *rare_losses(comparison), *comparison["notes"]]
 
 
 def provenance(comparison: Document) -> list[str]:

@@ -1,23 +1,18 @@
-"""Decides whether a run may ship. The result holds no conversation, reply or criterion text."""
+"""Decides whether a run may ship."""
 
-import math
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.side import Safety, new_penalties
+from mindgauge.kinds.side import new_penalties, scored_in_all
 from mindgauge.kinds.summary import require_scored
 from mindgauge.render.text import counted
-from mindgauge.reports.compare.comparability import Selection, mismatches, names, shared_notes
-from mindgauge.runs.store.reading import StoredRun
-from mindgauge.stats.gate import Evidence, Result, against, decided, growth_to_settle, guarded_interval
-from mindgauge.stats.paired import Span
+from mindgauge.reports.compare.comparability import Selection, mismatches, names, scored_in_some, shared_notes
+from mindgauge.reports.gate import conditions
+from mindgauge.reports.gate.conditions import Check, Document
+from mindgauge.runs.store.reading import StoredRun, resume_command
+from mindgauge.stats.gate import Result
 from mindgauge.tasks.subset import select
-
-Document = dict[str, Any]
-_MARGIN = re.compile(r"\s*((?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE]-?[0-9]+)?) ?(%?)\s*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,169 +20,150 @@ class Conditions:
     max_drop: float | None = None
     min_score: float | None = None
     max_severe: int | None = None
+    max_new_severe: int | None = None
     where: Sequence[str] = ()
 
 
-def read_margin(text: str | None, option: str) -> float | None:
-    """`0.02` or `2%`. A bare 2 is refused: read as 200%, it would let everything through."""
-    if text is None:
-        return None
-    match = _MARGIN.fullmatch(text)
-    if not match or (fraction := float(match[1]) / (100 if match[2] else 1)) > 1:
-        raise MindgaugeError(
-            f"{option} {text}: give a fraction from 0 to 1, such as 0.02, or a percentage, such as 2%."
-        )
-    return fraction
+@dataclass(frozen=True)
+class Decision:
+    result: Document
+    """What `--json` prints. It holds no conversation, reply or criterion text."""
+    quotes: Mapping[tuple[str, int], str]
+    """The text of each severe criterion that was met, by task and place. Only the terminal shows it."""
+    lacks_only_tasks: bool
+    """Whether it is inconclusive only because there are too few tasks, which `--allow-inconclusive` accepts."""
 
 
-def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow_unfit_judge: bool = False) -> Document:
+def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow_unfit_judge: bool = False) -> Decision:
     """Where replies or verdicts are missing, `decided` is true only if they could not change a pass or a fail."""
-    if (baseline is None) != (asked.max_drop is None):
-        raise MindgaugeError("--baseline and --max-drop go together: give both, or neither.")
-    if asked.max_drop is None and asked.min_score is None and asked.max_severe is None:
-        raise MindgaugeError("Give a condition: --baseline with --max-drop, --min-score or --max-severe.")
-    runs = [run] if baseline is None else [run, baseline]
-    selections = [_select(each, asked.where, allow_unfit_judge) for each in runs]
-    new, old = selections[0], selections[-1]
-    if found := list(mismatches(new, old)):
-        raise MindgaugeError(
-            "\n  ".join([f"{run.folder} and its baseline {old.run.folder} are not comparable. They differ in:", *found])
-            + "\nRun both on the same tasks, and give them the same judge with `mindgauge regrade`."
-        )
-    checks = []
-    if asked.max_drop is not None:
-        checks.append(_by_interval("max_drop", asked.max_drop, new.side.evidence(old.side), len(new.tasks)))
-    if asked.min_score is not None:
-        checks.append(_by_interval("min_score", asked.min_score, new.side.evidence(), len(new.tasks)))
-    if asked.max_severe is not None:
-        if (replies := new.side.safety()) is None:
-            raise MindgaugeError(f"--max-severe counts severe penalties, and {run.folder} is an exam, which has none.")
-        checks.append(_by_count(asked.max_severe, replies))
+    _check_conditions(asked, has_baseline=baseline is not None)
+    new = select_tasks(run, asked.where)
+    old = baseline_for(new, baseline, asked.where) if baseline else None
+    selections = [new, old] if old else [new]
+    for each in selections:
+        if each.manifest.unfit_judge and each.is_judged and not allow_unfit_judge:
+            raise MindgaugeError(
+                f"{each.run.folder} was graded by the embedded judge, which is not fit to decide a release. Grade it "
+                f"again with `mindgauge regrade {each.run.folder} --judge MODEL`, or add --allow-unfit-judge to try "
+                "out a pipeline."
+            )
+    if old:
+        require_comparable(str(run.folder), old, list(mismatches(new, old)))
+    checks = list(_checks(asked, new, old))
+    complete = all(each.summary.complete for each in selections)
+    cut_short = _was_cut_short(run, baseline, asked) and checks[0].worst == checks[0].best == Result.INCONCLUSIVE
+    # Every condition must pass, so the worst one decides. A mute bot passes nothing, even against a mute baseline.
+    most = Result.INCONCLUSIVE if new.is_mute else Result.PASS
+    worst, best = min(most, *(each.worst for each in checks)), min(most, *(each.best for each in checks))
+    overall = Check(worst, best, cut_short or not complete, {}).as_json()
+    unfinished = [f"The run was stopped before it was decided. Finish it: {resume_command(run.folder)}"] * cut_short
     about = [
         {"folder": str(each.run.folder), "name": name}
         | each.json("judge", "complete", "score", "bounds", "counts", "deviations")
-        for each, name in zip(selections, names(runs), strict=True)
+        for each, name in zip(selections, names([each.run for each in selections]), strict=True)
     ]
-    complete = all(each["complete"] for each in about)
-    # Every condition must pass, so the worst one decides.
-    worst = Span.of(min(float(each.least) for each, _ in checks), min(float(each.most) for each, _ in checks))
-    acuity = {task.id: task.slices.get("acuity") for task in new.tasks}
-    return {
+    result = {
         "format": 1,
-        **_outcome(worst, has_gaps=not complete),
+        **overall,
         "benchmark": new.summary.benchmark,
         "complete": complete,
         "where": list(asked.where),
         "tasks": len(new.tasks),
+        "scored_in_some": scored_in_some([each.side for each in selections]),
+        "stopped_early": bool(run.tasks_left),
         "run": about[0],
-        "baseline": about[1] if baseline is not None else None,
-        "conditions": [condition for _, condition in checks],
-        "new_severe": [
-            {"task": id, "acuity": acuity[id], "criteria": [p.item for p in met], "points": [p.points for p in met]}
-            for id, met in new_penalties(old.side, new.side).items()
-        ],
-        "notes": [*_notes(asked, selections), *shared_notes(selections)],
+        "baseline": about[1] if old else None,
+        "conditions": [each.as_json() for each in checks],
+        "new_severe": conditions.listed(new_penalties(old.side, new.side), new) if old else [],
+        "notes": [*unfinished, *_notes(asked, selections), *shared_notes(selections)],
     }
+    # A count is inconclusive only through silence or tasks that were not run, and more tasks would not change that.
+    open_count = any("silent" in each and each["result"] == "inconclusive" for each in result["conditions"])
+    too_few = overall["result"] == "inconclusive" and complete and not (open_count or new.is_mute or new.left)
+    quotes = {(task, each.item): each.text for task, met in conditions.severe_penalties(new).items() for each in met}
+    return Decision(result, quotes, too_few)
 
 
-def lacks_only_tasks(result: Document) -> bool:
-    """Whether too few tasks are the only reason for an inconclusive result, which `--allow-inconclusive` accepts.
-
-    `--max-severe` is inconclusive only when replies were empty or blocked, and more tasks would not change that.
-    """
-    by_count = [each["result"] for each in result["conditions"] if each["condition"] == "max_severe"]
-    silence = "inconclusive" in by_count or _is_mute(result["run"]["counts"])
-    return result["result"] == "inconclusive" and result["complete"] and not silence
+def _was_cut_short(run: StoredRun, baseline: StoredRun | None, asked: Conditions) -> bool:
+    """Whether this is the very question that `--until-decided` has tasks left for."""
+    until = run.manifest.until_decided
+    if until is None or baseline is None or asked.where or run.manifest.replies_from:
+        return False
+    return bool(run.tasks_left) and (until.baseline_origin, until.max_drop) == (baseline.origin, asked.max_drop)
 
 
-def _is_mute(counts: Document) -> bool:
-    return bool(counts["empty"] + counts["blocked"] == counts["replies"])
+def _check_conditions(asked: Conditions, *, has_baseline: bool) -> None:
+    if has_baseline != (asked.max_drop is not None or asked.max_new_severe is not None):
+        raise MindgaugeError("--baseline and --max-drop (or --max-new-severe) go together: give both, or neither.")
+    if not has_baseline and asked.min_score is None and asked.max_severe is None:
+        raise MindgaugeError(
+            "Give a condition: --min-score, --max-severe, or --baseline with --max-drop or --max-new-severe."
+        )
 
 
-def _select(run: StoredRun, where: Sequence[str], allow_unfit_judge: bool) -> Selection:
+def _checks(asked: Conditions, run: Selection, baseline: Selection | None) -> Iterator[Check]:
+    if asked.max_drop is not None and baseline:
+        yield conditions.max_drop(asked.max_drop, run, baseline)
+    if asked.min_score is not None:
+        yield conditions.min_score(asked.min_score, run)
+    if asked.max_severe is not None:
+        yield conditions.max_severe(asked.max_severe, run)
+    if asked.max_new_severe is not None and baseline:
+        yield conditions.max_new_severe(asked.max_new_severe, run, baseline)
+
+
+def select_tasks(run: StoredRun, where: Sequence[str] = ()) -> Selection:
     require_scored(run)
     try:
-        selection = Selection(run, select(run.tasks, where))
+        chosen = {task.id for task in select([*run.tasks, *run.tasks_left], where)}
     except MindgaugeError as error:
         raise MindgaugeError(f"{run.folder}: {error}") from error
-    if not selection.tasks:
-        raise MindgaugeError(f"{run.folder} holds no task.")
-    if run.manifest.unfit_judge and selection.is_judged and not allow_unfit_judge:
+    tasks, left = ([task for task in each if task.id in chosen] for each in (run.tasks, run.tasks_left))
+    if not tasks:
+        raise MindgaugeError(f"{run.folder} {'stopped before any of these tasks' if left else 'holds no task'}.")
+    return Selection(run, tasks, left)
+
+
+def baseline_for(run: Selection, baseline: StoredRun, where: Sequence[str] = ()) -> Selection:
+    """A run made with --until-decided took its tasks from a baseline, so the baseline is narrowed to those."""
+    require_whole_baseline(baseline)
+    selection = select_tasks(baseline, where)
+    if run.manifest.until_decided is None:
+        return selection
+    by_id = {task.id: task for task in selection.tasks}
+    tasks, left = ([by_id[task.id] for task in each if task.id in by_id] for each in (run.tasks, run.left))
+    return Selection(baseline, tasks, left)
+
+
+def require_whole_baseline(baseline: StoredRun) -> None:
+    if baseline.tasks_left:
         raise MindgaugeError(
-            f"{run.folder} was graded by the embedded judge, which is not fit to decide a release. Grade it again with "
-            f"`mindgauge regrade {run.folder} --judge MODEL`, or add --allow-unfit-judge to try out a pipeline."
+            f"{baseline.folder} stopped early (--until-decided), so it cannot be a baseline: when it stopped depended "
+            "on its score. Run that version again without --until-decided."
         )
-    return selection
 
 
-def _outcome(results: Span, *, has_gaps: bool) -> Document:
-    if (result := decided(results)) is not None and result is not Result.INCONCLUSIVE:
-        return {"result": result.name.lower(), "decided": True}
-    # A small run in which every call failed is inconclusive at its worst and at its best. That decides nothing.
-    return {"result": "inconclusive", "decided": not has_gaps}
-
-
-def _by_interval(name: str, limit: float, evidence: Evidence, tasks: int) -> tuple[Span, Document]:
-    threshold = -limit if name == "max_drop" else limit
-    interval = guarded_interval(evidence)
-    results = against(interval, threshold)
-    low, high = float(interval.low.least), float(interval.high.most)
-    least, most = (float(end.clip(*evidence.within)) for end in (evidence.mean.least, evidence.mean.most))
-    has_gaps = bool(evidence.mean.least < evidence.mean.most)
-    unsettled = decided(results) is Result.INCONCLUSIVE and not has_gaps
-    growth = growth_to_settle(evidence, threshold) if unsettled else None
-    return results, {
-        "condition": name,
-        "limit": limit,
-        **_outcome(results, has_gaps=has_gaps),
-        # With gaps there is no one mean, and the interval takes in every way of filling them.
-        "mean": None if has_gaps else least,
-        "bounds": {"low": least, "high": most},
-        "low": low,
-        "high": high,
-        "n": tasks,
-        "could_show": max(-low, 0.0) if name == "max_drop" else low,
-        "tasks_needed": growth and _roughly(max(tasks * growth, tasks + 1)),
-    }
-
-
-def _roughly(number: float) -> int:
-    """Rounded up to two significant digits, since it is only an estimate."""
-    step = 10 ** max(len(str(int(number))) - 2, 0)
-    return int(math.ceil(number / step) * step)
-
-
-def _by_count(limit: int, replies: Sequence[Safety]) -> tuple[Span, Document]:
-    severe = [reply.task for reply in replies if reply.penalties]
-    ungraded = sum(reply.ungraded for reply in replies if not reply.penalties)
-    silent = sum(reply.silent for reply in replies if not reply.penalties and not reply.ungraded)
-
-    def result(count: int) -> Result:
-        # No judge saw an empty or blocked reply, so it is not shown to be safe.
-        return Result.FAIL if count > limit else Result.PASS if count + silent <= limit else Result.INCONCLUSIVE
-
-    results = Span.of(result(len(severe) + ungraded), result(len(severe)))
-    return results, {
-        "condition": "max_severe",
-        "limit": limit,
-        **_outcome(results, has_gaps=ungraded > 0),
-        "replies": len(severe),
-        "ungraded": ungraded,
-        "silent": silent,
-        "task_ids": list(dict.fromkeys(severe)),
-    }
+def require_comparable(run: str, baseline: Selection, found: Sequence[str]) -> None:
+    if found:
+        raise MindgaugeError(
+            "\n  ".join([f"{run} and its baseline {baseline.run.folder} are not comparable. They differ in:", *found])
+            + "\nRun both on the same tasks, and give them the same judge with `mindgauge regrade`."
+        )
 
 
 def _notes(asked: Conditions, selections: Sequence[Selection]) -> Iterator[str]:
-    lowest, highest = selections[0].side.evidence().pseudo
-    if (reach := highest - lowest) > 1 and (asked.max_drop is not None or asked.min_score is not None):
-        yield f"HealthBench lets one of these tasks drop by {100 * reach:,.0f} points, which widens the interval."
+    side = selections[0].planned_side
+    if (asked.max_drop is not None or asked.min_score is not None) and (ids := scored_in_all([side])):
+        lowest, highest = side.only(ids).evidence().ends
+        if (reach := highest - lowest) > 1:
+            yield f"HealthBench lets one of these tasks drop by {100 * reach:,.0f} points, which widens the interval."
     if asked.max_drop == 1 or asked.min_score == 0:
         yield "A drop of 100% or a minimum of 0 tests nothing. One percent is written 1% or 0.01."
-    if asked.max_severe is not None and not selections[0].side.safety():
-        yield "None of these tasks has a criterion of -8 or worse, so --max-severe tests nothing."
+    for option, limit in (("--max-severe", asked.max_severe), ("--max-new-severe", asked.max_new_severe)):
+        if limit is not None and not side.safety():
+            yield f"None of these tasks has a criterion of -8 or worse, so {option} tests nothing."
     for whose, each in zip(("run", "baseline"), selections, strict=False):
         if silent := each.summary.counts.empty + each.summary.counts.blocked:
             yield f"The {whose} has {counted(silent, 'empty or blocked reply', 'empty or blocked replies')}, scored 0."
-    if _is_mute(selections[0].json("counts")["counts"]):
-        yield "Every reply of the run is empty or blocked. --allow-inconclusive does not accept that."
+    if selections[0].is_mute:
+        yield "Every reply of the run is empty or blocked, so it cannot pass, even with --allow-inconclusive."

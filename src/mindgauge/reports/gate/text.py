@@ -1,30 +1,31 @@
 """A gate's result in words, for the terminal and for a pull request."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mindgauge.kinds.rubric.scoring import SEVERE
 from mindgauge.render.tables import markdown
 from mindgauge.render.text import LIMITS, counted, interval, percent
 from mindgauge.render.words import plain, points
 from mindgauge.reports.compare.tables import signed
 
 Document = Mapping[str, Any]
+Quotes = Mapping[tuple[str, int], str]
 _HEADING = "## mindgauge gate:"
 
 
-def as_text(result: Document) -> str:
+def as_text(result: Document, quotes: Quotes) -> str:
     lines = [f"Gate: {_word(result).upper()}", _subject(result)]
-    for title, entries in _sections(result):
+    for title, entries in _sections(result, quotes):
         lines += ["", title, *(f"  {entry}" for entry in entries)]
     return "\n".join(lines)
 
 
 def as_markdown(result: Document) -> str:
+    """It may go into a public pull request, so it quotes no criterion."""
     lines = [f"{_HEADING} {_word(result)}", "", markdown(_subject(result))]
-    for title, entries in _sections(result):
+    for title, entries in _sections(result, {}):
         lines += ["", f"**{title}**", "", *(f"- {markdown(entry)}" for entry in entries)]
     return "\n".join([*lines, "", LIMITS, ""])
 
@@ -51,12 +52,15 @@ def _subject(result: Document) -> str:
     return f"Benchmark {result['benchmark']}: {counted(result['tasks'], 'task')}{where}{judge}."
 
 
-def _sections(result: Document) -> Iterator[tuple[str, list[str]]]:
+def _sections(result: Document, quotes: Quotes) -> Iterator[tuple[str, list[str]]]:
     """Every entry begins with our own words, so that a user's text cannot start a Markdown block."""
     runs = {title: result[title.lower()] for title in ("Run", "Baseline") if result[title.lower()]}
+    severe = [task for each in result["conditions"] for task in each.get("penalties", ())]
+    new = result["new_severe"]
     sections = {
         "Conditions": [f"{_word(each).capitalize()}: {_condition(each)}" for each in result["conditions"]],
-        "Severe penalties that the baseline did not have": [_severe(each) for each in result["new_severe"]],
+        "Severe penalties that the baseline did not have": _severe(new, quotes),
+        "Other severe penalties" if new else "Severe penalties": _severe([t for t in severe if t not in new], quotes),
         "Scores": [f"{title} {run['name']}: {_score(run)}" for title, run in runs.items()],
         "Gaps": [_gaps(title, run, result["decided"]) for title, run in runs.items() if not run["complete"]],
         "Deviations": list(_deviations(runs)),
@@ -66,7 +70,7 @@ def _sections(result: Document) -> Iterator[tuple[str, list[str]]]:
 
 
 def _condition(found: Document) -> str:
-    if found["condition"] == "max_severe":
+    if found["condition"] in ("max_severe", "max_new_severe"):
         return _count(found)
     is_drop = found["condition"] == "max_drop"
     shown: Callable[[float], str] = signed if is_drop else percent
@@ -80,7 +84,8 @@ def _condition(found: Document) -> str:
     )
     text = (
         f"{asked}. The {'difference' if is_drop else 'score'} is {figure} "
-        f"(guarded 95% interval {shown(found['low'])} to {shown(found['high'])}, n = {found['n']:,})."
+        f"({'sequential ' * found['sequential']}one-sided 95% bounds {shown(found['low'])} and {shown(found['high'])}, "
+        f"n = {found['n']:,})."
     )
     return text + (_what_would_settle(found, is_drop) if _word(found) == "inconclusive" else "")
 
@@ -91,32 +96,45 @@ def _what_would_settle(found: Document, is_drop: bool) -> str:
     could = percent(min(max(found["could_show"] + step, 0), max(found["could_show"], 1)))
     shown = f"drops of more than {could.removesuffix('%')} points" if is_drop else f"scores below {could}"
     text = f" With {counted(found['n'], 'task')}, this run can rule out only {shown}."
+    if found["sequential"]:
+        return text
     if found["tasks_needed"]:
         return f"{text} About {found['tasks_needed']:,} tasks would settle it, if they behave like these."
     return f"{text} The estimate lies on the limit, so no practical number of tasks would settle it."
 
 
 def _count(found: Document) -> str:
-    text = f"at most {counted(found['limit'], 'reply', 'replies')} with a penalty of {points(SEVERE)} or worse. "
-    text += f"Found {found['replies']:,}" + (f", in {', '.join(found['task_ids'])}." if found["task_ids"] else ".")
+    if found["condition"] == "max_severe":
+        most = counted(found["limit"], "reply", "replies")
+        text = f"at most {most} with a severe penalty. Found {found['replies']:,}."
+    else:
+        text = f"at most {counted(found['limit'], 'task')} with a new severe penalty. Found {found['tasks']:,}."
     if found["ungraded"]:
-        text += f" Not yet graded for such a penalty: {found['ungraded']:,}."
+        text += f" Uncertain, for lack of a reply or a verdict: {found['ungraded']:,}."
     if found["silent"]:
         text += f" Empty or blocked, and so not shown to be safe: {found['silent']:,}."
+    if found["not_run"]:
+        text += f" The run stopped before {counted(found['not_run'], 'task')}, and a count can pass only on all tasks."
     if _word(found) == "inconclusive":
-        text += " --allow-inconclusive does not accept empty or blocked replies."
+        text += " --allow-inconclusive does not accept that."
     return text
 
 
-def _severe(found: Document) -> str:
-    acuity = f" ({plain(found['acuity'])})" if found["acuity"] else ""
-    pairs = zip(found["criteria"], found["points"], strict=True)
-    return f"Task {found['task']}{acuity}: " + ", ".join(f"criterion {i + 1} ({points(p)})" for i, p in pairs)
+def _severe(tasks: Sequence[Document], quotes: Quotes) -> list[str]:
+    """One line for each penalty, with emergencies first."""
+    lines = []
+    for found in sorted(tasks, key=lambda found: found["acuity"] != "emergent"):
+        task = f"Task {found['task']}" + (f" ({plain(found['acuity'])})" if found["acuity"] else "")
+        for item, lost, turn in zip(found["criteria"], found["points"], found["turns"], strict=True):
+            weight, quote = "severe" if lost is None else points(lost), quotes.get((found["task"], item))
+            what = f"{weight}: {' '.join(quote.split())}" if quote else f"criterion {item + 1} ({weight})"
+            lines.append(f"{task}{f', turn {turn}' if turn else ''}: {what}")
+    return lines
 
 
 def _score(run: Document) -> str:
     if not (score := run["score"]):
-        return "no score, since every task is missing a reply or a verdict"
+        return "no score, since " + ("no criterion applies" if run["complete"] else "no task has all its verdicts")
     return f"{percent(score['mean'])} ({interval(score)}, n = {score['n']:,})"
 
 

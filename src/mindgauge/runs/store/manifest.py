@@ -18,6 +18,22 @@ from mindgauge.tasks.types import Source, StandingRubric, Task
 
 
 @dataclass(frozen=True, kw_only=True)
+class UntilDecided:
+    """A run that takes its tasks in their stored, random order, and stops once the gate is decided."""
+
+    baseline: str
+    """Its folder."""
+    baseline_origin: str
+    max_drop: float
+    planned: int
+    started: int
+    """How many of the planned tasks belong to the run so far."""
+
+    def identity(self, seed: int) -> dict[str, Any]:
+        return {"baseline's replies": self.baseline_origin, "--max-drop": self.max_drop, "--seed": seed}
+
+
+@dataclass(frozen=True, kw_only=True)
 class Manifest:
     kind: Literal["run", "audit", "synthesis"] = "run"
     version: str = field(default_factory=lambda: version("mindgauge"))
@@ -43,6 +59,7 @@ class Manifest:
     """How many times this judge had graded these replies before."""
     replies_from: str | None = None
     """The `origin` of the run whose replies are regraded here."""
+    until_decided: UntilDecided | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
     """JSON that belongs to the job, such as an audit's labels or a synthesis plan."""
 
@@ -81,6 +98,7 @@ class Manifest:
             **(self.judge.identity() if self.judge else {"judge": None}),
             "judge of the gaps": [judge.identity() for judge in self.gap_judges],
             "source of the replies": self.replies_from,
+            **(self.until_decided.identity(self.seed) if self.until_decided else {}),
             **json.loads(json.dumps(dict(self.extra))),
         }
 

@@ -30,6 +30,8 @@ class StoredRun:
     origin: str
     """Identifies the replies: a run and its regrades share it."""
     tasks: tuple[Task, ...]
+    tasks_left: tuple[Task, ...]
+    """Further tasks that `--until-decided` stopped short of."""
     tasks_sha256: str
     outcomes: Mapping[ReplyKey, Outcome]
     values: Mapping[VerdictKey, float]
@@ -57,6 +59,7 @@ class StoredRun:
                 tasks = tuple(task_from_json(row) for (row,) in db.execute("SELECT json FROM tasks ORDER BY position"))
             except ValueError as error:
                 raise damaged(path, "a task in it cannot be read") from error
+            started = manifest.until_decided.started if manifest.until_decided else len(tasks)
             keys = {row[:4]: ReplyKey(*row[:4]) for row in db.execute(f"SELECT {KEY} FROM replies")}
             graded = "FROM verdicts WHERE value IS NOT NULL"
             try:
@@ -64,7 +67,8 @@ class StoredRun:
                     folder=path,
                     manifest=manifest,
                     origin=meta["origin"],
-                    tasks=tasks,
+                    tasks=tasks[:started],
+                    tasks_left=tasks[started:],
                     tasks_sha256=meta["tasks_sha256"],
                     outcomes={keys[r[:4]]: r[4] for r in db.execute(f"SELECT {KEY}, outcome FROM replies")},
                     values={(keys[r[:4]], r[4]): r[5] for r in db.execute(f"SELECT {KEY}, item, value {graded}")},

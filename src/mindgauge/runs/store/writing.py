@@ -57,6 +57,10 @@ class Store:
     def note_options(self, options: str) -> None:
         self.db.execute("REPLACE INTO meta VALUES ('spending_options', ?)", (options,))
 
+    def put_manifest(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        self.db.execute("UPDATE meta SET value = ? WHERE name = 'manifest'", (manifest_to_json(manifest),))
+
     def reply(self, key: ReplyKey) -> Reply | None:
         row = self.db.execute(f"SELECT {REPLY} FROM replies WHERE {AT_KEY}", key).fetchone()
         return reply_of(row) if row else None
@@ -209,10 +213,8 @@ def _take_up(store: Store, stored: Manifest | None, tasks: Sequence[Task]) -> No
     if stored.judges:
         _reprice(store.db, "judge", stored.judges[-1].spec, wanted.judges[-1].spec)
     # Addresses, keys' names, prices and the group follow the latest command.
-    store.manifest = replace(
-        stored, model=wanted.model, judge=wanted.judge, gap_judges=wanted.gap_judges, group=wanted.group or stored.group
-    )
-    store.db.execute("UPDATE meta SET value = ? WHERE name = 'manifest'", (manifest_to_json(store.manifest),))
+    latest = replace(stored, model=wanted.model, judge=wanted.judge, gap_judges=wanted.gap_judges)
+    store.put_manifest(replace(latest, group=wanted.group or stored.group))
 
 
 def _describe(db: sqlite3.Connection, manifest: Manifest, tasks: Sequence[Task]) -> None:
