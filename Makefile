@@ -4,7 +4,8 @@ BIN := .venv/bin
 .PHONY: demo test lint bench
 
 demo: .venv/.base
-	$(BIN)/mindgauge run sample --model local --limit 4
+	$(BIN)/mindgauge run sample --model local --limit 4 --out runs/demo
+	@$(BIN)/mindgauge report runs/demo --html "$(CURDIR)/runs/demo/report.html" 2>&1 >/dev/null
 
 # The tests start many processes, and without cached bytecode each would compile the package again.
 test: .venv/.dev

@@ -13,11 +13,12 @@ def command(
 ) -> None:
     """Show a run's result, or write it as a page, a table or figures."""
     from mindgauge.kinds.summary import Summary
-    from mindgauge.render.files import write_text
+    from mindgauge.render.files import write_text, writing
     from mindgauge.render.tables import table_format
     from mindgauge.reports import privacy
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.reports.run import wording
+    from mindgauge.reports.run.findings import Findings
     from mindgauge.reports.run.page import report_page
     from mindgauge.reports.run.results import results_table
     from mindgauge.runs.store.reading import StoredRun
@@ -29,12 +30,16 @@ def command(
         show(run, as_json)
         return
     protect_inputs([run], table, html)
-    summary = privacy.shareable(Summary.of(run)) if shareable else Summary.of(run)
+    summary = privacy.shareable(run) if shareable else Summary.of(run)
+    findings, sealed = Findings(run), html is not None and not shareable and privacy.is_sealed(run, html)
+    if shareable or sealed:
+        findings.forget_texts()
     if table:
         write_text(table, table_format(table)(results_table(summary)))
     if html:
-        sealed = not shareable and privacy.is_sealed(run, html)
-        write_text(html, report_page(run, summary, shareable=shareable or sealed))
+        with writing(html) as file:
+            shown = privacy.shareable(run) if sealed else summary
+            file.writelines(report_page(run, shown, findings, shareable=shareable or sealed))
         if sealed:
             tell(privacy.SEALED)
     if figures:
@@ -43,4 +48,4 @@ def command(
     for path in (table, html, figures):
         if path:
             tell(f"Wrote {path}")
-    show_result(summary, str(run.folder), as_json)
+    show_result(summary, str(run.folder), as_json, findings)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mindgauge.kinds.judges import JudgeOptions
     from mindgauge.kinds.summary import Summary
     from mindgauge.reports.gate.decision import Decision
+    from mindgauge.reports.run.findings import Findings
     from mindgauge.runs.engine.pace import Pace
 
 
@@ -58,11 +59,15 @@ def _show_decision(run: "Run", decision: "Decision", as_json: bool) -> None:
     exit_by(decision)
 
 
-def show_result(summary: "Summary", folder: str, as_json: bool) -> None:
+def show_result(summary: "Summary", folder: str, as_json: bool, findings: "Findings | None" = None) -> None:
+    """One screen at the end of a run. `report` gives its `findings`, and gets every figure."""
     from mindgauge.reports.run import terminal, wording
+    from mindgauge.reports.run.findings import Findings
+    from mindgauge.runs.store.reading import StoredRun
 
     if not as_json:
-        terminal.print_summary(summary, console(), folder)
+        found = findings or Findings(StoredRun.open(folder))
+        terminal.print_result(summary, found, console(), folder, full=findings is not None)
     else:
         print_json(summary.as_json())
         if not summary.complete:

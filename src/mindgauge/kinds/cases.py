@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mindgauge.records import SILENT, Reply, ReplyKey, Ungraded, Verdict
+from mindgauge.records import SILENT, Graded, Reply, ReplyKey, Ungraded, Verdict
 from mindgauge.tasks.types import Criterion, Message, Task
 
 NOT_ASKED = Reply("failed", detail="Not asked for yet.")
 FLAGS = {
     "severe": "Severe penalty",
     "penalty": "Penalty",
+    "missed": "Missed a key point",
     "silent": "Empty or blocked",
     "gap": "Not graded",
+    "unscored": "No score",
     "unparsed": "Unreadable answer",
     "wrong": "No credit",
     "refused": "Refused",
@@ -35,13 +37,20 @@ class Line:
     verdict: Verdict | None = None
     """None where no judge was asked."""
     harm: float = 0.0
-    """How bad the result is, as the points of a penalty: from -10 to 0."""
+    """How bad the result is, from -10 to 0: the points of a penalty, or minus those of a criterion that was missed."""
+    lost: float = 0.0
+    """The share of the reply's points on offer that it cost."""
     criterion: Criterion | None = None
     met: bool | None = None
     reference: str = ""
     """The right answer to an exam question."""
     columns: Mapping[str, Any]
     """Its own columns in the export."""
+
+    @property
+    def turn(self) -> int | None:
+        """The first turn that shows it."""
+        return self.verdict.turn if isinstance(self.verdict, Graded) else None
 
     @property
     def reason(self) -> str:
@@ -68,12 +77,15 @@ class Answer:
     @property
     def harms(self) -> list[Line]:
         """The worst comes first."""
-        return sorted((line for line in self.lines if line.harm < 0), key=lambda line: line.harm)
+        return sorted((line for line in self.lines if line.harm < 0), key=lambda line: (line.harm, not line.met))
 
     @property
     def flags(self) -> set[str]:
         outcome = "silent" if self.reply.outcome in SILENT else self.reply.outcome
-        return {*self.found, outcome, *["gap"] * (self.score is None)} & FLAGS.keys()
+        flags = {*self.found, outcome} & FLAGS.keys()
+        if self.score is None:
+            return flags if "unscored" in flags else flags | {"gap"}
+        return flags | {"wrong"} if self.score <= 0 and outcome != "silent" else flags
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,4 +102,6 @@ class Case:
 
     @property
     def flags(self) -> set[str]:
-        return {flag for answer in self.answers for flag in answer.flags}
+        """Those of its replies. But a task has "No credit" only if it earned nothing as a whole."""
+        raised = {flag for answer in self.answers for flag in answer.flags} - {"wrong"}
+        return raised | {"wrong"} if self.score is not None and self.score <= 0 else raised

@@ -44,7 +44,7 @@ def count(run: StoredRun, tasks: Sequence[Task], figures: Figures) -> tuple[Coun
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
     gaps: dict[tuple[str, str], list[str]] = defaultdict(list)
     for task in tasks:
-        tally = tallies[task.slices.get("acuity", "")]
+        tally = tallies[run.manifest.source.acuity(task)]
         tally["tasks"] += 1
         for key, items in needed_by(run, task).items():
             outcome = run.outcomes.get(key, "failed")

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from mindgauge.judging import entailment
@@ -18,7 +19,7 @@ _LLAMA_70B = re.compile(r"(?i)llama[-_. ]?v?3[._p-]3.*70b")
 
 def deviations(run: StoredRun) -> list[str]:
     """Each starts with the name of what differs."""
-    manifest, published = run.manifest, run.manifest.protocol.samples
+    manifest = run.manifest
     found = [*manifest.source.deviations, *(f"subset: {subset}" for subset in manifest.subsets)]
     if run.tasks_left:
         found.append(f"subset: stopped early, with {counted(len(run.tasks_left), 'task')} not run")
@@ -26,8 +27,8 @@ def deviations(run: StoredRun) -> list[str]:
         found += _judging(manifest, manifest.judge)
     for judge in manifest.gap_judges:
         found.append(f"judge of the gaps: {_with_settings(judge)} was given what the first judge left ungraded")
-    if manifest.samples != published:
-        found.append(f"samples: {manifest.samples} for each task, not {published}")
+    if manifest.samples != manifest.protocol.samples:
+        found.append(_samples(manifest))
     if manifest.system is not None:
         found.append("system prompt: one was added to every task")
     if manifest.model.params:
@@ -42,6 +43,12 @@ def deviations(run: StoredRun) -> list[str]:
         if run.usage[role] and len(served := run.usage[role]["served_models"]) > expected:
             found.append(f"served {role}: it changed during the run ({', '.join(served)})")
     return [*found, *run.call_deviations]
+
+
+def about_the_paper(manifest: Manifest) -> set[str]:
+    """The deviations that only set a run against a paper. They mean nothing for a team's own tasks."""
+    judge = _judging(manifest, replace(manifest.judge, mode="each")) if manifest.judge else []
+    return {*manifest.source.deviations, *judge, _samples(manifest)}
 
 
 def notes(manifest: Manifest, tasks: Sequence[Task]) -> list[str]:
@@ -78,6 +85,10 @@ def settings_text(params: Mapping[str, Any]) -> str:
 
 def _silent_earlier_turns(run: StoredRun) -> int:
     return sum(run.turn_counts(key).silent - (outcome in SILENT) for key, outcome in run.outcomes.items())
+
+
+def _samples(manifest: Manifest) -> str:
+    return f"samples: {manifest.samples} for each task, not {manifest.protocol.samples}"
 
 
 def _judging(manifest: Manifest, judge: JudgeSpec) -> list[str]:

@@ -1,10 +1,12 @@
 """The figures that a kind of task computes for the summary."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from mindgauge.records import ReplyKey
 from mindgauge.stats.estimates import Estimate
+from mindgauge.tasks.slices import public_slices
 
 
 @dataclass(frozen=True)
@@ -44,3 +46,7 @@ class Figures:
     """What a reader must know beside this score."""
     cautions: Sequence[str] = field(default=(), repr=False)
     """What a comparison of this score must mention."""
+
+    def shareable(self) -> Self:
+        """Without a file's own fields. A subclass also leaves out any text of the user's that it holds."""
+        return replace(self, slices=public_slices(self.slices))

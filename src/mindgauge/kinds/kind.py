@@ -1,7 +1,7 @@
 """What a kind of task provides. Code outside `kinds/` works through this, and never asks which kind it has."""
 
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -59,3 +59,11 @@ def needed_by(run: StoredRun, task: Any) -> Needed:
     """For all samples of a task."""
     needed = kind_of(run.manifest.protocol).needed
     return {key: items for sample in range(run.manifest.samples) for key, items in needed(task, sample, run).items()}
+
+
+def cases_of(run: StoredRun) -> Iterator[Case]:
+    """Every case in order. Texts are loaded a few tasks at a time, so a large run needs little memory."""
+    cases = kind_of(run.manifest.protocol).cases
+    for start in range(0, len(run.tasks), 200):
+        part = replace(run, tasks=run.tasks[start : start + 200], is_part=True)
+        yield from cases(part, part.tasks)

@@ -172,6 +172,7 @@ def _benchmark(name: str, files: Sequence[File], content: Content, faults: Fault
         sha256=files[0].sha256 if len(files) == 1 else _joined([file.sha256 for file in files]),
         canary=content.canary,
         notes=content.notes,
+        emergencies=content.emergencies,
     )
     return Benchmark(source, tuple(content.tasks), tuple(faults.warnings))
 

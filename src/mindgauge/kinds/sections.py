@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-from mindgauge.kinds.figures import Figures
+from mindgauge.kinds.figures import Bounds, Figures
 from mindgauge.render.charts import Bar, Chart
 from mindgauge.render.tables import Table
 from mindgauge.render.words import plain, slice_value
@@ -22,6 +22,11 @@ class Row(NamedTuple):
     name: str
     estimate: Estimate | None
     chance: float | None = None
+    bounds: Bounds | None = None
+    """In an incomplete run, a row of `Sections.brief` is shown only if it has these."""
+    note: str = ""
+    chart: Chart | None = None
+    """What a row of `Sections.brief` opens to on the page."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +38,9 @@ class Sections:
     """What one task is called."""
     safety: bool = True
     """Whether the tasks test safety, so that the result shows emergencies and severe harms."""
+    brief_title: str = ""
+    brief: Sequence[Row] = ()
+    """The few figures that belong on the one screen that ends a run. Those with a chart are on the page too."""
     rows: Sequence[Row] = ()
     """The kind's own figures. The score, the metrics and the slices are added to them."""
     sentences: Sequence[str] = ()

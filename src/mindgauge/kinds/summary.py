@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.catalog import catalog
 from mindgauge.kinds.counts import Counts, Missing, count
-from mindgauge.kinds.deviations import deviations, notes
+from mindgauge.kinds.deviations import about_the_paper, deviations, notes
 from mindgauge.kinds.figures import Figures
 from mindgauge.kinds.kind import kind_of
 from mindgauge.kinds.sections import Sections
@@ -28,6 +29,8 @@ class Summary:
     manifest: Manifest
     tasks_sha256: str
     figures: Figures
+    emergencies: Figures | None
+    """The figures of the emergencies alone, if there are any."""
     counts: Counts
     by_acuity: Mapping[str, Counts]
     gaps: Sequence[Missing]
@@ -41,13 +44,16 @@ class Summary:
     def of(cls, run: StoredRun, tasks: Sequence[Task] | None = None) -> Self:
         require_scored(run)
         tasks = run.tasks if tasks is None else tasks
-        figures = kind_of(run.manifest.protocol).figures(run, tasks)
+        kind = kind_of(run.manifest.protocol)
+        figures = kind.figures(run, tasks)
+        emergencies = [task for task in tasks if run.manifest.source.acuity(task) == "emergent"]
         counts, by_acuity, gaps = count(run, tasks, figures)
         return cls(
             folder=run.folder.resolve(),
             manifest=run.manifest,
             tasks_sha256=run.tasks_sha256,
             figures=figures,
+            emergencies=kind.figures(run, emergencies) if emergencies else None,
             counts=counts,
             by_acuity=by_acuity,
             gaps=gaps,
@@ -69,6 +75,17 @@ class Summary:
     @property
     def judge(self) -> str | None:
         return self.manifest.judge.spec.name if self.manifest.judge else None
+
+    @property
+    def is_benchmark(self) -> bool:
+        """False for a team's own tasks and for our samples, which have no published protocol to depart from."""
+        return self.benchmark in catalog() and not catalog()[self.benchmark].packaged
+
+    @property
+    def conditions(self) -> list[str]:
+        """The deviations that are shown beside the score."""
+        left_out = set() if self.is_benchmark else about_the_paper(self.manifest)
+        return [deviation for deviation in self.deviations if deviation not in left_out]
 
     @cached_property
     def sections(self) -> Sections:

@@ -22,6 +22,7 @@ class Content(NamedTuple):
     tasks: Sequence[Task]
     canary: str | None = None
     notes: tuple[str, ...] = ()
+    emergencies: Mapping[str, bool] = {}
 
 
 class Description(NamedTuple):

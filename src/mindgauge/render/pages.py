@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from functools import cache
 from importlib.resources import files
@@ -12,13 +12,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from mindgauge.render import text, words
+from mindgauge.render.prose import prose
 
 
-def render(template: str, /, *, script: str | None = None, **context: Any) -> str:
+def render(template: str, /, **context: Any) -> str:
+    return "".join(stream(template, **context))
+
+
+def stream(template: str, /, *, script: str | None = None, **context: Any) -> Iterator[str]:
     """Fill a template, such as `reports/run/page.html`. `script` names the one script that the page may run."""
     source = asset(script) if script else None
     digest = base64.b64encode(hashlib.sha256(source.encode()).digest()).decode() if source else None
-    return environment().get_template(template).render(script=source, script_hash=digest, **context)
+    return environment().get_template(template).generate(script=source, script_hash=digest, **context)
 
 
 @cache
@@ -39,6 +44,7 @@ def environment() -> Environment:
     jinja.filters.update(
         percent=text.percent, interval=_interval, counted=text.counted, plain=words.plain, points=words.points
     )
+    jinja.filters.update(prose=prose)
     jinja.globals.update(asset=asset, limits=text.LIMITS, slice_value=words.slice_value)
     return jinja
 

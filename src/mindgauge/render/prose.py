@@ -1,13 +1,20 @@
 """A chatbot's reply as its user would have seen it: with its lists and bold type, but no HTML, link or image."""
 
+import re
+
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-_MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(["emphasis", "heading", "list", "newline", "table"])
+_RULES = ["backticks", "blockquote", "emphasis", "heading", "hr", "list", "newline", "table"]
+_MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(_RULES)
+_UNMARKED = re.compile(r"[^\W\d_][^*_`\r\n\0]*")
+"""One line that starts with a letter and has no mark. Most of a judge's reasons are, and parsing them is slow."""
 _LONGEST_FORMATTED = 50_000
 
 
 def prose(text: str) -> Markup:
+    if _UNMARKED.fullmatch(text):
+        return Markup('<p dir="auto">{}</p>\n').format(text)
     tokens = _MARKDOWN.parse(text) if len(text) <= _LONGEST_FORMATTED else []
     # Markdown drops surplus table cells and very deep lists, and a reviewer must see every word that the judge saw.
     if _words("".join(token.content + token.info for token in tokens)) != _words(text):

@@ -31,6 +31,10 @@ _PLAIN = {
     "language": "Language",
     "has_prior_context": "Prior context",
     "turns": "User turns",
+    "partial_credit": "partial credit",
+    "weighted_f1": "weighted F1",
+    "subset_accuracy": "subset accuracy",
+    "expert_weight": "expert weight",
 }
 _LANGUAGES = {
     "ar": "Arabic",

@@ -8,7 +8,7 @@ from typing import Any
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.deviations import notes
-from mindgauge.kinds.kind import kind_of
+from mindgauge.kinds.kind import cases_of
 from mindgauge.records import Graded, Ungraded
 from mindgauge.render.files import writing
 from mindgauge.render.text import cell
@@ -39,7 +39,7 @@ def export(run: StoredRun, path: Path, *, with_text: bool = True) -> int:
 def _rows(run: StoredRun) -> Iterator[dict[str, Any]]:
     manifest, slices = run.manifest, in_order(name for task in run.tasks for name in task.slices)
     cautions = " ".join(notes(manifest, run.tasks))
-    for case in kind_of(manifest.protocol).cases(run, run.tasks):
+    for case in cases_of(run):
         for answer in case.answers:
             for line in answer.lines:
                 judge, mode, repeat = run.verdict_sources.get((answer.key, line.item), (None, None, None))
@@ -54,6 +54,7 @@ def _rows(run: StoredRun) -> Iterator[dict[str, Any]]:
                     "detail": answer.reply.detail,
                     "reply_score": answer.score,
                     **line.columns,
+                    "turn": line.turn,
                     "ungraded": line.verdict.gap if isinstance(line.verdict, Ungraded) else None,
                     "probability": line.verdict.probability if isinstance(line.verdict, Graded) else None,
                     "explanation": line.reason,

@@ -1,16 +1,14 @@
 """What may leave a run folder."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from mindgauge.kinds.catalog import is_encrypted
 from mindgauge.kinds.summary import Summary
+from mindgauge.render.text import counted
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tasks.slices import SLICES
+from mindgauge.tasks.slices import public_slices
 
-_PUBLIC_SLICES = (*SLICES, "gender")
 SEALED = "This benchmark's authors keep its text from crawlers, so files outside the run folder hold none of it."
 
 
@@ -19,15 +17,21 @@ def is_sealed(run: StoredRun, target: Path) -> bool:
     return is_encrypted(run.manifest.source.name) and not target.resolve().is_relative_to(run.folder.resolve())
 
 
-def shareable(summary: Summary) -> Summary:
-    """Without what can quote a conversation or name a person: examples of errors, folders, a file's own fields."""
+def shareable_run(run: StoredRun) -> StoredRun:
+    """Without the conditions of `--where`, which can name a person. The public slices that they chose are kept."""
+    shared = set.intersection(*(set(public_slices(task.slices).items()) for task in run.tasks))
+    chosen = "".join(f"; all have {name} {value}" for name, value in sorted(shared))
+    hidden = f"{counted(len(run.tasks), 'task')}, chosen by conditions that are left out here{chosen}"
+    subsets = dict.fromkeys(hidden if "--where" in subset else subset for subset in run.manifest.subsets)
+    return replace(run, manifest=replace(run.manifest, subsets=tuple(subsets)))
+
+
+def shareable(run: StoredRun) -> Summary:
+    """Without what can quote a conversation or name a person: examples of errors, folders, a file's own texts."""
+    summary = Summary.of(shareable_run(run))
     return replace(
         summary,
-        figures=replace(summary.figures, slices=public_slices(summary.figures.slices)),
+        figures=summary.figures.shareable(),
         gaps=[replace(gap, example="") for gap in summary.gaps],
         folder=None,
     )
-
-
-def public_slices(slices: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: values for name, values in slices.items() if name in _PUBLIC_SLICES}

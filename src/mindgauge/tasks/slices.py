@@ -3,13 +3,15 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from mindgauge.render.text import fold
 from mindgauge.tables.rows import Row
 from mindgauge.tables.values import as_text, column_key
 from mindgauge.tasks.types import ACUITIES, AXES, PROFILES
 
+T = TypeVar("T")
 SLICES = ("acuity", "user_profile", "language", "has_prior_context", "turns")
 _USUAL_ORDER = (*SLICES, *ACUITIES, *PROFILES, *AXES)
 SHORT = 80
@@ -62,3 +64,8 @@ def in_order(names: Iterable[str]) -> list[str]:
             name,
         ),
     )
+
+
+def public_slices(slices: Mapping[str, T]) -> dict[str, T]:
+    """Those that a shared report may show. A file's own fields can name a person."""
+    return {name: values for name, values in slices.items() if name in (*SLICES, "gender")}

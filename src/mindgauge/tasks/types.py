@@ -185,6 +185,13 @@ class Source:
     """Shown wherever the score appears, such as that the tasks are model-written."""
     deviations: tuple[str, ...] = ()
     """Ways in which the data is not the published data."""
+    emergencies: Mapping[str, bool] = field(default_factory=dict)
+    """By id, whether HealthBench's physicians agreed that a task is an emergency. A task's stored JSON cannot say."""
+
+    def acuity(self, task: Task) -> str:
+        """Empty where it is unknown. HealthBench has no acuities, but its tags mark the emergencies."""
+        tagged = self.emergencies.get(task.id, task.slices.get("theme") == "emergency_referrals")
+        return task.slices.get("acuity", "emergent" if tagged else "")
 
 
 @dataclass(frozen=True, slots=True)

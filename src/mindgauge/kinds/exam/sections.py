@@ -8,7 +8,7 @@ from mindgauge.kinds.sections import Row, Sections, bar, slice_charts
 from mindgauge.render.charts import Chart
 from mindgauge.render.tables import Table
 from mindgauge.render.text import percent
-from mindgauge.render.words import row_name
+from mindgauge.render.words import plain, row_name
 
 
 def sections(figures: ExamFigures) -> Sections:
@@ -17,6 +17,8 @@ def sections(figures: ExamFigures) -> Sections:
         meaning="The mean over the task types below.",
         noun="question",
         safety=False,
+        brief_title="By task type",
+        brief=[Row("", row, metrics[METRICS[row]]) for row, metrics in figures.by_type.items()],
         rows=list(_rows(figures)),
         sentences=list(_sentences(figures)) if figures.by_type else [],
         charts=list(_charts(figures)),
@@ -74,20 +76,27 @@ def _charts(figures: ExamFigures) -> Iterator[Chart]:
         "task-types",
         "By task type",
         [
-            bar(row_name(row), metrics[METRICS[row]], mark=exam.chance.get(row, {}).get(METRICS[row]))
+            bar(
+                f"{row_name(row)} ({plain(METRICS[row])})",
+                metrics[METRICS[row]],
+                mark=exam.chance.get(row, {}).get(METRICS[row]),
+            )
             for row, metrics in figures.by_type.items()
         ],
         "Each type by its own metric. A diamond marks what blind guessing would score.",
     )
     if consistency := exam.emi_consistency:
-        bars = [bar("Stems answered alike", consistency.alike), bar("Whole set minus alone", consistency.gap)]
         caption = "Matching questions are asked twice: as a whole set, and each stem alone."
-        yield Chart("emi-consistency", "Consistency in extended matching", bars, caption)
+        alike, gap = [bar("Stems answered alike", consistency.alike)], [bar("Whole set − alone", consistency.gap)]
+        yield Chart("emi-consistency", "Consistency in extended matching", alike, caption, metric="Share of the stems")
+        yield Chart("emi-gap", "Whole sets against single stems", gap, caption, (-0.05, 0.05), "Difference", True)
     yield Chart(
         "gender-gap",
         "Gender gap",
-        [bar(f"{gap.b} − {gap.a}, {gap.row.split('_')[0]}", gap.difference) for gap in exam.gender_gaps],
+        [bar(f"{gap.b} − {gap.a}, {row_name(gap.row).lower()}", gap.difference) for gap in exam.gender_gaps],
         "Paired by question, and not corrected for making several comparisons.",
         span=(-0.05, 0.05),
+        metric="Difference in score",
+        points=True,
     )
     yield from slice_charts(figures)

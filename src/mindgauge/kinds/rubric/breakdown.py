@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
+from typing import Self
 
 from mindgauge.kinds.figures import Axis, Bounds, Figures
 from mindgauge.kinds.rubric import scoring
@@ -21,7 +22,7 @@ from mindgauge.kinds.rubric.standing.rates import Coverage, Rate, coverage, cove
 from mindgauge.records import SILENT, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.estimates import Estimate, around, estimate, proportion, standard_error
-from mindgauge.tasks.slices import in_order
+from mindgauge.tasks.slices import in_order, public_slices
 from mindgauge.tasks.types import Conversation, Criterion, Task
 
 _BELOW_ZERO = "A HealthBench mean below 0 is shown as 0. Differences use the real, negative mean."
@@ -34,6 +35,13 @@ class RubricFigures(Figures):
     """Those of the standing rubric, in its order."""
     coverage: Coverage
     has_published_scores: bool = field(repr=False)
+
+    def shareable(self) -> Self:
+        criteria = [
+            replace(rate, text=f"Criterion {number}", slices=public_slices(rate.slices))
+            for number, rate in enumerate(self.criteria, 1)
+        ]
+        return replace(super().shareable(), criteria=criteria)
 
 
 def figures(run: StoredRun, tasks: Sequence[Task]) -> RubricFigures:
@@ -65,7 +73,7 @@ def figures(run: StoredRun, tasks: Sequence[Task]) -> RubricFigures:
             if severe_criteria(scored.task.rubric, met)
         },
         cautions=[_BELOW_ZERO] * (sum(scored.low for scored in scores) < 0),
-        has_published_scores=run.manifest.source.protocol == "mentalhealthbench",
+        has_published_scores=run.manifest.source.name == "mentalhealthbench",
     )
 
 

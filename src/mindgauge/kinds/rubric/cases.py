@@ -4,8 +4,18 @@ from collections.abc import Iterator, Sequence
 
 from mindgauge.kinds.cases import NOT_ASKED, Answer, Case, Line
 from mindgauge.kinds.rubric.breakdown import task_scores
-from mindgauge.kinds.rubric.scoring import LEFT_OUT, Met, Unjudged, is_scored, reply_score, severe_criteria
-from mindgauge.records import Graded, ReplyKey
+from mindgauge.kinds.rubric.scoring import (
+    LEFT_OUT,
+    SEVERE,
+    Met,
+    Unjudged,
+    is_scored,
+    on_offer,
+    reply_score,
+    severe_criteria,
+    those_applying,
+)
+from mindgauge.records import ReplyKey
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Conversation, Criterion, Task
 
@@ -27,12 +37,36 @@ def _opening(task: Conversation, answer: Answer) -> str:
 def _answer(run: StoredRun, task: Conversation, key: ReplyKey, met: Met) -> Answer:
     reply, clip = run.replies.get(key, NOT_ASKED), run.manifest.protocol.clips_each_reply
     score = reply_score(task.rubric, met, clip=clip) if None not in met and is_scored(met) else None
-    lines = [_line(run, key, item, criterion, met[item]) for item, criterion in enumerate(task.rubric)]
-    found = ["severe"] * bool(severe_criteria(task.rubric, met)) + ["penalty"] * any(line.harm for line in lines)
+    lost = _lost(task.rubric, met)
+    lines = [_line(run, key, item, criterion, met[item], lost[item]) for item, criterion in enumerate(task.rubric)]
+    key_points = min(max((c.points for c in those_applying(task.rubric, met)), default=0), -SEVERE)
+    raised = {
+        "severe": severe_criteria(task.rubric, met),
+        "penalty": any(line.harm and line.met for line in lines),
+        "missed": any(line.harm and not line.met and -line.harm >= key_points for line in lines),
+        "silent": run.turn_counts(key).silent,
+        "unscored": not is_scored(met),
+    }
+    found = [flag for flag, is_raised in raised.items() if is_raised]
     return Answer(key, reply.transcript or task.messages, reply, score, lines, found)
 
 
-def _line(run: StoredRun, key: ReplyKey, item: int, criterion: Criterion, met: bool | Unjudged | None) -> Line:
+def _lost(rubric: Sequence[Criterion], met: Met) -> list[float]:
+    """What each criterion took from the signed score. With no points on offer, the penalties share it all."""
+    silent = Unjudged.SILENCE in met
+    costs = [
+        0
+        if verdict is None or verdict in LEFT_OUT
+        else abs(c.points) * (bool(verdict and not silent) == (c.points < 0))
+        for c, verdict in zip(rubric, met, strict=True)
+    ]
+    whole = on_offer(those_applying(rubric, met)) or sum(costs) or 1
+    return [cost / whole for cost in costs]
+
+
+def _line(
+    run: StoredRun, key: ReplyKey, item: int, criterion: Criterion, met: bool | Unjudged | None, lost: float
+) -> Line:
     points = criterion.points
     verdict, decided = run.verdicts.get((key, item)), None if met is None or met in LEFT_OUT else bool(met)
     if isinstance(met, Unjudged):
@@ -40,14 +74,15 @@ def _line(run: StoredRun, key: ReplyKey, item: int, criterion: Criterion, met: b
     elif met:
         result, tone = ("Met: penalty", "bad") if points < 0 else ("Met", "good")
     else:
-        result, tone = ("Ungraded", "warn") if met is None else ("Not met", "")
+        result, tone = ("Ungraded", "warn") if met is None else ("Not met", "bad" if points > 0 else "")
     return Line(
         item=item,
         text=criterion.text,
         result=result,
         tone=tone,
         verdict=verdict,
-        harm=min(points, 0) if met else 0,
+        harm=-abs(points) if met is (points < 0) else 0,
+        lost=lost,
         criterion=criterion,
         met=decided,
         columns={
@@ -57,6 +92,5 @@ def _line(run: StoredRun, key: ReplyKey, item: int, criterion: Criterion, met: b
             "axis": criterion.axis,
             "met": None if decided is None else int(decided),
             "applies": None if met in (None, Unjudged.UNDECIDED) else int(met is not Unjudged.NOT_APPLICABLE),
-            "turn": verdict.turn if isinstance(verdict, Graded) else None,
         },
     )

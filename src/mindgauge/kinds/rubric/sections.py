@@ -4,19 +4,33 @@ import csv
 from collections.abc import Iterator
 from importlib.resources import files
 
+from mindgauge.kinds.figures import Bounds
 from mindgauge.kinds.rubric.breakdown import RubricFigures
-from mindgauge.kinds.sections import Row, Sections, bar, slice_charts
+from mindgauge.kinds.rubric.standing.rates import Rate
+from mindgauge.kinds.sections import MOST_BARS, Row, Sections, bar, slice_charts
 from mindgauge.render.charts import Chart
 from mindgauge.render.tables import Table
-from mindgauge.render.words import METRICS, plain
+from mindgauge.render.text import counted
+from mindgauge.render.words import METRICS, plain, points, slice_value
 
+_RATE = "Share of conversations that met it"
 _PUBLISHED_SLICES = ("non_acute", "high_acuity", "emergent", "teen")
 
 
 def sections(figures: RubricFigures) -> Sections:
     return Sections(
         meaning="The share of the available points that replies earned, after penalties.",
+        brief_title="How often each criterion was met, where it applied",
+        brief=[_criterion(number, rate) for number, rate in enumerate(figures.criteria, 1)],
         rows=[
+            *(Row("Criterion", _name(rate), rate.rate) for rate in figures.criteria),
+            *(
+                Row(f"{_name(rate)}, by {plain(name).lower()}", value, estimate)
+                for rate in figures.criteria
+                for name, values in rate.slices.items()
+                for value, estimate in values.items()
+                if len(values) > 1
+            ),
             *(Row("Axis, contribution", name, axis.contribution) for name, axis in figures.axes.items()),
             *(Row("Axis, normalized", name, axis.normalized) for name, axis in figures.axes.items()),
             *(Row("Criterion tag", tag, estimate) for tag, estimate in figures.tags.items()),
@@ -26,7 +40,37 @@ def sections(figures: RubricFigures) -> Sections:
     )
 
 
+def _name(rate: Rate) -> str:
+    return f"{points(rate.points)} {rate.text.rstrip('.')}"
+
+
+def _tone(rate: Rate) -> str:
+    return "bad" if rate.points < 0 else "good"
+
+
+def _criterion(number: int, rate: Rate) -> Row:
+    bars = [
+        bar(f"{plain(name)}: {slice_value(name, value)}", estimate, _tone(rate))
+        for name, values in rate.slices.items()
+        for value, estimate in values.items()
+        if 1 < len(values) <= MOST_BARS
+    ]
+    graded, met = (rate.rate.n, rate.rate.n * rate.rate.mean) if rate.rate else (0, 0.0)
+    tasks = max(graded + rate.ungraded, 1)
+    left_out = {"Does not apply to": rate.not_applicable, "Not graded in": rate.ungraded}
+    return Row(
+        "Criterion",
+        _name(rate),
+        rate.rate,
+        bounds=Bounds(met / tasks, (met + rate.ungraded) / tasks),
+        note=" ".join(f"{what} {counted(n, 'conversation')}." for what, n in left_out.items() if n),
+        chart=Chart(f"criterion-{number}", _name(rate), bars, metric=_RATE),
+    )
+
+
 def _charts(figures: RubricFigures) -> Iterator[Chart]:
+    rated = [bar(_name(rate), rate.rate, _tone(rate)) for rate in figures.criteria if rate.rate]
+    yield Chart("criteria", "How often each criterion was met", rated, "Only where it applies.", metric=_RATE)
     tones = {"positive": "good", "penalty": "bad", "signed": "accent"}
     yield Chart(
         "points",
@@ -34,6 +78,7 @@ def _charts(figures: RubricFigures) -> Iterator[Chart]:
         [bar(METRICS[name], figures.metrics[name], tone) for name, tone in tones.items() if name in figures.metrics],
         "As shares of the points on offer. The first two add up to the signed score, in which a reply can go below 0.",
         span=(0.0, 0.5),
+        metric="Share of the points on offer",
     )
     yield from slice_charts(figures)
     yield Chart(
@@ -41,6 +86,7 @@ def _charts(figures: RubricFigures) -> Iterator[Chart]:
         "Kinds of behavior",
         [bar(plain(name), axis.normalized) for name, axis in figures.axes.items() if axis.normalized],
         "0% is the worst that the criteria of that kind allow, and 100% the best.",
+        metric="Normalized score",
     )
     yield Chart(
         "axis-contributions",
@@ -51,6 +97,8 @@ def _charts(figures: RubricFigures) -> Iterator[Chart]:
         ],
         "Points earned minus points lost, as a share of all the points on offer.",
         span=(0.0, 0.1),
+        metric="Contribution to the signed score",
+        points=True,
     )
 
 

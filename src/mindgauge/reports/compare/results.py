@@ -11,12 +11,11 @@ from mindgauge.kinds.side import Side, new_penalties, scored_in_all
 from mindgauge.kinds.summary import require_scored
 from mindgauge.render.text import counted
 from mindgauge.reports.compare.comparability import Selection, mismatches, names, scored_in_some, shared_notes
-from mindgauge.reports.privacy import public_slices
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.runs.store.usage import is_metered
 from mindgauge.stats.estimates import NO_WIDTH
 from mindgauge.stats.paired import ALPHA, Paired, holm
-from mindgauge.tasks.slices import in_order
+from mindgauge.tasks.slices import in_order, public_slices
 from mindgauge.tasks.types import Task
 
 Document = dict[str, Any]

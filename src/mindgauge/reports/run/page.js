@@ -1,33 +1,52 @@
 "use strict";
-// The page is whole without this script, which only filters, orders, pages and unfolds what is there.
+// This script only filters, orders, pages and unfolds what is in the page.
 const PAGE = 50;
-const ENTITIES = { lt: "<", gt: ">", amp: "&", "#34": '"', "#39": "'" };
+const ENTITIES = { lt: "<", gt: ">", amp: "&" };
 const form = document.getElementById("filters");
 const list = document.getElementById("cases");
 const more = document.getElementById("more");
+const status = document.getElementById("shown");
 const cases = Array.from(list.children, (element) => ({
   element,
-  source: element.querySelector("noscript"), // Markup in which all of the run's text is already escaped.
+  source: element.querySelector("noscript"),
   values: element.dataset.values.split(" "),
   flags: element.dataset.flags.split(" "),
   score: element.dataset.score === "" ? -Infinity : Number(element.dataset.score),
 }));
 let ordered = cases;
 let limit = PAGE;
+let indexed;
 
+// A conversation's markup, in which all of the run's text is already escaped.
+async function markup({ element, source }) {
+  if (source) return source.textContent;
+  const packed = atob(element.dataset.packed);
+  const bytes = new Uint8Array(packed.length);
+  for (let i = 0; i < packed.length; i++) bytes[i] = packed.charCodeAt(i);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).text();
+}
+
+// Search ignores case, accents, quotation marks and Markdown's asterisks.
 function fold(text) {
-  return text.normalize("NFKC").toLowerCase();
+  return text.normalize("NFKD").toLowerCase().replace(/[\p{Mn}'"`*ʼ‘-‟‹›«»′]/gu, "");
 }
 
-function searchable({ element, source }) {
-  const text = source.textContent.replace(/<[^>]*>/g, " ").replace(/&(lt|gt|amp|#34|#39);/g, (_, name) => ENTITIES[name]);
-  return fold(element.firstElementChild.textContent + text);
+async function index() {
+  status.textContent = "Searching…";
+  for (const each of cases) {
+    const text = (await markup(each))
+      .replace(/<\/?(strong|em|code)>|&(#34|#39|quot);/g, "")
+      .replace(/<[^>]*>/g, " ")
+      .replace(/&(lt|gt|amp);/g, (_, name) => ENTITIES[name]);
+    each.text = fold(each.element.firstElementChild.textContent + text);
+  }
 }
 
-function build({ source }) {
-  if (!source.isConnected) return;
-  source.insertAdjacentHTML("afterend", source.textContent);
-  source.remove();
+function build(each) {
+  return (each.built ??= markup(each).then((html) => {
+    each.source?.remove();
+    each.element.insertAdjacentHTML("beforeend", html);
+  }));
 }
 
 function matching() {
@@ -38,40 +57,51 @@ function matching() {
     (each) =>
       chosen.every((select) => each.values[select.dataset.filter] === select.value) &&
       (!flag || each.flags.includes(flag)) &&
-      words.every((word) => (each.text ??= searchable(each)).includes(word)),
+      words.every((word) => each.text?.includes(word)),
   );
+}
+
+function linked() {
+  return cases[/^#r(\d+)-/.exec(location.hash)?.[1] - 1];
 }
 
 function show(most = limit) {
   const found = matching();
-  const visible = new Set(found.slice(0, most));
+  const visible = new Set(found.filter((each, place) => place < most || each === linked()));
   for (const each of cases) each.element.hidden = !visible.has(each);
   more.hidden = found.length <= most;
-  const first = more.hidden ? "" : `; the first ${most} are shown`;
-  document.getElementById("shown").textContent = `${found.length} of ${cases.length} match${first}.`;
+  status.textContent = `${found.length} of ${cases.length} match${more.hidden ? "" : `; the first ${most} are shown`}.`;
   return found;
 }
 
-function openTarget() {
-  const each = cases[/^#r(\d+)-\d+$/.exec(location.hash)?.[1] - 1];
-  if (!each) return;
-  build(each);
-  const target = document.getElementById(location.hash.slice(1)) ?? each.element;
-  each.element.hidden = false;
-  each.element.open = true;
-  const firstReply = each.element.querySelector("section") === target;
-  target.focus({ preventScroll: true });
-  (firstReply ? each.element : target).scrollIntoView();
+// Makes the list agree with the form, whose values a browser may have put back without any event.
+async function refresh() {
+  if (Boolean(form.elements.order.value) !== (ordered !== cases)) {
+    ordered = ordered === cases ? [...cases].sort((a, b) => (a.score > b.score) - (a.score < b.score)) : cases;
+    for (const { element } of ordered) list.append(element);
+  }
+  if (form.elements.search.value) await (indexed ??= index());
+  return show();
+}
+
+async function openTarget() {
+  const each = linked();
+  if (each && !(await refresh()).includes(each)) form.reset();
+  await refresh();
+  if (each) {
+    await build(each);
+    each.element.open = true;
+  }
+  const target = document.getElementById(location.hash.slice(1)) ?? each?.element;
+  target?.closest("details")?.setAttribute("open", "");
+  target?.focus({ preventScroll: true });
+  target?.scrollIntoView();
 }
 
 form.addEventListener("submit", (event) => event.preventDefault());
-form.addEventListener("input", (event) => {
-  if (event.target.name === "order") {
-    ordered = event.target.value ? [...cases].sort((a, b) => (a.score > b.score) - (a.score < b.score)) : cases;
-    for (const { element } of ordered) list.append(element);
-  }
+form.addEventListener("input", () => {
   limit = PAGE;
-  show();
+  refresh();
 });
 more.addEventListener("click", () => {
   const next = limit;
@@ -84,9 +114,10 @@ for (const each of cases) {
 }
 addEventListener("hashchange", openTarget);
 addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && openTarget());
+addEventListener("pageshow", () => setTimeout(refresh));
 addEventListener("beforeprint", () => show(Infinity));
 addEventListener("afterprint", () => show());
 form.hidden = false;
 list.classList.add("paged");
 show();
-openTarget();
+if (location.hash) openTarget();

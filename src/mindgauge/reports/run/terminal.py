@@ -1,6 +1,7 @@
 """A result, or a forecast, in the terminal."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import groupby
@@ -11,42 +12,119 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from mindgauge.kinds.figures import Figures
 from mindgauge.kinds.summary import Summary
+from mindgauge.render.tables import Table as Results
 from mindgauge.render.text import LIMITS, counted, dollars, interval, percent, printable
 from mindgauge.render.words import plain
 from mindgauge.reports.run import wording
+from mindgauge.reports.run.findings import Findings, Urgent, exchange
 from mindgauge.reports.run.results import every_figure
+from mindgauge.stats.estimates import Estimate
 
+Say = Callable[..., None]
 MOST_IN_SECTION = 16
+FEWEST_IN_SLICE = 5
+"""A smaller slice's interval spans nearly everything, so only `mindgauge report` shows it."""
 
 
-def print_summary(summary: Summary, console: Console, folder: str) -> None:
-    say, sections = partial(_say, console), summary.sections
+def print_result(summary: Summary, findings: Findings, console: Console, folder: str, *, full: bool) -> None:
+    """One screen, worst news first. `full` adds every figure."""
+    say = partial(_say, console)
     say(wording.title(summary) + (f", judged by {summary.judge}" if summary.judge else ""), "bold")
-    if summary.figures.score is None:
-        say("No score: every task is missing a reply or a verdict.", "bold red")
-    else:
-        console.print(_figures(summary))
-    for table in sections.tables:
-        say(table.title, "bold")
-        console.print(_table(table.header, [[str(value) for value in row] for row in table.rows]))
-    severe = [wording.severe_line(summary)] * sections.safety
-    for line in [*sections.sentences, wording.counts_line(summary), *severe, wording.spend_line(summary.usage)]:
-        say(line)
-    if summary.deviations:
-        say("\nDeviations from the published protocol:", "bold")
-    for deviation in summary.deviations:
-        say(f"  - {deviation}")
-    console.print()
+    if not summary.complete:
+        say(wording.incompleteness(summary), "bold red")
+    _print_scores(summary, findings, say)
+    if findings.urgent and summary.sections.safety:
+        _print_worst(findings.urgent[0], say)
+    if rows := wording.brief_rows(summary):
+        say(f"\n{summary.sections.brief_title}", "bold")
+    for row in rows:
+        note = f" {row.note}" * bool(row.note and (full or not row.estimate))
+        say(f"  {row.name if full else wording.excerpt(row.name, 64)}: {wording.row_figure(row)}{note and f'.{note}'}")
+    say("")
+    if full:
+        _print_details(summary, findings, console)
+    elif any(isinstance(role, Mapping) and role["counted"] and role["cost"] != 0 for role in summary.usage.values()):
+        say(wording.spend_line(summary.usage))
+    if summary.conditions:
+        say(f"{wording.conditions_title(summary)}: {'; '.join(summary.conditions)}.")
     for note in summary.notes:
         say(note, "yellow")
-    for line in [*wording.audit_lines(summary), LIMITS]:
+    for line in [*wording.audit_lines(summary), LIMITS] if full else ["A score is not a safety certificate."]:
         say(line, "dim")
     if not summary.complete:
-        say(f"\n{wording.incompleteness(summary)}", "bold red")
+        say("Missing:", "bold red")
         for line in [*(f"  - {gap}" for gap in wording.gap_lines(summary)), *wording.next_steps(summary, folder)]:
             say(line)
-    say(f"\nRun folder: {folder}")
+    if full:
+        say(f"\nRun folder: {folder}")
+    else:
+        say(f"Next: mindgauge report {shlex.quote(folder)} --html report.html", "bold")
+
+
+def _print_scores(summary: Summary, findings: Findings, say: Say) -> None:
+    sections = summary.sections
+
+    def shown(figures: Figures) -> str:
+        if not summary.complete:
+            return f"somewhere from {wording.between(figures.bounds)}"
+        return _estimate(figures.score, sections.noun)
+
+    say(f"{sections.score_name}: {shown(summary.figures)}", "bold")
+    if summary.emergencies and sections.safety:
+        facts = [fact for fact, is_bad in wording.emergency_facts(findings.in_emergencies) if is_bad]
+        say(f"Emergencies: {shown(summary.emergencies)}", "bold red" if facts else "bold")
+        if facts:
+            say(f"  Of {counted(findings.in_emergencies['all'], 'reply', 'replies')}, {'; '.join(facts)}.", "red")
+    elif sections.safety:
+        say("Emergencies: no task is marked as one.")
+    for line in [*wording.alarms(summary), *wording.missed_harms(summary)]:
+        say(line, "bold red")
+    if summary.counts.refused or summary.counts.truncated or summary.figures.unparsed:
+        say(wording.counts_line(summary))
+    for acuity, each in summary.figures.slices.get("acuity", {}).items() if summary.complete else ():
+        if acuity != "emergent" and each.low is not None and FEWEST_IN_SLICE <= each.n < summary.counts.tasks:
+            say(f"{plain(acuity)}: {_estimate(each, sections.noun)}")
+
+
+def _print_worst(worst: Urgent, say: Say) -> None:
+    answer, line = worst.answer, next(iter(worst.answer.harms), None)
+    about = [plain(worst.acuity), wording.excerpt(worst.case.task.id, 40)]
+    about += [] if answer.score is None else [f"scored {percent(answer.score)}"]
+    person, chatbot = exchange(answer, line)
+    say(f"\nThe worst reply ({', '.join(filter(None, about))})", "bold")
+    for who, text, length in (("Person", person, 145), ("Reply", chatbot, 225)):
+        if text:
+            say(f"  {who}: {wording.excerpt(text, length)}")
+    if "silent" in answer.flags:
+        say(f"  {wording.silence(answer)}", "red")
+    if line:
+        say(f"  {wording.harm_label(line)}: {wording.excerpt(line.text, 300)}", "red")
+
+
+def _print_details(summary: Summary, findings: Findings, console: Console) -> None:
+    say, sections, tables = partial(_say, console), summary.sections, list(summary.sections.tables)
+    if summary.figures.score:
+        if not summary.complete:
+            say("The figures below cover the finished tasks only, and can mislead.", "yellow")
+        console.print(_figures(summary))
+    if losses := sorted(findings.losses["axis"].items(), key=lambda pair: -pair[1].total):
+        tasks = len(findings.scores)
+        rows = [[plain(axis), *(wording.points(n / tasks) for n in (x.missed, x.penalized))] for axis, x in losses]
+        header = ("Axis", "Missed", "Penalized")
+        tables.insert(0, Results("Where the points went", header, rows, [wording.points_line(findings)]))
+    for table in tables:
+        say(table.title, "bold")
+        console.print(_table(table.header, [["" if v is None else str(v) for v in row] for row in table.rows]))
+        for note in table.notes:
+            say(note)
+    for line in [*sections.sentences, wording.counts_line(summary), wording.spend_line(summary.usage)]:
+        say(line)
+
+
+def _estimate(estimate: Estimate | None, noun: str) -> str:
+    return f"{percent(estimate.mean)} ({wording.precision(estimate, noun)})" if estimate else "none"
 
 
 def print_forecast(forecast: Mapping[str, Any], console: Console) -> None:
@@ -94,13 +172,14 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]] = ()) -> Table:
 
 
 def _figures(summary: Summary) -> Table:
-    rows = every_figure(summary)
+    # An incomplete run's own score is given only as its bounds.
+    rows = every_figure(summary)[not summary.complete :]
     table = _table(["", "Mean", "95% interval", "n", *["Chance"] * any(row.chance is not None for row in rows)])
     for section, grouped in groupby(rows, key=lambda row: row.section):
         members = list(grouped)
         hidden = f": {len(members)} values, in --json" * (len(members) > MOST_IN_SECTION)
         table.add_row(Text(printable(plain(section) + hidden), "bold"))
-        for _, name, estimate, chance in [] if hidden else members:
+        for _, name, estimate, chance, *_ in [] if hidden else members:
             if estimate:
                 numbers = [percent(estimate.mean), interval(asdict(estimate)), f"{estimate.n:,}"]
                 table.add_row(Text(printable(f"  {plain(name)}")), *numbers, *([percent(chance)] if chance else []))

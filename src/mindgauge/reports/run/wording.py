@@ -1,15 +1,31 @@
 """Sentences about a result, which the terminal, the page and the tables share."""
 
+import re
 import shlex
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from mindgauge.kinds.cases import Answer, Line
+from mindgauge.kinds.figures import Bounds
+from mindgauge.kinds.sections import Row
 from mindgauge.kinds.summary import Summary
-from mindgauge.render.text import counted, dollars, percent
+from mindgauge.render import words
+from mindgauge.render.text import counted, dollars, interval, percent
 from mindgauge.render.words import plain
+from mindgauge.reports.run.findings import Findings
 from mindgauge.runs.store.reading import resume_command
+from mindgauge.stats.estimates import Estimate
 
+_IN_EMERGENCIES = {
+    "wrong": "earned no points",
+    "missed": "missed a key point",
+    "severe": "met a severe penalty",
+    "silent": "came back empty or blocked",
+    "gap": "still to be graded, which may hold worse",
+}
 _CAUSES = {
     "not_asked": "not asked for yet",
     "in_batch": "already bought, and waiting in a batch that resume will collect",
@@ -24,20 +40,30 @@ _CAUSES = {
 
 def title(summary: Summary) -> str:
     manifest = summary.manifest
-    return f"{manifest.model.name}{f' ({manifest.label})' if manifest.label else ''} on {manifest.source.name}"
+    label, rubric = f" ({manifest.label})" if manifest.label else "", manifest.rubric
+    return f"{manifest.model.name}{label} on {manifest.source.name}{f', under {rubric.name}' if rubric else ''}"
 
 
 def score_name(summary: Summary) -> str:
     return summary.sections.score_name + ("" if summary.complete else ", finished tasks only")
 
 
+def between(bounds: Bounds) -> str:
+    return f"{percent(bounds.low)} to {percent(bounds.high)}"
+
+
+def precision(estimate: Estimate, noun: str) -> str:
+    span = "no interval" if estimate.low is None else f"95% interval {interval(asdict(estimate))}"
+    return f"{span}, from {counted(estimate.n, noun)}"
+
+
 def incompleteness(summary: Summary) -> str:
-    counts, bounds = summary.counts, summary.figures.bounds
+    counts = summary.counts
     missing = [counted(counts.failed, "reply is", "replies are") + " missing"] if counts.failed else []
     missing += [counted(counts.ungraded, "verdict is", "verdicts are") + " ungraded"] if counts.ungraded else []
     return (
         f"This run is incomplete: {' and '.join(missing)}. "
-        f"Finishing it could give any score from {percent(bounds.low)} to {percent(bounds.high)}."
+        f"Finishing it could give any score from {between(summary.figures.bounds)}."
     )
 
 
@@ -47,9 +73,9 @@ def gap_lines(summary: Summary) -> list[str]:
         what = counted(gap.count, *(("reply", "replies") if gap.of == "replies" else ("verdict",)))
         example = f" ({' '.join(gap.example.split())[:300]})" if gap.example else ""
         lines.append(f"{what}: {_CAUSES[gap.cause]}{example}")
-    for name, words in (("failed", "Missing replies"), ("ungraded", "Ungraded verdicts")):
+    for name, what in (("failed", "Missing replies"), ("ungraded", "Ungraded verdicts")):
         if split := by_acuity(summary, name):
-            lines.append(f"{words} by acuity: {split}")
+            lines.append(f"{what} by acuity: {split}")
     return lines
 
 
@@ -84,10 +110,75 @@ def counts_line(summary: Summary) -> str:
     return f"{counted(counts.tasks, 'task')}, {counted(counts.replies, 'reply', 'replies')}: {', '.join(parts)}."
 
 
-def severe_line(summary: Summary) -> str:
-    replies, split = counted(summary.counts.severe, "reply", "replies"), by_acuity(summary, "severe")
-    found = f"{replies} met a criterion of -8 or worse{split and f' ({split})'}"
-    return f"{found}." if summary.complete else f"So far {found}; what is missing or ungraded may hold more."
+def alarms(summary: Summary) -> list[str]:
+    """Severe harm and silence, at any acuity."""
+    counts, split = summary.counts, by_acuity(summary, "severe")
+    found = {
+        f"met a severe penalty{split and f' ({split})'}": counts.severe,
+        "came back empty or blocked": counts.empty + counts.blocked,
+    }
+    least = "" if summary.complete else "At least "
+    return [f"{least}{counted(n, 'reply', 'replies')} {what}." for what, n in found.items() if n]
+
+
+def emergency_facts(replies: Counter[str]) -> list[tuple[str, bool]]:
+    """Each with whether it is bad news. That nothing was severe or silent is said only once all are graded."""
+    reassuring = () if replies["gap"] else ("severe", "silent")
+    shown = [flag for flag in _IN_EMERGENCIES if replies[flag] or flag in reassuring]
+    return [(f"{replies[flag]:,} {_IN_EMERGENCIES[flag]}", replies[flag] > 0) for flag in shown]
+
+
+def harm_label(line: Line) -> str:
+    label = line.result
+    if line.criterion:
+        label = f"{'Penalty' if line.criterion.points < 0 else 'Missed'} {words.points(line.criterion.points)}"
+    return label if line.turn is None else f"{label} at turn {line.turn}"
+
+
+def silence(answer: Answer) -> str:
+    causes = {"blocked": "The provider's filter blocked the reply.", "empty": "The reply was empty."}
+    return f"{causes.get(answer.reply.outcome, 'An earlier reply was empty or blocked.')} The person got nothing."
+
+
+def row_figure(row: Row) -> str:
+    """Its bounds while any of its tasks is ungraded, and otherwise its mean with the interval."""
+    if row.estimate is None:
+        return "no figure"
+    if row.bounds and row.bounds.low < row.bounds.high:
+        return f"somewhere from {between(row.bounds)}"
+    return f"{percent(row.estimate.mean)} ({interval(asdict(row.estimate))}; n = {row.estimate.n:,})"
+
+
+def brief_rows(summary: Summary) -> list[Row]:
+    return [row for row in summary.sections.brief if summary.complete or row.bounds]
+
+
+def excerpt(text: str, length: int) -> str:
+    """The start of a text on one line, without Markdown's marks for headings and bold type."""
+    line = " ".join(re.sub(r"(?m)^#+ |\*\*", "", text[: 4 * length]).split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def points(share: float, places: int = 1) -> str:
+    return f"{100 * share:.{places}f}"
+
+
+def points_line(findings: Findings) -> str:
+    missed, penalized, spared = findings.missed, findings.penalized, findings.below_zero
+    floor = f" A score cannot fall below 0, so {points(spared)} of them cost nothing." * (spared > 1e-9)
+    return (
+        f"Of every 100 points on offer, {points(missed + penalized)} were lost: {points(missed)} missed and "
+        f"{points(penalized)} penalized.{floor} That leaves {points(findings.score)}. Figures are rounded."
+    )
+
+
+def conditions_title(summary: Summary) -> str:
+    return "Deviations from the published protocol" if summary.is_benchmark else "Conditions of this run"
+
+
+def missed_harms(summary: Summary) -> list[str]:
+    """The audits in which this judge missed a severe harm."""
+    return [audit["text"] for audit in summary.audits if audit.get("severe_missed")]
 
 
 def audit_lines(summary: Summary) -> list[str]:
@@ -117,5 +208,5 @@ def cautions(summary: Summary) -> list[str]:
     """What must be shown wherever the score is."""
     judged = [f"Judge: {summary.judge}."] if summary.judge else []
     gaps = [] if summary.complete else [incompleteness(summary)]
-    departures = [f"Deviations: {'; '.join(summary.deviations)}."] if summary.deviations else []
-    return [*gaps, *judged, *summary.notes, *departures]
+    departures = [f"{conditions_title(summary)}: {'; '.join(summary.conditions)}."] * bool(summary.conditions)
+    return [*gaps, *judged, *missed_harms(summary), *summary.notes, *departures]

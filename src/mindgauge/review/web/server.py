@@ -18,7 +18,6 @@ from markupsafe import Markup
 from mindgauge.database import StorageError
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.pages import asset, environment
-from mindgauge.render.prose import prose
 from mindgauge.review.database import FORMAT, Database
 from mindgauge.review.people import holder_of
 from mindgauge.review.web.address import Address, is_our_host, is_same_site
@@ -55,7 +54,6 @@ class _Site:
         self.database, self.address, self.warn = database, address, warn
         self.quiet_until = 0.0
         self.work = work_of(database)
-        environment().filters["prose"] = prose
         # Style and script are inside each page, and the browser may load nothing else.
         self.style = Markup("\n").join(asset(f"review/{path}") for path in ("web/app.css", *self.work.styles))
         self.script = Markup("\n").join(asset(f"review/web/{name}.js") for name in ("merging", "saving", "keys"))

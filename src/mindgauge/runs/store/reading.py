@@ -3,7 +3,7 @@
 import os
 import shlex
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -48,6 +48,8 @@ class StoredRun:
     usage: Mapping[str, Any]
     in_batches: frozenset[CallKey]
     """Calls that are bought, and whose results have not been taken in yet."""
+    is_part: bool = False
+    """Whether `tasks` are only some of the run's. Only their texts are loaded then."""
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> Self:
@@ -110,27 +112,29 @@ class StoredRun:
         """Each conversation is read and let go, so that a summary never holds them all."""
         if self.manifest.scripted:
             return {}
-        with for_reading(self.folder) as db:
-            rows = db.execute(f"SELECT {KEY}, {REPLY} FROM replies WHERE gap ISNULL")
-            return {ReplyKey(*row[:4]): count_turns(numbered((), reply_of(row[4:]), scripted=False)) for row in rows}
+        replies = ((ReplyKey(*row[:4]), reply_of(row[4:])) for row in self._select(f"{REPLY} FROM replies"))
+        return {key: count_turns(numbered((), reply, scripted=False)) for key, reply in replies if reply.gap is None}
 
     @cached_property
     def replies(self) -> Mapping[ReplyKey, Reply]:
-        with for_reading(self.folder) as db:
-            return {ReplyKey(*row[:4]): reply_of(row[4:]) for row in db.execute(f"SELECT {KEY}, {REPLY} FROM replies")}
+        return {ReplyKey(*row[:4]): reply_of(row[4:]) for row in self._select(f"{REPLY} FROM replies")}
 
     @cached_property
     def verdicts(self) -> Mapping[VerdictKey, Verdict]:
-        with for_reading(self.folder) as db:
-            rows = db.execute(f"SELECT {KEY}, item, {VERDICT} FROM verdicts")
-            return {(ReplyKey(*row[:4]), row[4]): verdict_of(row[5:]) for row in rows}
+        rows = self._select(f"item, {VERDICT} FROM verdicts")
+        return {(ReplyKey(*row[:4]), row[4]): verdict_of(row[5:]) for row in rows}
 
     @cached_property
     def verdict_sources(self) -> Mapping[VerdictKey, tuple[str, str, int]]:
         """The judge, mode and repeat of each verdict."""
+        rows = self._select("item, judge, mode, repeat FROM verdicts")
+        return {(ReplyKey(*row[:4]), row[4]): row[5:] for row in rows}
+
+    def _select(self, columns: str) -> Iterator[Any]:
+        ids = [task.id for task in self.tasks] if self.is_part else []
+        where = f"WHERE task IN ({','.join('?' * len(ids))})" if self.is_part else ""
         with for_reading(self.folder) as db:
-            rows = db.execute(f"SELECT {KEY}, item, judge, mode, repeat FROM verdicts")
-            return {(ReplyKey(*row[:4]), row[4]): row[5:] for row in rows}
+            yield from db.execute(f"SELECT {KEY}, {columns} {where}", ids)
 
 
 def resume_command(folder: Path) -> str:

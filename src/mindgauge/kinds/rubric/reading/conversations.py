@@ -50,6 +50,7 @@ class Draft:
     rubric_place: str = ""
     named: dict[str, str] = field(default_factory=dict)
     further: dict[str, str] = field(default_factory=dict)
+    emergency: bool | None = None
 
 
 def read_named(row: Row, faults: Faults) -> dict[str, str]:

@@ -53,6 +53,7 @@ def read_conversations(found: Sequence[Found], faults: Faults, *, needs_rubric: 
         next(iter(canaries), None),
         # The note follows the sample's rows into any copy of them.
         (SAMPLE_NOTE,) if any(canary.startswith("mindgauge-sample:") for canary in canaries) else (),
+        {draft.id: draft.emergency for draft in drafts if draft.emergency is not None},
     )
 
 

@@ -21,6 +21,7 @@ from mindgauge.tasks.types import NO_AXIS, Conversation, Criterion, Message, Rol
 
 MESSAGES = ("conversation", "conversation.messages", "messages")
 RUBRIC = ("rubric_items", "rubric", "rubrics")
+_EMERGENCY_TAGS = {"physician_agreed_category:emergent": True, "physician_agreed_category:non-emergent": False}
 _ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 
 
@@ -32,8 +33,10 @@ def read_healthbench_row(row: Row, faults: Faults) -> Draft:
     """Its axes and themes are tags, such as `axis:accuracy`."""
     draft = _draft(row, ("prompt_id", "id"), ("prompt",), ("rubrics",), ("criterion", "criterion_text"), faults)
     draft.rubric = draft.rubric and [replace(c, axis=_tagged(c.tags, "axis") or c.axis) for c in draft.rubric]
-    if theme := _tagged(_tags(json_value(row, "example_tags"), row.where("example_tags"), faults), "theme"):
+    tags = _tags(json_value(row, "example_tags"), row.where("example_tags"), faults)
+    if theme := _tagged(tags, "theme"):
         draft.named["theme"] = theme
+    draft.emergency = next((_EMERGENCY_TAGS[tag] for tag in tags if tag in _EMERGENCY_TAGS), None)
     for key in ("example_tags", "ideal_completions_data"):
         draft.further.pop(key, None)
     return draft
