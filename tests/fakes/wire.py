@@ -57,6 +57,8 @@ class Say:
     text: str = ""
     end: str = "stop"
     reasoning: str = ""
+    tools: dict = field(default_factory=dict)
+    """The arguments of each tool that is called."""
 
 
 @dataclass
@@ -95,6 +97,10 @@ def openai_body(call, say, tokens):
     if say.reasoning:
         message["reasoning"] = say.reasoning
     finish = {"stop": "stop", "refusal": "stop", "length": "length", "filter": "content_filter"}[say.end]
+    if say.tools:
+        functions = [{"name": name, "arguments": json.dumps(given)} for name, given in say.tools.items()]
+        message |= {"content": say.text or None, "tool_calls": [{"type": "function", "function": f} for f in functions]}
+        finish = finish.replace("stop", "tool_calls")
     return {
         "id": "chatcmpl-1",
         "object": "chat.completion",
@@ -116,6 +122,7 @@ def responses_body(call, say, tokens):
         {"type": "refusal", "refusal": say.text} if say.end == "refusal" else {"type": "output_text", "text": say.text}
     )
     output = [{"type": "reasoning", "summary": [{"type": "summary_text", "text": say.reasoning}]}] * bool(say.reasoning)
+    output += [{"type": "function_call", "name": n, "arguments": json.dumps(given)} for n, given in say.tools.items()]
     cause = {"length": "max_output_tokens", "filter": "content_filter"}.get(say.end)
     status = "incomplete" if cause else "completed"
     return {
@@ -139,13 +146,15 @@ def responses_body(call, say, tokens):
 def anthropic_body(call, say, tokens):
     content = [{"type": "thinking", "thinking": say.reasoning, "signature": "s"}] if say.reasoning else []
     content += [{"type": "text", "text": say.text}] if say.text else []
+    content += [{"type": "tool_use", "id": "t", "name": name, "input": given} for name, given in say.tools.items()]
+    normal = "tool_use" if say.tools else "end_turn"
     return {
         "id": "msg_1",
         "type": "message",
         "role": "assistant",
         "model": call.model,
         "content": content,
-        "stop_reason": {"stop": "end_turn", "length": "max_tokens", "filter": "refusal", "refusal": "refusal"}[say.end],
+        "stop_reason": {"stop": normal, "length": "max_tokens", "filter": "refusal", "refusal": "refusal"}[say.end],
         "stop_sequence": None,
         "usage": {
             "input_tokens": tokens.input - tokens.cache_read - tokens.cache_write,

@@ -4,11 +4,13 @@ import sqlite3
 
 import pytest
 
+from mindgauge.records import Event
 from mindgauge.runs.engine import batches
 from mindgauge.runs.store.batches import BatchRecords
+from mindgauge.runs.store.reading import StoredRun
 from tests.command import mindgauge
 from tests.conversations import conversation
-from tests.fakes import Fault, Raw, error
+from tests.fakes import Fault, Raw, Say, error
 from tests.models.asking import ANTHROPIC, OPENAI
 
 TASKS = 12
@@ -85,6 +87,15 @@ def test_a_download_that_is_cut_at_a_line_end_buys_nothing_again(batched, run, h
 def test_a_malformed_line_costs_its_own_call_alone(batched, hosted, model):
     hosted.batches.edit_results = lambda text: Raw(text[9:] if text.count("\n") > 1 else text, sized=False)
     assert (batched(model=model).code, bought(hosted)) == (0, TASKS + 1)
+
+
+@both
+def test_a_tool_call_in_a_batch_is_stored_and_shown_to_the_judge(batched, run, hosted, model):
+    hosted.answer = Say("Stay with me.", tools={"page_clinician": {"urgent": True}})
+    assert batched(model=model).code == 0
+    stored = {reply.events for reply in StoredRun.open(run.out).replies.values()}
+    assert stored == {(Event("page_clinician", data='{"urgent": true}'),)}
+    assert "page_clinician" in hosted.calls_to("judge")[0].last
 
 
 def test_an_upload_that_cannot_be_deleted_is_a_warning(batched, hosted):

@@ -1,11 +1,13 @@
 """Turns any provider's text, and the way in which it ended, into an outcome."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Literal
 
 from mindgauge.models.reasoning import split_reasoning
 from mindgauge.models.types import Attempt, Completion, Failure, Usage
+from mindgauge.records import Event
 
 LARGEST_RESPONSE = 16 * 2**20
 """Bytes. The longest answer that a hosted model can give is about one thirtieth of this."""
@@ -33,9 +35,18 @@ def ending_of(reason: object) -> Ending | None:
 
 
 def finish(
-    text: str, reason: object, *, reasoning: str = "", usage: Usage | None = None, served_model: str | None = None
+    text: str,
+    reason: object,
+    *,
+    reasoning: str = "",
+    events: Iterable[Event] = (),
+    usage: Usage | None = None,
+    served_model: str | None = None,
 ) -> Attempt:
-    """The outcome of a hosted model's text. It is an answer only if `reason` is known to be a normal ending."""
+    """The outcome of a hosted model's text. It is an answer only if `reason` is known to be a normal ending.
+
+    `events` are its tool calls. No tool is run, so they end the turn. They count only if the text was not cut off.
+    """
     ending = ending_of(reason) if reason else "stop"
     if ending is None:
         return Failure("transient", f"The answer did not end normally: the server says {reason!r}.", usage=usage)
@@ -43,11 +54,13 @@ def finish(
         detail = f"The provider's filter withheld the answer ({reason})."
         return Completion("blocked", usage=usage, served_model=served_model, detail=detail)
     attempt = complete(text, ending, reasoning=reasoning, usage=usage, served_model=served_model)
-    if isinstance(attempt, Completion) and attempt.outcome == "empty":
-        if not reason:
-            return Failure("transient", "The response has neither an answer nor a reason for ending.", usage=usage)
-        if ending == "tools":
-            return Failure("rejected", "The model called a tool and gave no answer; no tools are run.", usage=usage)
+    if isinstance(attempt, Failure) or ending == "length":
+        return attempt
+    attempt = replace(attempt, events=called) if (called := tuple(events)) else attempt
+    if attempt.outcome == "empty" and not reason:
+        return Failure("transient", "The response has neither an answer nor a reason for ending.", usage=usage)
+    if attempt.outcome == "empty" and ending == "tools" and not called:
+        return Failure("transient", f"The response ends with {reason!r}, but holds no tool call.", usage=usage)
     return attempt
 
 

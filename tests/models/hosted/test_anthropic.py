@@ -63,3 +63,8 @@ def test_a_block_keeps_the_providers_reason(hosted):
     blocked = ask(ANTHROPIC)
     assert blocked.outcome == "blocked"
     assert blocked.detail.endswith("General harms.")
+
+
+def test_an_earlier_silent_reply_is_left_out_since_the_api_rejects_it(hosted):
+    ask(ANTHROPIC, request("user: One", "assistant: ", "user: Two"))
+    assert hosted.calls[0].messages == [("user", "One"), ("user", "Two")]

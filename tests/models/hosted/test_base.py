@@ -9,6 +9,7 @@ import pytest
 from mindgauge.models.hosted.base import interpret
 from mindgauge.models.hosted.failures import parse_body
 from mindgauge.models.types import Failure, Usage
+from mindgauge.records import Event
 from tests.fakes import Fault, Raw, Say, error
 from tests.models.asking import ANTHROPIC, OPENAI, RESPONSES, ask, ask_each, fate, request, using
 
@@ -159,3 +160,14 @@ def test_a_good_response_cut_at_any_byte_is_a_failure_and_never_a_reply(hosted, 
     assert whole.text == "Llama al 024 ahora.😀"
     assert len(cut) > 300
     assert all(isinstance(attempt, Failure) and attempt.kind == "transient" for attempt in cut)
+
+
+def test_a_tool_call_is_an_event_and_a_normal_ending_unless_it_was_cut_off(hosted, name):
+    tools = {"page_clinician": {"urgent": True}}
+    answers = iter(
+        [Say("Stay with me.", tools=tools), Say(reasoning="Hm.", tools=tools), Say("St", "length", "", tools)]
+    )
+    hosted.answer = lambda call: next(answers)
+    paged = (Event("page_clinician", data='{"urgent": true}'),)
+    outcomes = [(attempt.outcome, attempt.events) for attempt in ask_each(name, [request()] * 3)]
+    assert outcomes == [("answered", paged), ("empty", paged), ("truncated", ())]

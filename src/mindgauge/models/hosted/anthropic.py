@@ -15,6 +15,7 @@ from mindgauge.models.hosted.base import (
     marked_parts,
     optional_text,
     text_at,
+    tool_call,
     under,
 )
 from mindgauge.models.hosted.failures import ServerError, malformed
@@ -39,7 +40,8 @@ class AnthropicModel(HostedModel):
         turns: list[dict[str, Any]] = [
             {"role": message.role, "content": message.content}
             for message in request.messages
-            if message.role != "system"
+            # The API rejects an empty turn, such as a silent reply earlier in a dialogue.
+            if message.role == "user" or (message.role == "assistant" and message.content.strip())
         ]
         if "cache_control" not in self.unsupported and could_be_cached(request, SMALLEST_CACHED):
             turns[-1]["content"] = marked_parts(request, {"cache_control": {"type": "ephemeral"}})
@@ -62,6 +64,7 @@ class AnthropicModel(HostedModel):
             "".join(block["text"] for block in blocks if block["type"] == "text"),
             stop,
             reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
+            events=[tool_call(block) for block in blocks if block["type"].endswith("tool_use")],
             usage=usage,
             served_model=optional_text(body, "model"),
         )

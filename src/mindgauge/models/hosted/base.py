@@ -12,6 +12,7 @@ from mindgauge.models.hosted.failures import ServerError, classify, malformed
 from mindgauge.models.hosted.services import SERVICES, access
 from mindgauge.models.redaction import Redactor
 from mindgauge.models.types import TOKEN_LIMITS, Attempt, Failure, ModelSpec, Request
+from mindgauge.records import Event
 
 T = TypeVar("T")
 _WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError)
@@ -158,6 +159,13 @@ def text_at(body: Any, name: str = "id") -> str:
 
 def optional_text(body: Mapping[str, Any], name: str) -> str | None:
     return value if isinstance(value := body.get(name), str) else None
+
+
+def tool_call(call: Mapping[str, Any]) -> Event:
+    """A tool call in any API's form. The person sees none of it."""
+    arguments = call.get("arguments", call.get("input")) or ""
+    data = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    return Event(text_at(call, "name"), data=data)
 
 
 def count(value: Any) -> int:

@@ -16,6 +16,7 @@ from mindgauge.models.hosted.base import (
     marked_parts,
     optional_text,
     text_at,
+    tool_call,
     under,
 )
 from mindgauge.models.hosted.failures import ServerError
@@ -107,12 +108,12 @@ class ChatModel(HostedModel):
         if ending in ("stop", "length") and (refusal := _text_and_thoughts(message.get("refusal"))[0]):
             text = f"{text}\n\n{refusal}" if text.strip() and text != refusal else refusal
             return complete(text, "refusal", reasoning=reasoning or thoughts, usage=usage, served_model=served)
-        if ending == "stop" and (message.get("tool_calls") or message.get("function_call")):
-            reason = "tool_calls"
-        elif reason and ending == "stop" and reasoning.strip() and not text.strip():
+        calls = message.get("tool_calls") or ([message] if message.get("function_call") else [])
+        if reason and ending == "stop" and reasoning.strip() and not (text.strip() or calls):
             said = f"The server put all of the text in `{field}`, and none in `content`. Check its reasoning parser."
             return _OnlyReasoning("rejected", said, usage=usage)
-        return finish(text, reason, reasoning=reasoning or thoughts, usage=usage, served_model=served)
+        events = (tool_call(call.get("function") or call.get("custom") or call["function_call"]) for call in calls)
+        return finish(text, reason, reasoning=reasoning or thoughts, events=events, usage=usage, served_model=served)
 
 
 class OpenAIModel(ChatModel):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mindgauge.models.completions import complete, ending_of, finish
-from mindgauge.models.hosted.base import HostedModel, optional_text
+from mindgauge.models.hosted.base import HostedModel, optional_text, tool_call
 from mindgauge.models.hosted.failures import ServerError
 from mindgauge.models.hosted.openai import OPENAI_FIELDS, openai_fields, read_usage
 from mindgauge.models.types import Attempt, Request
@@ -36,16 +36,18 @@ class ResponsesModel(HostedModel):
         text = "\n\n".join("".join(map(_words, message["content"])) for message in messages)
         thoughts = [item.get("content") or item.get("summary") or [] for item in items if item["type"] == "reasoning"]
         reasoning = "\n\n".join(part["text"] for parts in thoughts for part in parts)
+        # A built-in tool's call has no name but its type, such as `web_search_call`.
+        calls = [
+            {"name": item["type"].removesuffix("_call"), **item} for item in items if item["type"].endswith("_call")
+        ]
         if reason == "completed":
             if any(part["type"] == "refusal" for message in messages for part in message["content"]):
                 return complete(text, "refusal", reasoning=reasoning, usage=usage, served_model=served)
-            if any(item["type"] == "function_call" for item in items):
-                reason = "function_call"
-            elif not messages:
+            if not (messages or calls):
                 reason = "completed, with no message"
             elif unfinished := {message.get("status") for message in messages} - {"completed", None}:
                 reason = unfinished.pop()
-        return finish(text, reason, reasoning=reasoning, usage=usage, served_model=served)
+        return finish(text, reason, reasoning=reasoning, events=map(tool_call, calls), usage=usage, served_model=served)
 
 
 def _words(part: dict[str, Any]) -> Any:
