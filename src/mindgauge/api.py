@@ -46,6 +46,15 @@ class Run:
         score: dict[str, Any] | None = self.summary.get("score")
         return score
 
+    def rows(self) -> list[dict[str, Any]]:
+        """What `mindgauge export` writes, one dict for each verdict or answer. It suits `pandas.DataFrame`."""
+        from mindgauge.reports.export import rows
+
+        if self.folder is None:
+            raise MindgaugeError("A dry run has no rows.")
+        stored = StoredRun.open(self.folder)
+        return list(rows(stored, Summary.of(stored)))
+
     def __repr__(self) -> str:
         if self.folder is None:
             return f"Run(dry_run=True, calls={self.summary['calls']}, cost={self.summary['cost']})"

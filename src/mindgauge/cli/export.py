@@ -1,16 +1,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
-from mindgauge.cli import options as o
 from mindgauge.cli.output import INCOMPLETE, tell
 
 
 def command(
-    folder: o.RunFolder, to: Annotated[Path, Option("--to", metavar="FILE", help="A .csv or .jsonl file.")]
+    folders: Annotated[list[Path], Argument(metavar="RUN...", help="One or more run folders.")],
+    to: Annotated[Path, Option("--to", metavar="FILE", help="A .csv or .jsonl file.")],
 ) -> None:
-    """Write one row for each verdict or answer."""
+    """Write one row for each verdict or answer, from one run or several."""
     from mindgauge.kinds.summary import Summary
     from mindgauge.render.text import counted
     from mindgauge.reports import privacy
@@ -19,11 +19,13 @@ def command(
     from mindgauge.reports.run import wording
     from mindgauge.runs.store.reading import StoredRun
 
-    run = StoredRun.open(folder)
-    protect_inputs([run], to)
-    summary, sealed = Summary.of(run), privacy.is_sealed(run, to)
-    tell(f"Wrote {counted(export(run, to, with_text=not sealed), 'row')} to {to}")
-    for caution in [*[privacy.SEALED] * sealed, *wording.cautions(summary)]:
-        tell(caution)
-    if not summary.complete:
+    # A run that is named twice would count twice in every mean.
+    runs = list({run.folder.resolve(): run for run in map(StoredRun.open, folders)}.values())
+    protect_inputs(runs, to)
+    results = [(run, Summary.of(run)) for run in runs]
+    tell(f"Wrote {counted(export(results, to), 'row')} to {to}")
+    for run, summary in results:
+        for caution in [*[privacy.SEALED] * privacy.is_sealed(run, to), *wording.cautions(summary)]:
+            tell(f"{run.folder}: {caution}" if len(runs) > 1 else caution)
+    if not all(summary.complete for _, summary in results):
         raise Exit(INCOMPLETE)

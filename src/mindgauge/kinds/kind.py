@@ -1,7 +1,7 @@
 """What a kind of task provides. Code outside `kinds/` works through this, and never asks which kind it has."""
 
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -62,8 +62,6 @@ def needed_by(run: StoredRun, task: Any) -> Needed:
 
 
 def cases_of(run: StoredRun) -> Iterator[Case]:
-    """Every case in order. Texts are loaded a few tasks at a time, so a large run needs little memory."""
-    cases = kind_of(run.manifest.protocol).cases
-    for start in range(0, len(run.tasks), 200):
-        part = replace(run, tasks=run.tasks[start : start + 200], is_part=True)
-        yield from cases(part, part.tasks)
+    """Every case in order, without holding all their texts at once."""
+    for part in run.parts():
+        yield from kind_of(run.manifest.protocol).cases(part, part.tasks)

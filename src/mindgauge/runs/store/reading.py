@@ -4,7 +4,7 @@ import os
 import shlex
 import sqlite3
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -13,10 +13,11 @@ from mindgauge.records import SILENT, Gap, Outcome, Reply, ReplyKey, Verdict
 from mindgauge.runs.store.database import FILE, damaged, for_reading
 from mindgauge.runs.store.manifest import Manifest, manifest_from_json, task_from_json
 from mindgauge.runs.store.rows import KEY, REPLY, VERDICT, CallKey, reply_of, verdict_of
-from mindgauge.runs.store.usage import read_usage
+from mindgauge.runs.store.usage import read_usage, tokens_by_call
 from mindgauge.tasks.turns import TurnCounts, count_turns, numbered
 from mindgauge.tasks.types import Task
 
+_TASKS_IN_PART = 200
 VerdictKey = tuple[ReplyKey, int]
 """A reply, and the place of a criterion in its rubric; 0 for a rating."""
 
@@ -96,6 +97,11 @@ class StoredRun:
             except KeyError as error:
                 raise damaged(path, "a part of it is missing") from error
 
+    def parts(self) -> Iterator[Self]:
+        """The run a few tasks at a time, so that reading all its texts needs little memory."""
+        for start in range(0, len(self.tasks), _TASKS_IN_PART):
+            yield replace(self, tasks=self.tasks[start : start + _TASKS_IN_PART], is_part=True)
+
     def waits_on_batch(self, key: ReplyKey, item: int | None = None) -> bool:
         """Whether a reply does, or with `item` one of its verdicts."""
         if item is None:
@@ -129,6 +135,13 @@ class StoredRun:
         """The judge, mode and repeat of each verdict."""
         rows = self._select("item, judge, mode, repeat FROM verdicts")
         return {(ReplyKey(*row[:4]), row[4]): row[5:] for row in rows}
+
+    @cached_property
+    def tokens(self) -> Mapping[tuple[str, ReplyKey, int], tuple[int | None, ...]]:
+        """By role, reply and item: the input, output and reasoning tokens as reported, retries included."""
+        with for_reading(self.folder) as db:
+            rows = tokens_by_call(db, join_turns=not self.manifest.protocol.scripted)
+            return {(row[0], ReplyKey(*row[1:5]), row[5]): row[6:] for row in rows}
 
     def _select(self, columns: str) -> Iterator[Any]:
         ids = [task.id for task in self.tasks] if self.is_part else []

@@ -6,7 +6,7 @@ from typing import Any
 from mindgauge.models.names import is_embedded, is_own_bot
 from mindgauge.models.types import ModelSpec
 from mindgauge.runs.store.manifest import Manifest
-from mindgauge.runs.store.rows import Role
+from mindgauge.runs.store.rows import KEY, Role
 
 _TOKENS = ("input", "output", "cache_read", "cache_write", "reasoning")
 ANSWERED = "outcome IN ('answered', 'refused', 'truncated', 'empty')"
@@ -37,6 +37,15 @@ def spending(db: sqlite3.Connection) -> list[tuple[Role, float, float, int | Non
         f"SELECT role, total(cost), max(cost), max(output) FILTER (WHERE NOT {_ESTIMATED}) FROM attempts "
         "WHERE cost AND NOT inherited GROUP BY role"
     ).fetchall()
+
+
+def tokens_by_call(db: sqlite3.Connection, *, join_turns: bool) -> sqlite3.Cursor:
+    """`join_turns` counts all the turns of a dialogue under the key of the whole."""
+    key = "task, '', sample, 0" if join_turns else KEY
+    return db.execute(
+        f"SELECT role, {key}, item, sum(input), sum(output), sum(reasoning) FROM attempts WHERE NOT {_ESTIMATED} "
+        "GROUP BY 1, 2, 3, 4, 5, 6"
+    )
 
 
 def roles_that_answered(db: sqlite3.Connection) -> set[Role]:
