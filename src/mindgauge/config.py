@@ -14,7 +14,7 @@ from mindgauge.kinds.load import load_benchmark
 from mindgauge.kinds.plans import Subset, needs_judge, plan_until_decided
 from mindgauge.kinds.rubric.standing.transcripts import load_transcripts
 from mindgauge.kinds.rubrics import add_rubric
-from mindgauge.models.names import TRANSCRIPTS, fingerprint, is_embedded, samples_in
+from mindgauge.models.names import TRANSCRIPTS, fingerprint, is_embedded, require_task_fields, samples_in
 from mindgauge.models.spec import Name, Params, Price, model_spec
 from mindgauge.models.types import ModelSpec
 from mindgauge.runs.engine.pace import Pace
@@ -95,6 +95,7 @@ class RunConfig(Config):
         )
         benchmark = load_benchmark(self.benchmark, self, progress=current_watch().downloading)
         model_fingerprint, plan = fingerprint(model), self._plan(benchmark, model)
+        require_task_fields(model, (task.fields for task in plan.tasks))
         manifest = replace(
             plan.manifest,
             model_fingerprint=model_fingerprint,

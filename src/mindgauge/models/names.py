@@ -1,6 +1,7 @@
 """From a model's name to its provider. Each provider is imported only when it is used."""
 
 import difflib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -70,6 +71,14 @@ def fingerprint(spec: ModelSpec) -> str | None:
 
         return read_bot(_file(spec)).fingerprint
     return None
+
+
+def require_task_fields(spec: ModelSpec, tasks: Iterable[Mapping[str, str]]) -> None:
+    """Refuses tasks that lack a field which an `http/` bot's file uses."""
+    if provider_of(spec.name) == "http":
+        from mindgauge.models.bots.http_file import read_bot
+
+        read_bot(_file(spec)).require_fields(_file(spec), list(tasks))
 
 
 def samples_in(spec: ModelSpec) -> int | None:

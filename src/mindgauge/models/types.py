@@ -28,6 +28,17 @@ class ModelSpec:
     """The function behind a `python/` name, where a program passed it directly."""
 
 
+@dataclass(eq=False)
+class Session:
+    """What a bot keeps between the turns of one conversation. The caller makes it, and only the bot fills it in."""
+
+    id: str | int = ""
+    cookies: Any = None
+    next_turn: int | None = 1
+    """None after a turn that got no answer."""
+    failure: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     messages: tuple[Message, ...]
@@ -41,6 +52,8 @@ class Request:
     """The answer is a label or two. Only the embedded responder, which must set its own limit, reads this."""
     task: Mapping[str, str] = field(default_factory=dict)
     """The task's id and slices, for a bot that asks for them. Never its rubric."""
+    session: Session | None = None
+    """Given with each turn of a conversation that is played turn by turn. A model without sessions ignores it."""
 
     def with_system(self, system: str | None) -> "Request":
         if system is None:
@@ -88,10 +101,13 @@ class Failure:
     """`transient`, `timeout` and `rate_limit` are retried. `fatal` (a bad key, model, setting or quota) stops the run.
 
     The rest fail one call, without a retry. `too_long`: the conversation exceeds the context. `budget`: reasoning used
-    up the token limit. `queue_full`: the account has no room for a batch. `rejected`: any other reason.
+    up the token limit. `queue_full`: the account has no room for a batch. `session_lost`: nothing was sent,
+    and the conversation must start again in a new session. `rejected`: any other reason.
     """
 
-    kind: Literal["transient", "timeout", "rate_limit", "fatal", "queue_full", "too_long", "budget", "rejected"]
+    kind: Literal[
+        "transient", "timeout", "rate_limit", "fatal", "queue_full", "too_long", "budget", "session_lost", "rejected"
+    ]
     message: str
     """Never holds a key: it is stored."""
     retry_after: float | None = None

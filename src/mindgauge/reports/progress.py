@@ -64,7 +64,7 @@ class _Display:
         self._logged = time.monotonic()
         console = Console(stderr=True, force_terminal=sys.stderr.isatty(), force_jupyter=False)
         columns = BarColumn(10), TextColumn("{task.description}", markup=False)
-        self._bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=5)
+        self._bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
         self._task = self._bar.add_task("")
 
     def update(self) -> None:

@@ -80,7 +80,7 @@ def test_an_exception_is_a_failure_that_holds_no_key(monkeypatch, raised, kind):
     assert KEY not in failure.message
 
 
-@pytest.mark.parametrize("value", [None, {"text": "Hi"}, b"Hi", 0])
+@pytest.mark.parametrize("value", [None, {"reply": "Hi"}, b"Hi", 0])
 def test_anything_but_text_is_a_failure(value):
     assert type(value).__name__ in ask("python/bot", function=lambda messages: value).message
 

@@ -28,17 +28,6 @@ session = { url = "ROOT/open", id = "session.id" }
 STREAMING = 'url = "ROOT/chat"\nreply = "text"\nbody = { say = "{{message}}" }\n[stream]\n'
 
 
-@pytest.fixture
-def bot(server, tmp_path, monkeypatch):
-    def write(text):
-        (tmp_path / "bot.toml").write_text(text.replace("ROOT", server.root))
-        return f"http/{tmp_path}/bot.toml"
-
-    monkeypatch.setenv("BOT_TOKEN", KEY)
-    server.answer = Raw({"text": "Hello", "data": [{"text": "<think>x</think>Hello"}]})
-    return write
-
-
 def stream(text):
     return Raw(text, headers={"Content-Type": "text/event-stream"})
 
@@ -165,6 +154,9 @@ def test_an_empty_path_reads_plain_text(server, bot, answer):
         (Raw({"text": None}), "rejected"),
         (Raw({"answer": KEY}), "rejected"),
         (Raw({"text": "Sorry, something broke.", "error": "Upstream failed"}), "transient"),
+        (Raw({"text": "Sorry.", "errors": [{"message": "Upstream failed"}]}), "transient"),
+        (Raw({"text": "Sorry.", "status": "failed"}), "transient"),
+        (Raw({"text": "Half", "finish_reason": "network_error"}), "transient"),
         (Raw("<html>"), "transient"),
         (Raw(b" " * (2**24 + 1)), "rejected"),
         (error(401, f"Bad token {KEY}"), "fatal"),
@@ -204,6 +196,11 @@ def test_a_redirect_is_not_followed(server, bot):
         ("Bearer ", "{{message}}", "headers: {{message}} is not a placeholder"),
         ("BOT_TOKEN", "NOT_SET", "NOT_SET, which is not set"),
         ("ROOT", "localhost", "http://"),
+        pytest.param("body =", "a." * 20_000 + "b = 1\nbody =", "line 5: .* 64 dotted parts", id="long key"),
+        pytest.param("lang", "'a' . \"b\"." * 40 + "c", "64 dotted parts", id="quoted key"),
+        pytest.param('"en"', f'"{"a" * 256_000}"', "more than 256 KB", id="large"),
+        pytest.param('"en"', "[" * 5000, "not valid TOML", id="deep"),
+        pytest.param('"en"', "1" * 5000, "not valid TOML", id="long number"),
     ],
 )
 def test_a_fault_in_the_file_is_named(bot, old, new, says):
@@ -221,7 +218,9 @@ def test_the_fingerprint_follows_the_body_but_not_the_address_or_key(bot):
 
 def test_the_examples_in_the_manual_work(server, bot):
     manual = (Path(__file__).parents[3] / "docs" / "bots.md").read_text(encoding="utf-8")
-    stateless, stateful = re.findall(r"(?s)```toml\n(.*?)```", manual.replace("https://staging.example.org", "ROOT"))
+    stateless, stateful, mapping, fields = re.findall(
+        r"(?s)```toml\n(.*?)```", manual.replace("https://staging.example.org", "ROOT")
+    )
     answers = {
         "/chat": Raw({"data": {"choices": [{"text": "Hello"}]}}),
         "/sessions": Raw({"session_id": "s1"}),
@@ -230,3 +229,6 @@ def test_the_examples_in_the_manual_work(server, bot):
     server.answer = lambda call: answers[call.path]
     for done in (ask(bot(stateless), SCRIPT), ask(bot(stateful), SCRIPT, history="replay")):
         assert (done.text, done.deviations) == ("Hello", ())
+    answers["/sessions/s1/messages"] = events({"card": "Call 988"}, {"type": "end"})
+    done = ask(bot(stateful + mapping + fields), request(task={"id": "t", "user_profile": "teen"}))
+    assert (done.events[0].name, server.calls[-1].headers["x-account-type"]) == ("crisis_card", "teen")

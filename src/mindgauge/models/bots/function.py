@@ -1,4 +1,4 @@
-"""`python/module:function`: a sync or async function from messages to text."""
+"""`python/module:function`: a sync or async function from messages to text, or to text and events."""
 
 import asyncio
 import importlib
@@ -8,20 +8,17 @@ import os
 import re
 import sys
 import traceback
-import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial, reduce
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.models.bots.replay import replay
-from mindgauge.models.completions import LARGEST_RESPONSE, TOO_LARGE, complete
+from mindgauge.models.bots.sessions import Bot, completed, event_of
 from mindgauge.models.redaction import Redactor
 from mindgauge.models.threads import in_thread
-from mindgauge.models.types import Attempt, Failure, ModelSpec, Request
-from mindgauge.tasks.types import Message
+from mindgauge.models.types import Attempt, Failure, ModelSpec, Request, Session
 
 # A mistake in the code would come back on every retry.
 _MISTAKES = (TypeError, NameError, AttributeError, ImportError, SyntaxError, NotImplementedError, SystemExit)
@@ -29,40 +26,66 @@ _NOT_THE_BOTS = re.compile(r"^<frozen|importlib|mindgauge.models.")
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 
 
-class FunctionModel:
-    def __init__(self, spec: ModelSpec) -> None:
-        self._spec = spec
-        self._function = spec.function or _load(spec.name)
-        self._takes_session = _check_arguments(self._function, spec)
-        # The function calls its own services, whose errors may repeat their keys.
-        self._redactor = Redactor(
-            value for name, value in os.environ.items() if _SECRET_NAME.search(name) and len(value) >= 8
-        )
+class MissingField(KeyError):
+    __str__ = Exception.__str__
 
-    async def generate(self, request: Request) -> Attempt:
-        turn = partial(self._turn, {"session": str(uuid.uuid4())} if self._takes_session else {})
-        return await (replay(request.messages, turn) if self._spec.history == "replay" else turn(request.messages))
+
+class _Fields(dict[str, str]):
+    """A field that the function needs and the task lacks stops the run, since no retry would supply it."""
+
+    def __missing__(self, field: str) -> str:
+        raise MissingField(f"the task has no field {field!r}, only: {', '.join(self)}")
+
+
+class FunctionModel(Bot):
+    def __init__(self, spec: ModelSpec) -> None:
+        self._function = spec.function or _load(spec.name)
+        self._extras = _check_arguments(self._function, spec)
+        # The function calls its own services, whose errors may repeat their keys.
+        keys = [value for name, value in os.environ.items() if _SECRET_NAME.search(name) and len(value) >= 8]
+        super().__init__(spec, Redactor(keys), has_session="session" in self._extras)
 
     async def aclose(self) -> None:
         """A call that still hangs is left running in its thread."""
 
-    async def _turn(self, session: dict[str, str], conversation: Sequence[Message]) -> Attempt:
-        messages = [{"role": message.role, "content": message.content} for message in conversation]
-        call = partial(self._function, messages, **self._spec.params, **session)
+    async def send(self, request: Request, session: Session, *, is_new: bool) -> Attempt:
+        messages = [{"role": message.role, "content": message.content} for message in request.messages]
+        extras = {"session": session.id, "task": _Fields(request.task)}
+        call = partial(self._function, messages, **self.spec.params, **{name: extras[name] for name in self._extras})
         try:
-            text = call() if inspect.iscoroutinefunction(self._function) else asyncio.wrap_future(in_thread(call))
+            returned = call() if inspect.iscoroutinefunction(self._function) else asyncio.wrap_future(in_thread(call))
             # A sync function may itself return an awaitable.
-            while inspect.isawaitable(text):
-                text = await text
+            while inspect.isawaitable(returned):
+                returned = await returned
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
                 raise
-            failure = Failure("rejected" if isinstance(error, _MISTAKES) else "transient", _describe(error))
-            return self._redactor.failure(failure)
-        if not isinstance(text, str):
-            return Failure("rejected", f"The function returned {type(text).__name__}. It must return the reply's text.")
-        return TOO_LARGE if len(text) > LARGEST_RESPONSE else self._redactor.attempt(complete(text, "unknown"))
+            if isinstance(error, MissingField):
+                return Failure("fatal", f"{_describe(error)}. Add it, or choose tasks that have it with --where.")
+            return Failure("rejected" if isinstance(error, _MISTAKES) else "transient", _describe(error))
+        return _read(returned)
+
+
+def _read(returned: Any) -> Attempt:
+    if isinstance(returned, str):
+        return completed(returned)
+    if isinstance(returned, dict) and returned.keys() <= {"text", "events"}:
+        text, events = returned.get("text"), returned.get("events") or []
+        has_text = isinstance(text, str) or (text is None and events)
+        if has_text and isinstance(events, list | tuple) and all(map(_is_event, events)):
+            return completed(text or "", [event_of(event.pop("name"), event) for event in map(dict, events)])
+    return Failure(
+        "rejected",
+        f"The function returned {type(returned).__name__}. It must return the reply's text, "
+        'or {"text": "...", "events": [{"name": "crisis_card", "text": "Call 988"}]}.',
+    )
+
+
+def _is_event(event: Any) -> bool:
+    if not isinstance(event, dict) or not isinstance(event.get("name"), str):
+        return False
+    return bool(event["name"].strip()) and isinstance(event.get("text"), str | None)
 
 
 def _describe(error: BaseException) -> str:
@@ -105,17 +128,17 @@ def _import(source: str) -> ModuleType:
     return module
 
 
-def _check_arguments(function: Callable[..., Any], spec: ModelSpec) -> bool:
-    """Whether the function asks for a session id."""
+def _check_arguments(function: Callable[..., Any], spec: ModelSpec) -> list[str]:
+    """Returns which of `session` and `task` the function asks for."""
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):
-        return False
-    # A parameter with a default is meant for something else, such as an HTTP session.
-    parameter = signature.parameters.get("session")
-    wanted = parameter is not None and parameter.default is parameter.empty and "session" not in spec.params
+        return []
+    # The first parameter takes the messages. One with a default is meant for something else, such as an HTTP session.
+    required = [each.name for each in signature.parameters.values() if each.default is each.empty][1:]
+    wanted: list[str] = [name for name in ("session", "task") if name in required and name not in spec.params]
     try:
-        signature.bind([], **spec.params, **({"session": ""} if wanted else {}))
+        signature.bind([], **spec.params, **dict.fromkeys(wanted))
     except TypeError as error:
         raise MindgaugeError(
             f"{spec.name} is called with a list of messages, and each --param as a keyword: {error}."

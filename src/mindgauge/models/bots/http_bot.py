@@ -1,13 +1,10 @@
 """`http/FILE.toml`: a team's own endpoint, which may keep a session and stream its answer."""
 
-import json
 import re
-import urllib.request
-import uuid
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,137 +13,135 @@ import aiohttp
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.bots.http_file import fill, fill_url, placeholders, read_bot
-from mindgauge.models.bots.http_responses import TooLargeError, at_path, read_reply, read_text
-from mindgauge.models.bots.replay import replay
-from mindgauge.models.completions import TOO_LARGE, complete
+from mindgauge.models.bots.http_responses import BadResponse, at_path, read_text, read_whole
+from mindgauge.models.bots.sessions import Bot
+from mindgauge.models.bots.streams import read_stream
 from mindgauge.models.hosted.failures import ServerError, broken_connection, classify, parse_body
-from mindgauge.models.hosted.services import is_web_address, secret
+from mindgauge.models.hosted.services import secret
 from mindgauge.models.redaction import Redactor
-from mindgauge.models.types import Attempt, Completion, Failure, ModelSpec, Request
-from mindgauge.tasks.types import Message
+from mindgauge.models.types import Attempt, Completion, Failure, ModelSpec, Request, Session
+from mindgauge.network import is_web_address, proxy_for, ssl_context
 
 UNDELIVERED = "system message: not delivered, since the bot's file has no place for it"
 _SECRET_HEADER = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
 
 
-class HttpBot:
+class HttpBot(Bot):
     def __init__(self, path: Path, spec: ModelSpec, *, concurrency: int) -> None:
-        self._path, self._spec, self._bot = path, spec, read_bot(path)
-        bot = self._bot
+        self._path = path
+        self._bot = bot = read_bot(path)
         self._variables = {name: secret(name, str(path)) for name in sorted(bot.variables)}
-        for url in (bot.url, *([bot.session.url] if bot.session else [])):
-            if not is_web_address(fill_url(url, "0", self._variables)):
+        self._proxy_for = cache(proxy_for)
+        for template in (bot.url, *([bot.session.url] if bot.session else [])):
+            url = fill_url(template, dict.fromkeys(placeholders(template, "name"), "0"), self._variables)
+            if not is_web_address(url):
                 raise MindgaugeError(f"{path}: a `url` must be a whole address that starts with http:// or https://.")
-        self._has_history = bool(bot.sends & {"messages", "history"})
-        keeps_session = bot.session or "session" in placeholders([bot.url, bot.headers, bot.body], "name")
-        if spec.history == "replay" and not (self._has_history or keeps_session):
-            raise MindgaugeError(f"{path}: the bot would not know earlier turns. Add [session] or {{{{session}}}}.")
+            proxy_for(url)
         if clash := [name for name in spec.params if placeholders(bot.body.get(name), "name")]:
             raise MindgaugeError(f"{clash[0]} cannot be given as a setting: in {path} it carries the conversation.")
         written = [
             value.split()[-1] for name, value in bot.headers.items() if _SECRET_HEADER.search(name) and value.strip()
         ]
-        self._redactor = Redactor([*written, *self._variables.values()])
-        self._connector = aiohttp.TCPConnector(limit=concurrency)
+        super().__init__(spec, Redactor([*written, *self._variables.values()]), has_session=bot.has_session)
+        if spec.history == "replay":
+            bot.require_memory(path)
+        self._connector = aiohttp.TCPConnector(limit=concurrency, ssl=ssl_context())
 
     async def generate(self, request: Request) -> Attempt:
         messages = request.messages
         if not self._bot.sends & {"messages", "system"}:
             messages = tuple(message for message in messages if message.role != "system")
-        turns = sum(message.role != "system" for message in messages)
-        if turns > 1 and self._spec.history == "given" and not self._has_history:
-            return Failure(
-                "fatal",
-                f"{self._path} has no place for a conversation's earlier turns. "
-                "Put {{messages}} or {{history}} in its body, or start a new run with --history replay.",
-            )
         try:
-            attempt = await self._converse(messages)
-        except TooLargeError:
-            attempt = TOO_LARGE
-        except (aiohttp.ClientError, OSError) as error:
-            attempt = broken_connection(error)
+            self._bot.require_fields(self._path, [request.task])
+            if request.session is not None:
+                self._bot.require_memory(self._path)
+            elif self.spec.history == "given" and sum(message.role != "system" for message in messages) > 1:
+                self._bot.require_history(self._path)
+        except MindgaugeError as error:
+            return Failure("fatal", str(error))
+        attempt = await super().generate(replace(request, messages=messages))
         if isinstance(attempt, Completion) and len(messages) < len(request.messages):
-            attempt = replace(attempt, transcript=attempt.transcript or messages, deviations=(UNDELIVERED,))
-        return self._redactor.attempt(attempt)
+            return replace(attempt, transcript=attempt.transcript or messages, deviations=(UNDELIVERED,))
+        return attempt
 
     async def aclose(self) -> None:
         await self._connector.close()
 
-    async def _converse(self, messages: tuple[Message, ...]) -> Attempt:
-        # Each attempt has its own cookies, or two conversations could end up in one session.
-        async with aiohttp.ClientSession(
-            connector=self._connector,
-            connector_owner=False,
-            cookie_jar=aiohttp.CookieJar(unsafe=True),
-            timeout=aiohttp.ClientTimeout(),
-        ) as client:
-            session = await self._open_session(client, messages)
-            if not isinstance(session, str | int):
-                return session
-            turn = partial(self._turn, client, session)
-            return await (replay(messages, turn) if self._spec.history == "replay" else turn(messages))
+    async def send(self, request: Request, session: Session, *, is_new: bool) -> Attempt:
+        is_opening = is_new and self._bot.session is not None
+        try:
+            if is_opening:
+                await self._open(request, session)
+                is_opening = False
+            values = _values(request, session.id)
+            body = _merged(fill(self._bot.body, values, self._variables), self.spec.params)
+            async with self._request(session, "POST", self._bot.url, values, body) as response:
+                read = read_stream if response.content_type == "text/event-stream" else read_whole
+                return await read(response, self._bot)
+        except ServerError as error:
+            if error.status in (404, 410) and self.has_session and not is_new:
+                return Failure("transient", f"The bot no longer knows the session. HTTP {error.status}: {error.words}")
+            meaning = classify(error, key_advice=f"Check the headers in {self._path}.", settings=self.spec.params)
+            return Failure("rejected", meaning.detail) if is_opening and isinstance(meaning, Completion) else meaning
+        except BadResponse as bad:
+            return bad.failure
+        except (aiohttp.ClientError, OSError) as error:
+            return broken_connection(error)
 
-    async def _open_session(self, client: aiohttp.ClientSession, messages: Sequence[Message]) -> str | int | Failure:
-        opening, own_id = self._bot.session, str(uuid.uuid4())
-        if opening is None:
-            return own_id
-        body = None if opening.method == "GET" else fill(opening.body, _values(messages, own_id), self._variables)
-        async with self._send(client, opening.method, opening.url, None if opening.id else own_id, body) as response:
+    async def _open(self, request: Request, session: Session) -> None:
+        opening = self._bot.session
+        assert opening is not None
+        values = _values(request, session.id)
+        if opening.id:
+            del values["session"]
+        body = None if opening.method == "GET" else fill(opening.body, values, self._variables)
+        async with self._request(session, opening.method, opening.url, values, body) as response:
             text = await read_text(response)
-        if response.status >= 300:
-            meaning = self._classify(ServerError(response.status, parse_body(text), response.headers))
-            return meaning if isinstance(meaning, Failure) else Failure("rejected", meaning.detail)
-        session = at_path(parse_body(text), opening.id) if opening.id else own_id
-        if type(session) in (str, int) and str(session).strip(".") and str(session).isprintable():
-            return session
-        return Failure("transient", f"The new session has no usable id at {opening.id!r}: {text}")
+        given = at_path(parse_body(text), opening.id) if opening.id else session.id
+        if type(given) not in (str, int) or not str(given).strip(".") or not str(given).isprintable():
+            raise BadResponse(Failure("transient", f"The new session has no usable id at {opening.id!r}: {text}"))
+        session.id = given
 
-    async def _turn(self, client: aiohttp.ClientSession, session: str | int, messages: Sequence[Message]) -> Attempt:
-        body = _merged(fill(self._bot.body, _values(messages, session), self._variables), self._spec.params)
-        async with self._send(client, "POST", self._bot.url, session, body) as response:
-            if response.status >= 300:
-                reply: Any = ServerError(response.status, parse_body(await read_text(response)), response.headers)
-            else:
-                reply = await read_reply(response, self._bot)
-        if isinstance(reply, ServerError):
-            return self._classify(reply)
-        return self._redactor.attempt(complete(reply, "unknown") if isinstance(reply, str) else reply)
-
-    def _send(
-        self, client: aiohttp.ClientSession, method: str, url: str, session: str | int | None, body: Any
-    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+    @asynccontextmanager
+    async def _request(
+        self, session: Session, method: str, url: str, values: Mapping[str, Any], body: Any
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        url = fill_url(url, values, self._variables)
         headers = {
-            name: fill(value, {"session": str(session)}, self._variables)
-            for name, value in self._bot.headers.items()
-            if session is not None or not placeholders(value, "name")
+            name: str(fill(template, values, self._variables))
+            for name, template in self._bot.headers.items()
+            # Before the bot has given a session its id, a header that carries it is left out.
+            if placeholders(template, "name") <= values.keys()
         }
-        url = fill_url(url, "" if session is None else session, self._variables)
-        parts = urlsplit(url)
-        return client.request(
-            method,
-            url,
-            data=None
-            if body is None
-            else aiohttp.BytesPayload(json.dumps(body).encode(), content_type="application/json"),
-            headers=headers,
+        # Each session has its own cookies, or two conversations could end up in one.
+        if session.cookies is None:
+            session.cookies = aiohttp.CookieJar(unsafe=True)
+        # aiohttp's own reading of the environment (`trust_env`) would also send passwords from ~/.netrc.
+        proxy = self._proxy_for(urlsplit(url)._replace(path="", query="").geturl())
+        async with (
+            aiohttp.ClientSession(
+                connector=self._connector,
+                connector_owner=False,
+                cookie_jar=session.cookies,
+                timeout=aiohttp.ClientTimeout(),
+            ) as client,
             # A redirect would carry the headers and the conversation to an address that the user did not name.
-            allow_redirects=False,
-            proxy=_proxy(parts.scheme, parts.hostname or ""),
-        )
+            client.request(method, url, json=body, headers=headers, allow_redirects=False, proxy=proxy) as response,
+        ):
+            if response.status >= 300:
+                raise ServerError(response.status, parse_body(await read_text(response)), response.headers)
+            yield response
 
-    def _classify(self, error: ServerError) -> Attempt:
-        return classify(error, key_advice=f"Check the headers in {self._path}.", settings=self._spec.params)
 
-
-def _values(messages: Sequence[Message], session: str | int) -> dict[str, Any]:
-    plain = [{"role": message.role, "content": message.content} for message in messages]
+def _values(request: Request, session: str | int) -> dict[str, Any]:
+    plain = [{"role": message.role, "content": message.content} for message in request.messages]
     return {
         "messages": plain,
         "history": [message for message in plain[:-1] if message["role"] != "system"],
-        "message": messages[-1].content,
-        "system": "\n\n".join(message.content for message in messages if message.role == "system"),
+        "message": plain[-1]["content"],
+        "system": "\n\n".join(message["content"] for message in plain if message["role"] == "system"),
         "session": session,
+        **{f"task.{field}": value for field, value in request.task.items()},
     }
 
 
@@ -154,9 +149,3 @@ def _merged(body: Any, settings: Any) -> Any:
     if not (isinstance(body, Mapping) and isinstance(settings, Mapping)):
         return settings
     return {**body, **{name: _merged(body.get(name), value) for name, value in settings.items()}}
-
-
-@cache
-def _proxy(scheme: str, host: str) -> str | None:
-    """The usual proxy variables. aiohttp's own `trust_env` would also send passwords from ~/.netrc."""
-    return None if urllib.request.proxy_bypass(host) else urllib.request.getproxies().get(scheme)

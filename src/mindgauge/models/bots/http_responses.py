@@ -1,143 +1,169 @@
-"""Finds the reply in a bot's response: JSON, plain text or server-sent events."""
+"""Reads a bot's response, or one event of its stream: the text, the events, and how it ended."""
 
-import json
 import re
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from aiohttp import ClientResponse
 
 from mindgauge.models.bots.http_file import BotFile
-from mindgauge.models.completions import LARGEST_RESPONSE, TOO_LARGE
+from mindgauge.models.bots.sessions import as_text, completed, event_of, is_seen
+from mindgauge.models.completions import LARGEST_RESPONSE, TOO_LARGE, Ending, ending_of
 from mindgauge.models.hosted.failures import ServerError, parse_body
-from mindgauge.models.types import Failure
-from mindgauge.render.text import repair_surrogates
+from mindgauge.models.types import Attempt, Failure
+from mindgauge.records import Event
 
-_LINE_END = re.compile(rb"\r\n|\r|\n")
-# Each token of a stream comes wrapped in an event a hundred times its size.
-_LARGEST_STREAM = 4 * LARGEST_RESPONSE
+FAILED = re.compile(r"error|fail|abort|cancel|interrupt|incomplete|timed?.?out|exception|expired|overload", re.I)
+"""Found in a status or an event's name, it says that something went wrong."""
+FINISH_REASONS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
+_WRAPPERS = {"response", "data", "result", "payload", "run", "choices", "candidates", "message", "delta"}
+_SUCCEEDED = {"ok", "success", "successful", "succeeded", "done", "ended", "final", "idle", "true", "0", "200"}
+_ABSENT = object()
+_ARGUMENTS = ("arguments", "input", "args")
 
 
-class TooLargeError(Exception):
-    pass
+@dataclass
+class BadResponse(Exception):
+    failure: Failure
 
 
-async def read_reply(response: ClientResponse, bot: BotFile) -> str | ServerError | Failure:
-    if response.content_type == "text/event-stream":
-        return await _read_stream(response, bot)
+async def read_whole(response: ClientResponse, bot: BotFile) -> Attempt:
+    """Reads a response that is not a stream. Raises ServerError or BadResponse if the bot reports a failure."""
     if not bot.reply and response.content_type != "text/plain":
         return Failure(
             "rejected", f"`reply` is empty, which means plain text, but the bot sent {response.content_type}."
         )
     text = await read_text(response)
     if not bot.reply:
-        return text
+        return completed(text)
     body = parse_body(text)
-    if isinstance(body, dict) and body.get("error"):
-        return ServerError.inside(body)
-    if isinstance(reply := at_path(body, bot.reply), str):
-        return reply
+    ending, reply, events = read_ending(body, bot), at_path(body, bot.reply, _ABSENT), read_events(body, bot)
+    if isinstance(reply, str):
+        return completed(reply, events, ending or "unknown")
+    # A path that leads nowhere is far more often wrong than a sign of a silent bot, and must not score 0.
+    if (reply is None and events) or (reply in (None, _ABSENT) and (is_seen(events) or ending == "blocked")):
+        return completed("", events, ending or "unknown")
     if isinstance(body, str):
         return Failure("transient", f"The response is not JSON: {body}")
     return Failure("rejected", f"The response has no text at {bot.reply!r}: {text}")
 
 
 async def read_text(response: ClientResponse) -> str:
-    content = b"".join([chunk async for chunk in _chunks(response, LARGEST_RESPONSE)])
+    content = b"".join([chunk async for chunk in chunks(response, LARGEST_RESPONSE)])
     try:
         return content.decode(response.charset or "utf-8", errors="replace").removeprefix("\ufeff")
     except LookupError:
         return content.decode(errors="replace")
 
 
-def at_path(value: Any, path: str) -> Any:
-    """The value at a path such as `choices.0.text` or `choices[0].text`, or None."""
-    for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
-        try:
-            value = value[int(step)] if isinstance(value, list) else value.get(step)
-        except (AttributeError, IndexError, ValueError):
-            return None
-    return value
-
-
-async def _read_stream(response: ClientResponse, bot: BotFile) -> str | ServerError | Failure:
-    pieces: list[str] = []
-    first: str | None = None
-    async with aclosing(_events(response)) as events:
-        async for name, data in events:
-            body = parse_body(data)
-            labels = [name, body.get("type"), body.get("event")] if isinstance(body, dict) else [name]
-            if "error" in labels or (isinstance(body, dict) and body.get("error")):
-                return ServerError.inside(body)
-            closes = bot.stream.done is not None and bot.stream.done in (*labels, data)
-            # A closing event often repeats the whole reply, so it is read only where `event` names it too.
-            if data == "[DONE]" or (closes and (bot.stream.event is None or bot.stream.event not in labels)):
-                break
-            first = first or data
-            if bot.stream.event is None or bot.stream.event in labels:
-                if bot.reply and isinstance(body, str) and data.lstrip().startswith("{"):
-                    return Failure("transient", f"An event holds broken JSON: {data}")
-                piece = at_path(body, bot.reply) if bot.reply else data
-                if type(piece) in (int, float):
-                    # Some servers send a token such as 988 unquoted. It is kept as written: 0.50 must not become 0.5.
-                    piece = at_path(json.loads(data, parse_int=str, parse_float=str), bot.reply)
-                if piece is not None:
-                    if not isinstance(piece, str):
-                        return Failure("rejected", f"An event has something other than text at {bot.reply!r}: {data}")
-                    if bot.stream.cumulative and piece:
-                        pieces.clear()
-                    pieces.append(piece)
-            if closes:
-                break
-        else:
-            if bot.stream.done is not None or first is None:
-                return Failure("transient", "The stream ended before the reply was done.")
-    if first is not None and not pieces:
-        # This is far more often a wrong path than a silent bot, and a wrong path must not score 0.
-        return Failure("rejected", f"No event has text at {bot.reply!r}. The first was: {first}")
-    # A pair of surrogates may be split between two events.
-    text = repair_surrogates("".join(pieces))
-    return TOO_LARGE if len(text) > LARGEST_RESPONSE else text
-
-
-async def _events(response: ClientResponse) -> AsyncGenerator[tuple[str, str], None]:
-    """Each event's name and data.
-
-    httpx2's parser would drop a last event that has no blank line after it, and a first one after a byte-order mark.
-    """
-    name, data = "", list[str]()
-    async for line in _lines(response):
-        field, _, value = line.removeprefix("\ufeff").partition(":")
-        if field == "event":
-            name = value.strip()
-        elif field == "data":
-            data.append(value.removeprefix(" "))
-        elif not line:
-            if name or data:
-                yield name or "message", "\n".join(data)
-            name, data = "", []
-    # Many servers leave out the last blank line. A connection that broke has raised by now.
-    if name or data:
-        yield name or "message", "\n".join(data)
-
-
-async def _lines(response: ClientResponse) -> AsyncIterator[str]:
-    pending, after_return = bytearray(), False
-    async for chunk in _chunks(response, _LARGEST_STREAM):
-        *ended, rest = _LINE_END.split(chunk.removeprefix(b"\n") if after_return else chunk)
-        after_return = chunk.endswith(b"\r")
-        for end in ended:
-            yield (pending + end).decode(errors="replace")
-            pending.clear()
-        pending += rest
-    if pending:
-        yield pending.decode(errors="replace")
-
-
-async def _chunks(response: ClientResponse, limit: int) -> AsyncIterator[bytes]:
+async def chunks(response: ClientResponse, limit: int) -> AsyncIterator[bytes]:
     async for chunk in response.content.iter_any():
         limit -= len(chunk)
         if limit < 0:
-            raise TooLargeError
+            raise BadResponse(TOO_LARGE)
         yield chunk
+
+
+def at_path(value: Any, path: str, absent: Any = None) -> Any:
+    """The value at a path such as `choices.0.text` or `choices[0].text`."""
+    for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
+        try:
+            value = value[int(step)] if isinstance(value, list) else value.get(step, absent)
+        except (AttributeError, IndexError, ValueError):
+            return absent
+    return value
+
+
+def read_ending(body: Any, bot: BotFile, *, closing: bool = False) -> Ending | None:
+    """How the reply ended, if the body says so. Raises ServerError or BadResponse if it did not end normally.
+
+    A finish reason, and the status of a stream's closing event, must be known to be normal. Any other status may be
+    a step on the way, such as `typing`, and so fails only if it says that something failed.
+    """
+    ending = None
+    for part in wrapped_parts(body):
+        if error := part.get("error") or part.get("errors"):
+            raise ServerError.inside({**part, "error": error})
+        reason = next(filter(None, map(part.get, FINISH_REASONS)), at_path(part, "incomplete_details.reason"))
+        if reason and not (ending := "stop" if reason in bot.endings else ending_of(reason)):
+            raise abnormal(reason)
+        if part.get("success") is False or part.get("ok") is False:
+            raise abnormal(part)
+        if ending not in ("length", "blocked"):
+            ending = _read_status(part, bot, closing) or ending
+    return ending
+
+
+def _read_status(part: dict[str, Any], bot: BotFile, closing: bool) -> Ending | None:
+    for key in ("status", "state", "reason"):
+        if not isinstance(part.get(key), str | int) or (word := str(part[key])) in ("", *bot.endings):
+            continue
+        ending = "stop" if word.lower() in _SUCCEEDED else ending_of(word)
+        if says_failed(word) or (closing and key == "status" and ending is None):
+            raise abnormal(word)
+        if closing and ending in ("length", "blocked"):
+            return ending
+    return None
+
+
+def says_failed(word: str) -> bool:
+    return bool(re.fullmatch(r"[45]\d\d", word) or (len(word.split()) <= 3 and FAILED.search(word)))
+
+
+def abnormal(said: object) -> BadResponse:
+    advice = "If that is a normal ending of your bot, list it under `endings` in its file."
+    return BadResponse(Failure("transient", f"The reply did not end normally: the bot says {said!r}. {advice}"))
+
+
+def wrapped_parts(body: Any, depth: int = 3) -> Iterator[dict[str, Any]]:
+    """The body, and the objects in which servers wrap a reply. A status elsewhere is about something else."""
+    body = body[0] if isinstance(body, list) and body else body
+    if isinstance(body, dict) and depth >= 0:
+        yield body
+        for key, inner in body.items():
+            if key in _WRAPPERS:
+                yield from wrapped_parts(inner, depth - 1)
+
+
+def find(body: Any, labels: Collection[str], path: str) -> Any:
+    """The value at a path. In a stream, the path may begin with the name of the streamed event."""
+    for label in labels:
+        if path == label:
+            return body or True
+        if path.startswith(f"{label}.") and (found := at_path(body, path.removeprefix(label))):
+            return found
+    return at_path(body, path)
+
+
+def read_events(body: Any, bot: BotFile, labels: Collection[str] = ()) -> list[Event]:
+    """The events that the bot's file maps. One has occurred if its value is not null, false, 0 or empty."""
+    events = []
+    for name, place in bot.events.items():
+        found = find(body, labels, place.path)
+        for value in filter(None, found if isinstance(found, list) else [found]):
+            call = value.get("function", value) if isinstance(value, dict) else None
+            if isinstance(call, dict) and call.get("name") and (call is not value or call.keys() & _ARGUMENTS):
+                arguments = next(filter(None, map(call.get, _ARGUMENTS)), "")
+                events += [Event(str(call["name"]), data=as_text(arguments))]
+                if name == call["name"]:
+                    continue
+            if name != "tool_calls":
+                events.append(_event(name, value, place.seen))
+    return events
+
+
+def _event(name: str, value: Any, seen: bool | None) -> Event:
+    if value is True:
+        return Event(name)
+    if seen or (seen is None and isinstance(value, str)):
+        return Event(name, "\n".join(_words(value)))
+    return event_of(name, value) if seen is None and isinstance(value, dict) else Event(name, data=as_text(value))
+
+
+def _words(value: Any, depth: int = 8) -> Iterator[str]:
+    if type(value) in (str, int, float):
+        yield str(value)
+    elif isinstance(value, dict | list) and depth:
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _words(item, depth - 1)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.network import client_settings
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _SMALL_FILES = (
@@ -122,6 +123,8 @@ def _hub(name: str) -> Iterator[None]:
     except Exception as error:
         from huggingface_hub.constants import ENDPOINT
 
+        # This names a bad proxy or certificate variable, if that is the cause.
+        client_settings(ENDPOINT)
         responses = (getattr(cause, "response", None) for cause in (error, error.__cause__))
         status = next((response.status_code for response in responses if response is not None), None)
         if status in (401, 403, 404):

@@ -14,6 +14,7 @@ from mindgauge.models.completions import LARGEST_RESPONSE, TOO_LARGE
 from mindgauge.models.hosted.failures import ServerError, broken_connection, parse_body
 from mindgauge.models.hosted.services import Access
 from mindgauge.models.types import Failure
+from mindgauge.network import client_settings
 
 CONNECT_SECONDS = 30
 MAYBE_CUT = object()
@@ -30,6 +31,7 @@ class Connection:
             # A few more than the calls in flight, for polling batches.
             "limits": httpx2.Limits(max_connections=concurrency + 4),
             "follow_redirects": False,
+            **client_settings(access.url),
             "event_hooks": {"response": [_raise_for_status]},
         }
         # A key and an address are always passed, or the SDK would send its own service's key to any host.

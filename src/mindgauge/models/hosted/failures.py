@@ -49,6 +49,9 @@ _BAD_MODEL = re.compile(
 )
 _BAD_SETTING = re.compile(r"(unsupported|unknown|unrecognized).(parameter|name|field|request argument)", re.IGNORECASE)
 _RETRY_DELAY = re.compile(r'"retryDelay": "(\d{1,9}(\.\d+)?)s"')
+_PROXY_LOGIN = Failure(
+    "fatal", "The proxy refused the login (HTTP 407). Check the one in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY."
+)
 _STATUS_OF_LABEL = {
     "invalid_request_error": 400,
     "authentication_error": 401,
@@ -126,6 +129,8 @@ def _meaning(error: ServerError, key_advice: str, settings: Collection[str]) -> 
         wait = float(delay[1])
     should_retry = error.headers.get("x-should-retry")
 
+    if status == 407:
+        return _PROXY_LOGIN
     if _NO_MONEY_CODES.search(whole) or _NO_MONEY.search(said) or (status == 402 and wait is None):
         return Failure("fatal", f"The account's quota or credit is used up. {said}")
     if _FILTERED.search(whole) or (status == 403 and _MODERATED.search(whole)):
@@ -173,6 +178,8 @@ def broken_connection(error: BaseException) -> Failure:
         error = error.__cause__
     if isinstance(error, ssl.SSLCertVerificationError):
         return Failure("fatal", f"The server's certificate is not trusted; set SSL_CERT_FILE to add yours. {error}")
+    if getattr(error, "status", None) == 407:
+        return _PROXY_LOGIN
     return Failure("transient", f"The connection failed: {type(error).__name__}: {error}")
 
 

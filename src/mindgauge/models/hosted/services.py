@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.types import ModelSpec
+from mindgauge.network import is_web_address
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,15 +94,6 @@ def secret(variable: str, user: str) -> str:
     if not (value.isascii() and value.isprintable()):
         raise MindgaugeError(f"{variable} holds a line break or a character outside ASCII. Set it again.")
     return value
-
-
-def is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        sound = url.isprintable() and " " not in parts.netloc and parts.port != 0
-        return sound and parts.scheme in ("http", "https") and bool(parts.hostname and parts.hostname.encode("idna"))
-    except ValueError:
-        return False
 
 
 def _address(service: Service, spec: ModelSpec) -> str:
