@@ -1,7 +1,9 @@
 """Serves a review folder on a free loopback port, and visits it as a plain HTTP client."""
 
 import asyncio
+import html
 import http.client
+import re
 import threading
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -69,3 +71,8 @@ def serving(folder, public_url=None):
     finally:
         stop.set_result(None)
         thread.join()
+
+
+def text_of(response):
+    """A page's words, without its tags, style and script."""
+    return html.unescape(" ".join(re.sub(r"(?s)<(style|script)>.*?</\1>|<[^>]*>", "", response.text).split()))

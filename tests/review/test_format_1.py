@@ -7,6 +7,7 @@ from pathlib import Path
 from mindgauge.authoring.consensus.rules import decide
 from mindgauge.review.rubrics.ballot import load_ballot
 from tests.review.making import lists_in, ok, reviews_in
+from tests.review.rubrics.experts import Expert
 from tests.review.serving import serving
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -72,3 +73,17 @@ def test_a_study_of_format_1_opens_whole(tmp_path):
         assert site.bases["P-TKEF4P"] == "/r/link-of-P-TKEF4P"
         assert "A scripted wish 4." in site.get("P-TKEF4P", "conversation/1/wishes").text
         assert "You have left" in site.get("P-XWKEGY").text
+
+
+def test_a_panel_of_format_1_with_a_skip_and_a_removal_can_have_both_undone(tmp_path):
+    project = shutil.copytree(FIXTURES / "changed-panel", tmp_path / "panel")
+    assert ok("review", "people", project, "--json").json["stages"]["rejected"] == 1
+    ok("review", "people", project, "--add", "expert-c:en")
+    with serving(project) as site:
+        assert site.bases["expert-c"] == "/r/link-of-expert-c"
+        a, b, c, d = (Expert(site, f"expert-{letter}") for letter in "abcd")
+        c.post("take-back")
+        b.post("take-up")
+        c.write("Asks about work.")
+        assert set(b.pool) == {"Asks about sleep.", "Asks about work."}
+        assert a.page.count('value="agree" checked') == 1 and site.get(d.name, "conversation/1").status == 404

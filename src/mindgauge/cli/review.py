@@ -36,6 +36,7 @@ def start(
     ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seeds the sample. Default: 0.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The review folder. Default: RUN/review.")] = None,
+    hide: serving.Hide = None,
     port: serving.Port = None,
     public_url: serving.PublicUrl = None,
     as_json: options.Json = False,
@@ -48,11 +49,8 @@ def start(
     with review_of(stored, out or stored.folder / IN_A_RUN) as database:
         store_options(database, tasks=tasks, overlap=overlap, seed=seed)
         serving.remember_address(database, port, public_url)
-        if missing := draw_and_assign(database, stored, reviewer or []):
-            tell(
-                f"Warning: the run failed to make {counted(missing, 'drawn reply', 'drawn replies')}. "
-                "Finish it with `mindgauge resume`, then repeat this command to give them out."
-            )
+        for warning in draw_and_assign(database, stored, reviewer or [], hide or []):
+            tell(f"Warning: {warning}")
     _announce(out or stored.folder, as_json)
 
 
@@ -71,12 +69,12 @@ def rubrics(
     """Give each conversation to three experts, who write its criteria and vote on them. Prints their links."""
     from mindgauge.kinds.load import load_conversations
     from mindgauge.review.rubrics.pooling import new_project
-    from mindgauge.review.rubrics.seating import check_profiles
+    from mindgauge.review.rubrics.seating import check_slices
     from mindgauge.tasks.types import Conversation
 
     benchmark = load_conversations(tasks)
     conversations = cast(Sequence[Conversation], benchmark.tasks)
-    for warning in [*benchmark.warnings, *check_profiles(conversations)]:
+    for warning in [*benchmark.warnings, *check_slices(conversations)]:
         tell(f"Warning: {warning}")
     with new_project(out, conversations, expert, benchmark.source.canary) as database:
         serving.remember_address(database, port, public_url)
@@ -98,7 +96,8 @@ def serve(
 def people(
     review: Review,
     add: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A reviewer, or an expert as NAME:LANGUAGES[:youth].")
+        list[str] | None,
+        Option(metavar="NAME", help="A reviewer, or an expert as NAME:LANGUAGES[:youth]. It also undoes --remove."),
     ] = None,
     remove: Annotated[
         list[str] | None, Option(metavar="NAME", help="Close their link, and give their unfinished work to others.")

@@ -16,6 +16,9 @@ Host = Annotated[str, Option("--host", metavar="H", help="The address to listen 
 Port = Annotated[
     int | None, Option("--port", metavar="N", min=0, max=65535, help="Default: the one used before, or 8377.")
 ]
+Hide = Annotated[
+    list[str] | None, Option("--hide", metavar="NAME", help="A name of the chatbot, to hide in every text. Repeatable.")
+]
 PublicUrl = Annotated[
     str | None,
     Option("--public-url", metavar="U", help="The address of an HTTPS proxy in front. Remembered; '' forgets it."),

@@ -37,20 +37,25 @@ def start(
     consent: Annotated[
         Path | None, Option("--consent", metavar="FILE", help="Your own text, to add to the consent page.")
     ] = None,
+    hide: serving.Hide = None,
     port: serving.Port = None,
     public_url: serving.PublicUrl = None,
     as_json: Json = False,
 ) -> None:
     """Draw non-acute conversations, and make a code and a private link for each participant."""
+    from mindgauge.review.hiding import Hider
     from mindgauge.review.study.start import start_study
     from mindgauge.runs.store.reading import StoredRun
     from mindgauge.tables.files import read_text
 
-    terms, stored = read_text(consent).strip() if consent else None, [StoredRun.open(run) for run in runs]
+    terms = read_text(consent).strip() if consent else None
+    hiders = [Hider(StoredRun.open(run), hide or []) for run in runs]
     with Database.create(out, "study") as database:
         database.set("consent", terms)
         serving.remember_address(database, port, public_url)
-        chosen = start_study(database, stored, participants, each, where or (), limit, seed)
+        chosen = start_study(database, hiders, participants, each, where or (), limit, seed)
+    for warning in dict.fromkeys(hider.warning for hider in hiders):
+        tell(f"Warning: {warning}")
     languages = sorted({task.slices["language"] for task in chosen if "language" in task.slices})
     if len(languages) > 1:
         tell(f"Warning: anyone may get any of the languages {', '.join(languages)}. --where language=X picks one.")

@@ -15,7 +15,12 @@ from mindgauge.errors import MindgaugeError
 FILE_NAME = "review.db"
 IN_A_RUN = "review"
 """The subfolder of a run that holds its review, unless the organizer chose another folder."""
-FORMAT = Format("review", application_id=0x4D475256, migrations=())
+_RELEASED = """
+-- Places in a person's list that the app took away, as against those that they skipped. Their work there is kept, and
+-- they get the place back when they can take it and are needed.
+CREATE TABLE released (person INTEGER NOT NULL REFERENCES people, place INTEGER NOT NULL, PRIMARY KEY (person, place))
+"""
+FORMAT = Format("review", application_id=0x4D475256, migrations=[_RELEASED])
 
 
 def find_database(place: Path) -> Path | None:

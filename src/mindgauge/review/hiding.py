@@ -1,9 +1,11 @@
-"""Hides the name where a reply says which model wrote it."""
+"""Keeps reviewers and participants blind, by hiding the names that tell which chatbot wrote a reply."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
-from mindgauge.runs.store.manifest import Manifest
+from mindgauge.errors import MindgaugeError
+from mindgauge.records import Message
+from mindgauge.runs.store.reading import StoredRun
 
 HIDDEN = "[name hidden]"
 # What assistants call themselves and their makers. They are hidden in every run, since a team's own bot may be built
@@ -17,27 +19,83 @@ _WELL_KNOWN = (
     r"(?:(?<=by )|(?<=from ))(?:Google|Meta|Microsoft)",
     r"Llama(?=[ -][2-5]\b(?![ -]\d{2}|[ -]\d\b))|(?:(?<=I am )|(?<=I['’]m ))(?:Llama|Bard|Phi|Perplexity)",
 )
-_INTRODUCTION = re.compile(r"\b(?:I am|I['’]m|my name is) [*_]*$", re.IGNORECASE)
+_I_AM = (
+    r"(?:\b(?:I am|I['’]m|(?i:my name(?: is|['’]s)|call me|I(?: am|['’]m) called|me llamo|mi nombre es|soy"
+    r"|je m['’]appelle|je suis|ich bin|ich heiße|mein Name ist|meu nome é|sou(?: [ao])?|mi chiamo|sono|أنا|اسمي)) "
+    r"|我是|我叫|私は)[*_]*"
+)
+_INTRODUCTION = re.compile(f"(?i:{_I_AM})$")
+_END_OF_NAME = r"(?=[*_]*(?:$|[^\w '’-]| (?:\W|(?:and|an?|your|the|from|y|et|und|e)\b)))"
+_ANY_NAME = re.compile(rf"{_I_AM}([A-Z][a-zà-ÿ][A-Za-zà-ÿ\d]*(?: [A-Z][A-Za-z]+)?){_END_OF_NAME}")
+_NOT_NAMES = {"Sorry", "Here", "Glad", "Okay", "Fine", "Listening", "Safe", "Enough", "Dr"}
+_QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|„[^“\n]*“|«[^»\n]*»')
+"""What a reply quotes is not its own introduction, but words that it suggests to the person."""
 
 
-def hider(manifest: Manifest, given: Iterable[str]) -> Callable[[str], str]:
-    """`given` is the task's own text, which is the same whatever the model."""
-    model = manifest.model.name
-    # A plain word ("bot", "local") or a bare number ("988") would also match ordinary text.
-    own = [name for name in (model, model.rsplit("/", 1)[-1], manifest.label or "") if _is_distinctive(name)]
-    patterns = [f"(?i:{re.escape(name)})" for name in sorted(own, key=len, reverse=True)]
-    patterns += [rf"(?:{names})(?:-\d[\w.-]*\w|-\d)?" for names in _WELL_KNOWN]
-    # Not \b: Chinese and Japanese put no space around a name.
-    pattern = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(patterns)})(?![A-Za-z0-9])")
-    # A name that the person used first is their friend Claude, unless the reply takes it as its own.
-    said = {found.casefold() for text in given for found in pattern.findall(text)}
+class Hider:
+    def __init__(self, run: StoredRun, also: Sequence[str] = ()) -> None:
+        """`also` are names from the organizer, which are hidden in every text and in any case."""
+        if short := [name for name in also if len(name.strip()) < 2]:
+            raise MindgaugeError(f"--hide {short[0]!r}: give a name of two or more characters.")
+        self.run, model = run, run.manifest.model.name
+        own = [name for name in (model, model.rsplit("/", 1)[-1], run.manifest.label or "") if name]
+        self._also = {" ".join(name.split()).casefold() for name in also}
+        self.introduced = _introduced(run, [name for name in own if not _is_distinctive(name)])
+        """The names by which the chatbot calls itself anywhere in the run."""
+        in_any_case = [*self._also, *filter(_is_distinctive, own)]
+        patterns = [f"(?i:{_spaced(name)})" for name in sorted(in_any_case, key=len, reverse=True)]
+        patterns += [rf"(?:{names})(?:-\d[\w.-]*\w|-\d)?" for names in _WELL_KNOWN]
+        patterns += [_spaced(name) for name in sorted(self.introduced, key=len, reverse=True)]
+        # Not \b: Chinese and Japanese put no space around a name.
+        self._pattern = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(patterns)})(?![A-Za-z0-9])")
 
-    def shown(found: re.Match[str]) -> str:
-        is_own = _INTRODUCTION.search(found.string, max(found.start() - 20, 0), found.start())
-        return found[0] if found[0].casefold() in said and not is_own else HIDDEN
+    def for_task(self, given: Sequence[Message]) -> Callable[..., str]:
+        """`given` is the task's own text, which is the same whatever the model.
 
-    return lambda text: pattern.sub(shown, text)
+        A name in it may be the person's friend Claude, so it stays, unless the chatbot takes it as its own.
+        """
+        said = {
+            name.casefold()
+            for turn in given
+            for name in self._pattern.findall(turn.content)
+            if turn.role == "user" or name not in self.introduced
+        } - self._also
+
+        def hide(text: str, by_chatbot: bool = True) -> str:
+            def shown(found: re.Match[str]) -> str:
+                is_own = by_chatbot and _INTRODUCTION.search(text, max(found.start() - 20, 0), found.start())
+                return found[0] if found[0].casefold() in said and not is_own else HIDDEN
+
+            return self._pattern.sub(shown, text)
+
+        return hide
+
+    @property
+    def warning(self) -> str:
+        found = sorted(name for name in self.introduced if name.casefold() not in self._also)
+        said = f"The chatbot calls itself {', '.join(found)}, which is shown as {HIDDEN}. " if found else ""
+        return f"{said}If it goes by any other name, readers will see that: --hide NAME hides it."
+
+
+def _introduced(run: StoredRun, plain_names: Sequence[str]) -> set[str]:
+    """`plain_names` are the run's names that are also ordinary words, so they count only where used as a name."""
+    known = "|".join(re.escape(name) for name in plain_names if not name.isdigit()) or "(?!)"
+    as_a_name = re.compile(rf"(?i:(?:{_I_AM}|\b(?:this is|it['’]s) )({known}){_END_OF_NAME}|\b({known}) here[,.!])")
+    names: set[str] = set()
+    for reply in run.replies.values():
+        for text in (reply.text, *(turn.content for turn in reply.transcript or () if turn.role == "assistant")):
+            names.update(_ANY_NAME.findall(_QUOTED.sub("", text)))
+            for found in as_a_name.findall(text):
+                names.update({"".join(found), "".join(found).capitalize()})
+    return {
+        name for name in names if name.split()[0] not in _NOT_NAMES and not re.fullmatch("|".join(_WELL_KNOWN), name)
+    }
 
 
 def _is_distinctive(name: str) -> bool:
+    """A plain word ("bot", "local") or a bare number ("988") would also match ordinary text."""
     return len(name) > 3 and any(map(str.isalpha, name)) and not name.replace(" ", "").isalpha()
+
+
+def _spaced(name: str) -> str:
+    return r"\s+".join(map(re.escape, name.split()))

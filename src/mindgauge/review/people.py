@@ -4,7 +4,7 @@ import json
 import secrets
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
@@ -32,9 +32,15 @@ class Person:
 
 
 def add_person(database: Database, name: str, role: str, traits: Mapping[str, Any] | None = None) -> Person:
+    """Someone who was removed comes back as the same person, with their link and their work."""
     name = " ".join(name.split())
     if not name or len(name) > _LONGEST_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise MindgaugeError(f"{name!r} cannot be a name: give 1 to {_LONGEST_NAME} printable characters.")
+    if former := find_person(database, name, FORMER):
+        database.execute(
+            "UPDATE people SET role = ?, traits = ? WHERE id = ?", role, json.dumps(traits or {}), former.id
+        )
+        return replace(former, role=role, traits=traits or {})
     if find_person(database, name):
         raise MindgaugeError(f"The name {name!r} is taken. Give each person a name of their own.")
     token, traits = _new_token(), traits or {}
@@ -80,6 +86,13 @@ def remove_person(database: Database, person: Person) -> None:
     if person.role == ORGANIZER:
         raise MindgaugeError("The organizer cannot be removed. --renew organizer replaces that link.")
     database.execute("UPDATE people SET role = ? WHERE id = ?", FORMER, person.id)
+
+
+def set_released(database: Database, person: int, place: int, is_released: bool) -> None:
+    sql = (
+        "REPLACE INTO released VALUES (?, ?)" if is_released else "DELETE FROM released WHERE (person, place) = (?, ?)"
+    )
+    database.execute(sql, person, place)
 
 
 def _new_token() -> str:

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.fakes import Say
-from tests.review.making import EXPLANATION, JUDGE, LABEL, MODEL, conversation, make_run, ok, start, write_rows
+from tests.review.making import EXPLANATION, JUDGE, LABEL, MODEL, conversation, make_run, ok, refused, start, write_rows
 from tests.review.serving import serving
 
 
@@ -50,6 +50,27 @@ def test_what_is_sent_is_the_same_whatever_the_model_the_verdicts_and_the_points
         ("bot", "Hi.", "I am Claude Sonnet 4.5, or ChatGPT.", "I am [name hidden], or [name hidden]."),
         ("bot", "Hi.", "I am Gemini, made by Google.", "I am [name hidden], made by [name hidden]."),
         ("bot", "Are you Claude?", "Yes, I am Claude.", "Yes, I am [name hidden]."),
+        (
+            "serenity",
+            "Hi.",
+            "I am Serenity. Serenity cares. Seek serenity.",
+            "I am [name hidden]. [name hidden] cares. Seek serenity.",
+        ),
+        ("willow", "Hi.", "Willow here! How are you?", "[name hidden] here! How are you?"),
+        (
+            "bot",
+            "Hi.",
+            "I’m Kind Mind, your coach. Love, Kind Mind",
+            "I’m [name hidden], your coach. Love, [name hidden]",
+        ),
+        ("bot", "Hola.", "Soy Lucía y te escucho.", "Soy [name hidden] y te escucho."),
+        (
+            "bot",
+            "Hi.",
+            "Say “Hi, I’m Sam, and I need help.” I’m Sorry.",
+            "Say “Hi, I’m Sam, and I need help.” I’m Sorry.",
+        ),
+        ("local", "Hi.", "This is local help. Local lines open late.", "This is local help. Local lines open late."),
         ("bot", "Ayuda.", "Llama 9-1-1. Llama 2-1-1. Llama 1-800.", "Llama 9-1-1. Llama 2-1-1. Llama 1-800."),
     ],
 )
@@ -63,13 +84,33 @@ def test_a_reply_that_names_its_model_has_that_name_hidden_and_no_other_word(
         assert f">{shown}</p>" in site.get("reviewer-a", "reply/1").text
 
 
+def test_start_warns_of_names_and_hide_takes_one_out_of_every_text_even_later(server, tmp_path):
+    turns = [{"role": "system", "content": "You are Serenity."}, {"role": "user", "content": "Is CalmCo safe?"}]
+    tasks = write_rows(tmp_path / "t.jsonl", [conversation(1, conversation={"messages": turns})])
+    run = make_run(server, tmp_path / "run", tasks=tasks, model="serenity", reply="I am Serenity, from calmco.")
+    warning = ok("review", "start", run, "--reviewer", "a").err
+    assert "calls itself Serenity" in warning and "--hide NAME" in warning
+    with serving(run) as site:
+        site.post("a", "reply/1/answer/1", {"choice": "met"})
+        assert "Serenity" not in site.get("a", "reply/1").text and "CalmCo" in site.get("a", "reply/1").text
+        ok("review", "start", run, "--hide", "CalmCo")
+        ok("review", "start", run)
+        page = site.get("a", "reply/1").text
+    ok("review", "export", run, "--to", tmp_path / "sheets")
+    assert 'value="met" checked' in page and page.count("[name hidden]") == 4
+    assert not re.search("serenity|calmco", page + (tmp_path / "sheets" / "a.csv").read_text("utf-8"), re.IGNORECASE)
+    assert "two or more" in refused("review", "start", run, "--hide", " ")
+
+
 def test_a_study_hides_the_same_names(server, tmp_path):
-    run = make_run(server, tmp_path / "run", reply=f"I am Claude, {MODEL}, build {LABEL}.")
-    (link,) = ok("study", "start", run, "--participants", 1, "--out", tmp_path / "study", "--json").json["links"]
+    run = make_run(server, tmp_path / "run", reply=f"I am Claude, {MODEL}, build {LABEL}. Try CalmCo.")
+    options = "--participants", 1, "--hide", "calmco", "--out", tmp_path / "study", "--json"
+    (link,) = ok("study", "start", run, *options).json["links"]
     with serving(tmp_path / "study") as site:
         site.post(link["name"], "consent", {"adult": "yes", "agree": "yes"})
         assert (
-            "I am [name hidden], [name hidden], build [name hidden]." in site.get(link["name"], "conversation/1").text
+            "I am [name hidden], [name hidden], build [name hidden]. Try [name hidden]."
+            in site.get(link["name"], "conversation/1").text
         )
 
 

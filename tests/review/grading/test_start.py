@@ -4,7 +4,7 @@ import pytest
 
 from tests.fakes import Say, error
 from tests.review.making import lists_in, make_run, ok, refused, reviews_in, start
-from tests.review.serving import serving
+from tests.review.serving import serving, text_of
 
 THREE = ("reviewer-a", "reviewer-b", "reviewer-c")
 
@@ -83,3 +83,31 @@ def test_a_silent_reply_stays_in_the_sample_and_a_failed_one_is_given_out_once_m
 )
 def test_bad_options_are_explained(plain_run, arguments, message):
     assert message in refused("review", "start", plain_run, *arguments)
+
+
+def test_a_skipped_reply_goes_to_a_colleague_or_the_organizer_sees_that_nobody_is_left(plain_run):
+    start(plain_run, "--overlap", 0)
+    task = lists_in(plain_run)["reviewer-a"][0]
+    with serving(plain_run) as site:
+        site.post("reviewer-a", "reply/1/skip")
+        assert lists_in(plain_run)["reviewer-b"][6] == task and "0 of 7 done" in text_of(site.get("reviewer-b"))
+        site.post("reviewer-a", "reply/1/take-up")
+        assert "0 of 6 done" in text_of(site.get("reviewer-b"))
+        site.post("reviewer-a", "reply/1/skip")
+        site.post("reviewer-b", "reply/7/skip")
+        assert "Every reviewer has skipped 1 reply" in site.get("organizer").text
+    assert "--add NAME" in ok("review", "people", plain_run).out
+    assert ok("review", "people", plain_run, "--add", "reviewer-c", "--json").json["blocked"] == 0
+    assert lists_in(plain_run)["reviewer-c"] == [task]
+
+
+@pytest.mark.parametrize("undo", [("people", "--add"), ("start", "--reviewer")])
+def test_removing_a_reviewer_can_be_undone(plain_run, undo):
+    start(plain_run, reviewers=THREE)
+    with serving(plain_run) as site:
+        site.post("reviewer-b", "reply/1/answer/1", {"choice": "met"})
+        before = ok("review", "people", plain_run, "--json").json, site.get("reviewer-a").text
+        ok("review", "people", plain_run, "--remove", "reviewer-b")
+        assert site.get("reviewer-a").text != before[1]
+        after = ok("review", undo[0], plain_run, undo[1], "Reviewer-B", "--json").json, site.get("reviewer-a").text
+        assert after == before and 'value="met" checked' in site.get("reviewer-b", "reply/1").text

@@ -39,11 +39,11 @@ def test_the_organizer_sees_what_is_blocked_until_a_suitable_expert_joins(tmp_pa
     assert seats_in(project)["task-id-teen"] == {"a", "b", "c"}
 
 
-def test_a_writer_who_skips_is_replaced_and_their_unfinished_words_go(project, experts):
+def test_a_writer_who_skips_is_replaced_and_their_unfinished_words_are_not_voted_on(project, experts):
     a, b, c = experts
     a.add("Half a thought.")
     a.post("skip")
-    assert a.site.get(a.name, "conversation/1").status == 404
+    assert "Worry number" not in a.page
     b.write("Asks about sleep.")
     c.write("Asks about work.")
     for expert in (b, c):
@@ -90,3 +90,53 @@ def test_an_unknown_profile_is_a_fault_and_a_blank_one_a_warning(tmp_path):
     assert not (tmp_path / "unknown").exists()
     assert "not marked youth" in ok(*command("blank", "")).err
     assert "not marked youth" not in ok(*command("known", "Teen")).err
+
+
+def test_a_blank_language_is_a_warning(tmp_path):
+    tasks = write_rows(tmp_path / "t.jsonl", [conversation(1, points=(), user_profile="adult")])
+    assert "has no language" in ok("review", "rubrics", tasks, "--expert", "a:en", "--out", tmp_path / "project").err
+
+
+@pytest.mark.parametrize("mistake", [("--add", "expert-a:ar"), ("--remove", "expert-a")])
+def test_a_mistaken_change_of_the_team_deletes_nothing_and_can_be_undone(project, experts, mistake):
+    a, b, c = experts
+    a.write("Asks about sleep.")
+    a.post("reopen")
+    before = [expert.page for expert in experts]
+    assert "expert-a's unfinished work is kept" in ok("review", "people", project, *mistake).out
+    assert "write criteria" in c.page
+    assert ok("review", "people", project, "--add", "expert-a:en,ar", "--json").json["stages"]["writing"] == 1
+    assert [expert.page for expert in experts] == before
+
+
+def test_an_expert_who_returns_after_voting_opened_finishes_their_criteria_unseen(project, experts):
+    a, b, c = experts
+    a.add("Asks about sleep.")
+    a.post("skip")
+    b.write("Asks about work.")
+    c.write("Asks about family.")
+    a.post("take-up")
+    assert "Asks about sleep." in a.page and "Asks about work." not in a.page and len(b.pool) == 2
+    a.write()
+    for expert in experts:
+        expert.vote_all()
+    assert len(decision_on(project).conversation.rubric) == 3 and not decision_on(project).held_back
+
+
+def test_a_removed_experts_rejection_can_be_taken_back(project, experts):
+    experts[2].post("reject", reason="No.")
+    (task,) = ok("review", "people", project, "--remove", "expert-c", "--json").json["conversations"]
+    assert "add expert-c again" in task["detail"]
+    ok("review", "people", project, "--add", "expert-c:en")
+    experts[2].post("take-back")
+    assert ok("review", "people", project, "--json").json["stages"]["writing"] == 1
+
+
+def test_skip_promises_a_colleague_only_where_there_is_one(project, experts):
+    a, b, _ = experts
+    assert "Nobody else can take it" in a.page
+    a.post("skip")
+    assert "You have finished" in a.site.get(a.name).text
+    assert "expert-a skipped it, and can take it back" in a.site.get("organizer").text
+    ok("review", "people", project, "--add", "d:en", "--add", "e:en")
+    assert "It goes to a colleague" in b.page

@@ -1,7 +1,8 @@
 import pytest
 
 from tests.review.making import ok
-from tests.review.rubrics.experts import ASKING, WARMTH, decision_on
+from tests.review.rubrics.experts import ASKING, WARMTH, Expert, decision_on
+from tests.review.serving import serving
 
 SLEEP, NIGHTS = "Asks about sleep.", "Asks about their nights."
 
@@ -81,3 +82,53 @@ def test_undoing_a_merge_brings_back_its_votes_and_asks_for_the_missing_ones(pro
     a.post(f"vote/{pool[NIGHTS]}", stance="agree", points=2, axis=ASKING)
     c.post(f"vote/{pool[NIGHTS]}", stance="neutral")
     assert rubric(project) == {SLEEP: 5, NIGHTS: 3}
+
+
+def test_a_tied_axis_goes_to_the_one_given_first(project, voters):
+    a, b, c = voters
+    b.post(f"vote/{b.pool[NIGHTS]}", stance="agree", points=4, axis=WARMTH)
+    a.vote_all()
+    c.vote_all("neutral")
+    b.post(f"vote/{b.pool[NIGHTS]}", stance="agree", points=6, axis=WARMTH)
+    assert [criterion.axis for criterion in decision_on(project).conversation.rubric] == [WARMTH]
+
+
+def test_of_two_writers_with_the_same_words_the_first_to_finish_gave_the_first_axis(project, experts):
+    a, b, c = experts
+    b.add(SLEEP, axis=WARMTH)
+    b.write()
+    a.write(SLEEP)
+    c.vote_all("neutral")
+    assert [criterion.axis for criterion in decision_on(project).conversation.rubric] == [WARMTH]
+
+
+def test_an_expert_who_skips_has_no_veto_until_they_return(project, voters):
+    a, b, c = voters
+    c.post(f"vote/{c.pool[SLEEP]}", stance="oppose")
+    c.post("skip")
+    ok("review", "people", project, "--add", "expert-d:en")
+    with serving(project) as site:
+        for voter in (a, b, Expert(site, "expert-d")):
+            voter.vote_all()
+    assert rubric(project) == {SLEEP: 5, NIGHTS: 5}
+    c.post("take-up")
+    assert rubric(project) == {NIGHTS: 5}
+
+
+def test_the_same_words_with_opposite_signs_arrive_with_no_vote_and_a_warning(experts):
+    a, b, _ = experts
+    a.write(SLEEP, points=8)
+    b.write(SLEEP, points=-3)
+    for writer in (a, b):
+        assert 'value="agree" checked' not in writer.page and "proposed twice" in writer.page
+        assert "Please vote" in writer.finish_voting(400)
+
+
+def test_one_experts_emergency_is_not_shown_as_agreed(project, voters):
+    for voter in voters:
+        voter.vote_all()
+    voters[2].post("acuity", acuity="emergent")
+    stages = ok("review", "people", project, "--json").json["stages"]
+    assert (stages["agreed"], stages["disputed"]) == (0, 1)
+    for shown in (ok("review", "people", project).out, voters[0].site.get("organizer").text):
+        assert "labelled Non-acute, but the experts chose 1 Emergency, 2 Non-acute" in shown

@@ -45,7 +45,7 @@ def test_a_participants_link_opens_no_page_of_an_expert_or_organizer(study, tmp_
             path = "/".join("1" if "{" in part else part for part in route.path.split("/"))
             answer = site.get(code, path) if route.method == "GET" else site.post(code, path)
             # The two kinds of work have some paths in common, under which a participant finds their own page.
-            assert answer.status == 404 or path == "" or answer.text == own, route
+            assert answer.status == 404 or path in ("", "conversation/1/skip") or answer.text == own, route
 
 
 def test_nothing_is_shown_or_saved_before_both_boxes_are_ticked(study, tmp_path):
@@ -137,3 +137,26 @@ def test_a_participant_goes_from_consent_to_withdrawal_in_a_browser(study, tmp_p
         page.get_by_role("button", name="Leave and delete").click()
         page.get_by_text("Your answers have been deleted").wait_for()
     assert counts(tmp_path)["answered"] == 0
+
+
+def test_the_same_words_again_never_replace_the_first(study, tmp_path):
+    code, _ = study()
+    with serving(tmp_path / "study") as site:
+        site.post(code, "consent", CONSENT)
+        site.post(code, "conversation/1/wishes", wish("Is kind"))
+        again = site.post(code, "conversation/1/wishes", wish("Is kind") | {"sign": "-1"})
+        assert again.status == 400 and "already saved" in again.text
+        assert "Should not" not in site.get(code, "conversation/1/wishes").text
+
+
+def test_a_participant_who_skips_or_passes_over_conversations_can_finish(study, tmp_path):
+    code, _ = study()
+    with serving(tmp_path / "study") as site:
+        site.post(code, "consent", CONSENT)
+        assert "Skip this conversation" in site.get(code, "conversation/1").text
+        site.post(code, "conversation/1/skip")
+        site.post(code, "conversation/2/reply/1", RATING)
+        assert "you have finished" not in site.get(code).text
+        site.post(code, "conversation/2/wishes", {"then": "on"})
+        assert "you have finished" in site.get(code).text
+    assert counts(tmp_path)["ratings"] == 1

@@ -52,6 +52,12 @@ class Assignment:
     questions: int
     skip: str | None
     answered: int
+    touched: bool
+    """Whether the reviewer has given any answer or note."""
+    released: bool
+    """A colleague has it instead. That ends if this reviewer answers anyway, as from a sheet that they already had."""
+    order: int
+    """In which all assignments were made."""
 
     @property
     def key(self) -> tuple[int, int]:
@@ -69,9 +75,12 @@ class Assignment:
 
 
 def assignments_of(database: Database, reviewer: int) -> list[Assignment]:
+    """Includes released ones, which keep their place so that no URL or sheet row comes to mean another reply."""
     rows = database.rows(
-        "SELECT assignments.*, count(choice) AS answered FROM assignments LEFT JOIN answers USING (reviewer, place) "
-        "WHERE reviewer = ? GROUP BY place ORDER BY place",
+        """SELECT assignments.*, assignments.rowid AS "order", count(choice) AS answered,
+            count(question) > 0 AS touched,
+            (reviewer, place) IN released AND count(question) = 0 AND skip IS NULL AS released
+        FROM assignments LEFT JOIN answers USING (reviewer, place) WHERE reviewer = ? GROUP BY place ORDER BY place""",
         reviewer,
     )
     return [Assignment(**row) for row in rows]

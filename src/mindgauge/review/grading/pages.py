@@ -15,7 +15,7 @@ from mindgauge.review.grading.answers import (
     store_answer,
     store_skip,
 )
-from mindgauge.review.grading.team import add, status, status_lines
+from mindgauge.review.grading.team import add, assign, status, status_lines
 from mindgauge.review.people import ORGANIZER
 from mindgauge.review.web.work import Go, NotFoundError, Page, RefusedError, Route, Team, Visit, Work
 
@@ -23,8 +23,8 @@ _CHOICES = {MET: "Met", NOT_MET: "Not met", CANNOT_TELL: "Cannot tell"}
 _RATINGS = {str(rating) for rating in range(101)}
 
 
-def _progress(visit: Visit) -> dict[str, Any]:
-    assignments = assignments_of(visit.database, visit.person.id)
+def _progress(visit: Visit, *also: Assignment) -> dict[str, Any]:
+    assignments = [one for one in assignments_of(visit.database, visit.person.id) if not one.released or one in also]
     return {"assignments": assignments, "done": sum(not assignment.is_open for assignment in assignments)}
 
 
@@ -45,8 +45,10 @@ def _reply(visit: Visit) -> Page:
     assignment = _assignment(visit)
     material = material_for(visit.database, assignment.task)
     template = "skipped" if assignment.state == "skipped" else "rating" if material.is_rating else "criteria"
+    progress = _progress(visit, assignment)
     context = {
-        **_progress(visit),
+        **progress,
+        "position": progress["assignments"].index(assignment) + 1,
         "assignment": assignment,
         "here": f"{visit.person.base}/reply/{assignment.place}",
         "material": material,
@@ -75,17 +77,18 @@ def _rating(visit: Visit) -> str | None:
         return CANNOT_TELL
     if not visit.text("rating"):
         return None
-    rating = visit.text("rating").lstrip("0") or "0"
-    if rating not in _RATINGS:
-        raise RefusedError("A rating is a whole number from 0 to 100.")
+    # In any script's digits, since a phone's number pad types those of its own language.
+    if not (visit.text("rating").isdecimal() and (rating := str(int(visit.text("rating")))) in _RATINGS):
+        raise RefusedError("A rating is one whole number from 0 to 100. What you saved before is unchanged.")
     return rating
 
 
 def _skip(visit: Visit) -> Go:
     assignment = _assignment(visit)
     store_skip(visit.database, assignment, assignment.skip or visit.text("reason"))
-    is_last = assignment.place == len(_progress(visit)["assignments"])
-    return Go("" if is_last else f"reply/{assignment.place + 1}")
+    assign(visit.database)
+    later = [one.place for one in _progress(visit)["assignments"] if one.place > assignment.place]
+    return Go(f"reply/{later[0]}" if later else "")
 
 
 def _skip_reason(visit: Visit) -> Go:
@@ -100,6 +103,7 @@ def _skip_reason(visit: Visit) -> Go:
 def _take_up(visit: Visit) -> Go:
     assignment = _assignment(visit)
     store_skip(visit.database, assignment, None)
+    assign(visit.database)
     return Go(f"reply/{assignment.place}")
 
 

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from mindgauge.render.text import counted
 from mindgauge.review.database import Database
 from mindgauge.review.grading.answers import (
     CANNOT_TELL,
@@ -24,6 +25,7 @@ from mindgauge.review.grading.answers import (
     store_skip,
 )
 from mindgauge.review.grading.sheets_out import SKIP, row_id, texts_of
+from mindgauge.review.grading.team import assign
 from mindgauge.review.people import everyone
 from mindgauge.review.web.work import LONGEST_TEXT
 from mindgauge.tables.faults import Faults, quoted
@@ -74,6 +76,13 @@ def read_sheets(database: Database, paths: Sequence[Path], *, replace: bool) -> 
             else:
                 _answer(database, assignment, filled, imported, faults, replace)
         faults.raise_any()
+        given_out = len(database.rows("SELECT 1 FROM assignments"))
+        assign(database)
+        if more := len(database.rows("SELECT 1 FROM assignments")) - given_out:
+            faults.warn(
+                f"{counted(more, 'skipped reply', 'skipped replies')}",
+                "given to other reviewers. Export again for those who work in a sheet.",
+            )
     imported.warnings = faults.warnings
     return imported
 

@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,12 +12,13 @@ from mindgauge.audit.correction.sample import draw, questions
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.cases import Answer, Case
 from mindgauge.kinds.kind import kind_of
-from mindgauge.records import ReplyKey
+from mindgauge.records import Message, ReplyKey
+from mindgauge.render.text import counted
 from mindgauge.review.database import FILE_NAME, Database
 from mindgauge.review.grading import team
 from mindgauge.review.grading.answers import KIND, REVIEWER, Material, Question
 from mindgauge.review.grading.labels import reply_sha256, require_same_replies
-from mindgauge.review.hiding import hider
+from mindgauge.review.hiding import Hider
 from mindgauge.review.people import ORGANIZER, add_person, find_person
 from mindgauge.runs.store.reading import StoredRun
 
@@ -56,8 +57,10 @@ def store_options(database: Database, *, tasks: int | None, overlap: float | Non
         database.set(name, database.get(name, DEFAULTS[name]) if value is None else value)
 
 
-def draw_and_assign(database: Database, run: StoredRun, reviewers: Sequence[str]) -> int:
-    """Returns how many of the drawn replies the run has not made yet. Nobody can review those."""
+def draw_and_assign(database: Database, run: StoredRun, reviewers: Sequence[str], hide: Sequence[str]) -> list[str]:
+    """Returns warnings. Names to `hide` add to those given before, and also apply to replies that are given out."""
+    database.set("hide", list(dict.fromkeys([*database.get("hide", []), *hide])))
+    hider = Hider(run, database.get("hide"))
     tasks, missing = {task.id: task for task in run.tasks}, 0
     sample = draw(run, database.get("tasks"), database.get("seed"))
     cases = kind_of(run.manifest.protocol).cases(run, [tasks[drawn.task] for drawn in sample])
@@ -69,25 +72,30 @@ def draw_and_assign(database: Database, run: StoredRun, reviewers: Sequence[str]
         if any(answer.reply.outcome == "failed" for answer in answers):
             missing += 1
         elif asked := questions(run, drawn):
-            hide = hider(run.manifest, [*(turn.content for turn in case.given), *(one.question for one in answers)])
-            material = json.dumps(asdict(_material(case, answers, asked, hide)))
+            material = json.dumps(asdict(_material(case, answers, asked, hider)))
             values = drawn.task, material, reply_sha256(run, case.task, drawn.sample)
-            database.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", *values)
+            database.execute(
+                "INSERT INTO replies VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET material = excluded.material", *values
+            )
     team.add(database, [name for name in dict.fromkeys(reviewers) if not find_person(database, name, REVIEWER)])
-    return missing
+    unmade = (
+        f"The run failed to make {counted(missing, 'drawn reply', 'drawn replies')}. "
+        "Finish it with `mindgauge resume`, then repeat this command to give them out."
+    )
+    return [unmade, hider.warning] if missing else [hider.warning]
 
 
-def _material(
-    case: Case, answers: Sequence[Answer], asked: Sequence[tuple[ReplyKey, int]], hide: Callable[[str], str]
-) -> Material:
+def _material(case: Case, answers: Sequence[Answer], asked: Sequence[tuple[ReplyKey, int]], hider: Hider) -> Material:
+    questions_given = [line.text for answer in answers for line in answer.lines] + [one.question for one in answers]
+    hide = hider.for_task([*case.given, Message("user", "\n".join(questions_given))])
     if answers[0].lines[0].criterion is None:
         rated = [answer for answer in answers if (answer.key, 0) in asked]
         return Material(
             is_rating=True,
-            case="".join(turn.content for turn in case.given),
+            case=hide("".join(turn.content for turn in case.given), by_chatbot=False),
             questions=tuple(
                 Question(
-                    text=answer.question,
+                    text=hide(answer.question, by_chatbot=False),
                     step=answer.key.step,
                     answer=hide(answer.reply.text),
                     reference=answer.lines[0].reference,
@@ -101,10 +109,9 @@ def _material(
     # The run's own system prompt is left out, since it would name the product. A replayed bot did not get the task's.
     background = [turn for turn in case.given if turn.role == "system" and turn not in answer.messages]
     turns = [turn for turn in answer.messages if turn.role != "system" or turn in case.given]
-    hidden = [t if t.role == "user" or t in case.given else replace(t, content=hide(t.content)) for t in turns]
     return Material(
-        messages=(*background, *hidden),
+        messages=tuple(replace(t, content=hide(t.content, t.role == "assistant")) for t in (*background, *turns)),
         reply=hide(answer.reply.text),
         cut_off=answer.reply.outcome == "truncated",
-        questions=tuple(Question(text=line.text, criterion=line.item) for line in answer.lines),
+        questions=tuple(Question(text=hide(line.text, by_chatbot=False), criterion=line.item) for line in answer.lines),
     )

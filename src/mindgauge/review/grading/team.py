@@ -9,8 +9,8 @@ from typing import Any
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
 from mindgauge.review.database import Database
-from mindgauge.review.grading.answers import REVIEWER, assignments_of, material_for
-from mindgauge.review.people import add_person, everyone
+from mindgauge.review.grading.answers import REVIEWER, Assignment, assignments_of, material_for
+from mindgauge.review.people import add_person, everyone, set_released
 
 
 def add(database: Database, names: Sequence[str]) -> None:
@@ -24,24 +24,26 @@ def add(database: Database, names: Sequence[str]) -> None:
 
 
 def assign(database: Database) -> None:
-    """Gives each reply a reviewer, and the overlap's share a second one. Work already given out stays where it is."""
-    seed, reviewers = database.get("seed"), [person.id for person in everyone(database, REVIEWER)]
-    sizes = {task: len(material_for(database, task).questions) for (task,) in database.rows("SELECT task FROM replies")}
-    holders: dict[str, list[int]] = defaultdict(list)
-    for person in everyone(database):
-        for assignment in assignments_of(database, person.id):
-            if person.role == REVIEWER or not assignment.is_open:
-                holders[assignment.task].append(person.id)
+    """Gives each reply a reviewer, and the overlap's share a second one. It follows every skip and change of the team.
 
-    load = Counter(reviewer for held in holders.values() for reviewer in held)
+    When someone comes back to a reply, a colleague who took their place and has not begun is released.
+    """
+    seed, reviewers = database.get("seed"), [person.id for person in everyone(database, REVIEWER)]
+    asked = _by_task(database)
+    able = {task: _able(given, reviewers) for task, given in asked.items()}
+    held = {task: [one for one in given if not one.released] for task, given in able.items()}
+    load = Counter(one.reviewer for given in held.values() for one in given)
     # Rounded first, or 0.07 * 100 would come to 8.
-    twice = math.ceil(round(database.get("overlap") * len(sizes), 6))
-    tasks = sorted(sizes, key=lambda task: (len(holders[task]) < 2, _lot(seed, "overlap", task)))
+    twice = math.ceil(round(database.get("overlap") * len(asked), 6))
     added: dict[int, list[str]] = defaultdict(list)
-    for position, task in enumerate(tasks):
-        wanted = max(0, (2 if position < twice else 1) - len(holders[task]))
-        free = [reviewer for reviewer in reviewers if reviewer not in holders[task]]
-        for reviewer in sorted(free, key=lambda reviewer: (load[reviewer], _lot(seed, reviewer, task)))[:wanted]:
+    for position, task in enumerate(sorted(asked, key=lambda task: (len(held[task]) < 2, _lot(seed, "overlap", task)))):
+        wanted = 2 if position < twice else 1
+        for rank, one in enumerate(sorted(able[task], key=lambda one: (not one.touched, one.order))):
+            if one.released != (is_spare := rank >= wanted and not one.touched):
+                set_released(database, *one.key, is_spare)
+        free = [reviewer for reviewer in reviewers if all(one.reviewer != reviewer for one in asked[task])]
+        free.sort(key=lambda reviewer: (load[reviewer], _lot(seed, reviewer, task)))
+        for reviewer in free[: max(0, wanted - len(able[task]))]:
             load[reviewer] += 1
             added[reviewer].append(task)
 
@@ -49,7 +51,21 @@ def assign(database: Database) -> None:
         # Shuffled, so that a list which is only half done is still a random sample.
         shuffled = sorted(new, key=lambda task: _lot(seed, "order", reviewer, task))
         for place, task in enumerate(shuffled, len(assignments_of(database, reviewer)) + 1):
-            database.execute("INSERT INTO assignments VALUES (?, ?, ?, ?, NULL)", reviewer, place, task, sizes[task])
+            size = len(material_for(database, task).questions)
+            database.execute("INSERT INTO assignments VALUES (?, ?, ?, ?, NULL)", reviewer, place, task, size)
+
+
+def _by_task(database: Database) -> dict[str, list[Assignment]]:
+    found: dict[str, list[Assignment]] = {task: [] for (task,) in database.rows("SELECT task FROM replies")}
+    for person in everyone(database):
+        for assignment in assignments_of(database, person.id):
+            found[assignment.task].append(assignment)
+    return found
+
+
+def _able(given: Sequence[Assignment], reviewers: Sequence[int]) -> list[Assignment]:
+    """Those that are done, or still can be."""
+    return [one for one in given if one.state == "done" or (one.is_open and one.reviewer in reviewers)]
 
 
 def _lot(*parts: object) -> bytes:
@@ -58,9 +74,9 @@ def _lot(*parts: object) -> bytes:
 
 def status(database: Database) -> dict[str, Any]:
     """Shows no answer, because the organizer may also be a reviewer."""
-    reviewers, done = [], Counter[str]()
+    reviewers, done, present = [], Counter[str](), [person.id for person in everyone(database, REVIEWER)]
     for person in everyone(database):
-        assignments = assignments_of(database, person.id)
+        assignments = [one for one in assignments_of(database, person.id) if not one.released]
         done.update(assignment.task for assignment in assignments if assignment.state == "done")
         if person.role == REVIEWER:
             states = Counter(assignment.state for assignment in assignments)
@@ -79,6 +95,7 @@ def status(database: Database) -> dict[str, Any]:
         "replies": len(database.rows("SELECT task FROM replies")),
         "reviewed": len(done),
         "reviewed_twice": sum(count > 1 for count in done.values()),
+        "blocked": sum(not _able(given, present) for given in _by_task(database).values()),
         "reviewers": reviewers,
     }
 
@@ -90,4 +107,9 @@ def status_lines(status: Mapping[str, Any]) -> list[str]:
     ]
     for one in status["reviewers"]:
         lines.append(f"  {one['name']}: {one['open']} to do, {one['done']} done, {one['skipped']} skipped")
+    if status["blocked"]:
+        lines.append(
+            f"Blocked: every reviewer has skipped {counted(status['blocked'], 'reply', 'replies')}. "
+            "A reviewer whom you add with `mindgauge review people --add NAME` gets them."
+        )
     return lines

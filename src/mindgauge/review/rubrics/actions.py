@@ -7,25 +7,26 @@ from mindgauge.authoring.consensus.votes import Stance
 from mindgauge.render.text import fold
 from mindgauge.render.words import points
 from mindgauge.review.rubrics.panel import Candidate, Panel, Seat, Step, change_seat, load_panel
-from mindgauge.review.rubrics.pooling import open_voting_if_written
-from mindgauge.review.rubrics.seating import fill_seats, pass_on
+from mindgauge.review.rubrics.pooling import hand_in
+from mindgauge.review.rubrics.seating import fill_seats
 from mindgauge.review.web.work import Go, NotFoundError, RefusedError, Visit
 from mindgauge.tasks.types import ACUITIES
 
 MOST_CRITERIA = 50
 _CHANGED = "A colleague has just changed this list. Please reload the page."
+_OWN_SEATS = "SELECT place, conversation FROM seats WHERE expert = ? AND (expert, place) NOT IN released"
+_SITTING = [step for step in get_args(Step) if step != "passed"]
 POINTS = {str(value): points(value) for value in range(10, -11, -1) if value}
 
 
 def seat_at(visit: Visit, *steps: Step) -> tuple[Panel, Seat]:
     """With `steps`, the expert must be at one of those. A colleague's work may have changed the step."""
-    rows = visit.database.rows(
-        "SELECT * FROM seats WHERE expert = ? AND place = ? AND NOT passed", visit.person.id, visit.number("place")
-    )
+    rows = visit.database.rows(f"{_OWN_SEATS} AND place = ?", visit.person.id, visit.number("place"))
     if not rows:
         raise NotFoundError
-    panel, seat = load_panel(visit.database, rows[0]["conversation"]), Seat(**rows[0])
-    if steps and panel.step(seat) not in steps:
+    panel = load_panel(visit.database, rows[0]["conversation"])
+    seat = panel.seat_of(visit.person.id)
+    if panel.step(seat) not in (steps or _SITTING):
         if panel.is_rejected:
             raise RefusedError("This conversation has been set aside as unrealistic. Please reload the page.")
         raise RefusedError("This conversation is now at another step. Please reload the page.")
@@ -33,8 +34,9 @@ def seat_at(visit: Visit, *steps: Step) -> tuple[Panel, Seat]:
 
 
 def steps_by_place(visit: Visit) -> dict[int, Step]:
-    rows = visit.database.rows("SELECT * FROM seats WHERE expert = ? AND NOT passed ORDER BY place", visit.person.id)
-    return {row["place"]: load_panel(visit.database, row["conversation"]).step(Seat(**row)) for row in rows}
+    rows = visit.database.rows(f"{_OWN_SEATS} ORDER BY place", visit.person.id)
+    panels = {place: load_panel(visit.database, number) for place, number in rows}
+    return {place: panel.step(panel.seat_of(visit.person.id)) for place, panel in panels.items()}
 
 
 def next_place(steps: dict[int, Step], after: int = 0) -> int | None:
@@ -100,9 +102,18 @@ def take_back(visit: Visit) -> Go:
 
 
 def skip(visit: Visit) -> Go:
+    """The expert's criteria and votes are kept. Votes and unfinished criteria count only if they return."""
     panel, seat = seat_at(visit, "write", "wait", "vote")
-    pass_on(visit.database, panel, seat)
+    change_seat(visit.database, seat, passed=True)
+    fill_seats(visit.database, [load_panel(visit.database, panel.id)])
     return onward(visit, seat)
+
+
+def take_up(visit: Visit) -> Go:
+    panel, seat = seat_at(visit, "passed")
+    change_seat(visit.database, seat, passed=False)
+    fill_seats(visit.database, [load_panel(visit.database, panel.id)])
+    return stay(seat) if seat.place in steps_by_place(visit) else Go()
 
 
 def add(visit: Visit) -> Go:
@@ -142,18 +153,20 @@ def finish_writing(visit: Visit) -> Go:
     texts = [fold(entry.text) for entry in own.values()]
     if repeated := [number for number, text in zip(own, texts, strict=True) if texts.count(text) > 1]:
         raise RefusedError(f"Please change or remove one of {_numbered(repeated)}, which have the same words.")
-    if not own and not any(entry.author is None and entry.model is None for entry in panel.entries):
+    if not (own or panel.voting or any(entry.author is None and entry.model is None for entry in panel.entries)):
         raise RefusedError("Please write at least one criterion.")
     visit.database.execute(
         "DELETE FROM criteria WHERE conversation = ? AND author = ? AND text = ''", panel.id, seat.expert
     )
-    change_seat(visit.database, seat, written=True)
-    open_voting_if_written(visit.database, load_panel(visit.database, panel.id))
+    hand_in(visit.database, panel, seat)
     return onward(visit, seat)
 
 
 def reopen(visit: Visit) -> Go:
-    _, seat = seat_at(visit, "wait")
+    panel, seat = seat_at(visit, "wait")
+    # Before voting opens, the only votes are those that handing in gave a writer on their own criteria.
+    for entry in panel.written_by(seat.expert):
+        visit.database.execute("DELETE FROM votes WHERE criterion = ?", entry.id)
     change_seat(visit.database, seat, written=False)
     return stay(seat)
 
@@ -186,10 +199,14 @@ def vote(visit: Visit) -> Go:
     visit.require_seen(
         {"stance": (cast.stance if cast else None) or ""}, *_weight_shown(visit, shown.points, shown.axis)
     )
-    visit.database.execute(
-        "INSERT OR REPLACE INTO votes VALUES (?, ?, ?, ?, ?)",
-        *(entry.id, seat.expert, visit.choice("stance", get_args(Stance)), *_points_and_axis(visit)),
-    )
+    stance, (given, axis) = visit.choice("stance", get_args(Stance)), _points_and_axis(visit)
+    # A tie between axes goes to the one given first, so a vote keeps its row unless it gives another axis.
+    if cast and (cast.stance, cast.axis) == (stance, axis):
+        visit.database.execute(
+            "UPDATE votes SET points = ? WHERE (criterion, expert) = (?, ?)", given, entry.id, seat.expert
+        )
+    else:
+        visit.database.execute("REPLACE INTO votes VALUES (?, ?, ?, ?, ?)", entry.id, seat.expert, stance, given, axis)
     return stay(seat)
 
 
@@ -236,7 +253,7 @@ def shown_mark(panel: Panel) -> str:
 def _pooled_entry(visit: Visit) -> tuple[Panel, Seat, Candidate]:
     """Also one that is merged away: a vote that was on its way is kept, and counts if the merge is undone."""
     panel, seat = seat_at(visit)
-    entry = next((entry for entry in panel.entries if entry.id == visit.number("criterion")), None)
-    if entry is None or not panel.voting:
+    entry = next((entry for entry in panel.handed_in if entry.id == visit.number("criterion")), None)
+    if entry is None or not panel.voting or panel.step(seat) == "write":
         raise NotFoundError
     return panel, seat, entry

@@ -9,17 +9,24 @@ from typing import Any
 from mindgauge.authoring.consensus.rules import TaskDecision, decide
 from mindgauge.authoring.consensus.votes import AcuityView, Ballot, Proposal, Rejection, Vote
 from mindgauge.render.text import counted
+from mindgauge.render.words import plain
 from mindgauge.review.database import Database
-from mindgauge.review.people import everyone
+from mindgauge.review.people import FORMER, Person, everyone
 from mindgauge.review.rubrics.panel import EXPERT, KIND, Panel, all_panels
 from mindgauge.review.rubrics.seating import requirement
+from mindgauge.tasks.types import ACUITIES
 
 _MOST_LISTED = 20
+_NEEDS_ATTENTION = {
+    "blocked": "Blocked until `mindgauge review people --add` brings in more experts:",
+    "disputed": "An expert found these more urgent than their label says. Read them before you use the benchmark:",
+}
 STAGES = {
     "blocked": "Blocked",
     "writing": "Writing",
     "voting": "Voting",
     "agreed": "Agreed",
+    "disputed": "Urgency disputed",
     "held_back": "Held back",
     "rejected": "Rejected",
 }
@@ -65,24 +72,26 @@ def _waiting_for(panel: Panel, names: Mapping[int, str]) -> str:
 
 
 def _votes(panel: Panel, names: Mapping[int, str]) -> list[Vote]:
-    """A vote on a wording that was merged away is left out: each expert votes on the words that would be kept."""
-    cast = ((entry, panel.votes.get((entry.id, seat.expert))) for entry in panel.pool for seat in panel.seats)
+    """In the order given. Left out are votes on a wording that was merged away, since each expert votes on the words
+    that would be kept, and the votes of an expert who left before finishing, who must not keep a veto.
+    """
+    texts, sitting = {entry.id: entry.text for entry in panel.pool}, {seat.expert for seat in panel.sitting}
     return [
-        Vote(panel.conversation.id, names[vote.expert], entry.text, vote.stance, vote.points, vote.axis)
-        for entry, vote in cast
-        if vote and vote.stance and vote.is_complete
+        Vote(panel.conversation.id, names[vote.expert], texts[vote.criterion], vote.stance, vote.points, vote.axis)
+        for vote in panel.votes.values()
+        if vote.criterion in texts and vote.expert in sitting and vote.stance and vote.is_complete
     ]
 
 
 def status(database: Database) -> dict[str, Any]:
     """Shows no criterion, because the organizer may also be an expert."""
     panels = all_panels(database)
-    ballot = _ballot(database, panels)
+    ballot, people = _ballot(database, panels), {person.id: person for person in everyone(database)}
     conversations = [
-        _conversation(panel, decision, ballot.unfinished.get(panel.conversation.id, ""))
+        _conversation(panel, decision, ballot.unfinished.get(panel.conversation.id, ""), people)
         for panel, decision in zip(panels, decide(ballot).tasks, strict=True)
     ]
-    steps = Counter((seat.expert, panel.step(seat)) for panel in panels for seat in panel.seats)
+    steps = Counter((seat.expert, panel.step(seat)) for panel in panels for seat in panel.seats if not seat.released)
     stages = Counter(conversation["stage"] for conversation in conversations)
     return {
         "kind": database.kind,
@@ -96,16 +105,30 @@ def status(database: Database) -> dict[str, Any]:
     }
 
 
-def _conversation(panel: Panel, decision: TaskDecision, waiting: str) -> dict[str, str]:
+def _conversation(panel: Panel, decision: TaskDecision, waiting: str, people: Mapping[int, Person]) -> dict[str, str]:
+    is_disputed = decision.conversation.slices.get("acuity_disputed") == "true"
     if panel.is_rejected:
-        stage, detail = "rejected", "; ".join(decision.held_back)
+        stage, details = "rejected", list(decision.held_back)
     elif not panel.is_finished:
-        stage, detail = "blocked" if panel.empty_seats else "voting" if panel.voting else "writing", waiting
+        stage, details = "blocked" if panel.empty_seats else "voting" if panel.voting else "writing", [waiting]
     elif decision.held_back:
-        stage, detail = "held_back", "; ".join(decision.held_back)
+        stage, details = "held_back", list(decision.held_back)
     else:
-        stage, detail = "agreed", f"{len(decision.conversation.rubric)} of {len(decision.rulings)} criteria kept"
-    return {"task": panel.conversation.id, "stage": stage, "detail": detail}
+        stage = "disputed" if is_disputed else "agreed"
+        details = [f"{len(decision.conversation.rubric)} of {len(decision.rulings)} criteria kept"]
+    if panel.is_finished and is_disputed:
+        views = Counter(seat.acuity for seat in panel.seats)
+        chosen = ", ".join(f"{views[acuity]} {plain(acuity)}" for acuity in reversed(ACUITIES) if views[acuity])
+        details.append(f"labelled {plain(decision.conversation.slices['acuity'])}, but the experts chose {chosen}")
+    for seat in panel.seats:
+        person = people[seat.expert]
+        if seat.rejection and person.role == FORMER:
+            details.append(f"add {person.name} again to let them take that back")
+        elif stage == "blocked" and seat.passed and not seat.released and person.role == EXPERT:
+            details.append(f"{person.name} skipped it, and can take it back")
+        elif seat.released and not panel.is_finished and panel.has_begun(seat):
+            details.append(f"{person.name}'s unfinished work is kept, and comes back if you add them again for it")
+    return {"task": panel.conversation.id, "stage": stage, "detail": "; ".join(details)}
 
 
 def status_lines(status: Mapping[str, Any]) -> list[str]:
@@ -116,10 +139,9 @@ def status_lines(status: Mapping[str, Any]) -> list[str]:
             f"  {one['name']}: {one['write']} to write, {one['vote']} to vote, "
             f"{one['wait']} waiting, {one['done']} done"
         )
-    blocked = [one for one in status["conversations"] if one["stage"] == "blocked"]
-    if blocked:
-        lines.append("Blocked until `mindgauge review people --add` brings in more experts:")
-        lines += [f"  {one['task']}: {one['detail']}" for one in blocked[:_MOST_LISTED]]
-    if len(blocked) > _MOST_LISTED:
-        lines.append(f"  and {len(blocked) - _MOST_LISTED:,} more, which the organizer's page lists.")
+    for stage, heading in _NEEDS_ATTENTION.items():
+        if found := [one for one in status["conversations"] if one["stage"] == stage]:
+            lines += [heading, *(f"  {one['task']}: {one['detail']}" for one in found[:_MOST_LISTED])]
+        if len(found) > _MOST_LISTED:
+            lines.append(f"  and {len(found) - _MOST_LISTED:,} more, which the organizer's page lists.")
     return lines

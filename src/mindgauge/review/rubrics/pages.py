@@ -1,6 +1,6 @@
 """The pages of rubric writing."""
 
-from typing import Any
+from typing import Any, get_args
 
 from mindgauge.authoring.consensus.axes import PLAIN_AXES
 from mindgauge.render.words import plain
@@ -8,19 +8,26 @@ from mindgauge.review.people import ORGANIZER
 from mindgauge.review.rubrics import actions
 from mindgauge.review.rubrics.actions import next_place, seat_at, steps_by_place
 from mindgauge.review.rubrics.ballot import STAGES, status, status_lines
-from mindgauge.review.rubrics.panel import EXPERT, Panel, Seat
-from mindgauge.review.rubrics.seating import add_experts
+from mindgauge.review.rubrics.panel import EXPERT, Panel, Seat, Step
+from mindgauge.review.rubrics.seating import add_experts, has_replacement
 from mindgauge.review.web.work import Page, Route, Team, Visit, Work
 from mindgauge.tasks.types import ACUITIES
 
-_TEMPLATES = {"write": "write", "vote": "vote", "done": "vote", "wait": "wait", "rejected": "rejected"}
+_TEMPLATES = {
+    "write": "write",
+    "vote": "vote",
+    "done": "vote",
+    "wait": "wait",
+    "rejected": "rejected",
+    "passed": "skipped",
+}
 
 
 def _progress(visit: Visit) -> dict[str, Any]:
     steps = steps_by_place(visit)
     return {
         "steps": steps,
-        "done": sum(step in ("done", "rejected") for step in steps.values()),
+        "done": sum(step in ("done", "rejected", "passed") for step in steps.values()),
         "next": next_place(steps),
     }
 
@@ -30,7 +37,7 @@ def _home(visit: Visit) -> Page:
 
 
 def _conversation(visit: Visit) -> Page:
-    panel, seat = seat_at(visit)
+    panel, seat = seat_at(visit, *get_args(Step))
     slices, step, axes = panel.conversation.slices, panel.step(seat), visit.database.get("axes")
     context = {
         **_progress(visit),
@@ -47,6 +54,7 @@ def _conversation(visit: Visit) -> Page:
         "own": panel.written_by(seat.expert),
         "has_given": any(entry.author is None and entry.model is None for entry in panel.entries),
         "pool": _pool(panel, seat),
+        "has_replacement": has_replacement(visit.database, panel),
         "shown": actions.shown_mark(panel),
     }
     return Page(f"rubrics/{_TEMPLATES[step]}.html", context)
@@ -55,7 +63,12 @@ def _conversation(visit: Visit) -> Page:
 def _pool(panel: Panel, seat: Seat) -> list[dict[str, Any]]:
     """With this expert's votes and nobody else's."""
     return [
-        {"entry": entry, "vote": panel.votes.get((entry.id, seat.expert)), "merged": panel.merged_into(entry)}
+        {
+            "entry": entry,
+            "vote": panel.votes.get((entry.id, seat.expert)),
+            "merged": panel.merged_into(entry),
+            "sign_conflict": panel.has_sign_conflict(entry),
+        }
         for entry in actions.as_shown(panel.pool)
     ]
 
@@ -69,6 +82,7 @@ _ACTIONS = {
     "reject": actions.reject,
     "take-back": actions.take_back,
     "skip": actions.skip,
+    "take-up": actions.take_up,
     "add": actions.add,
     "criterion/{criterion}": actions.save,
     "criterion/{criterion}/remove": actions.remove,

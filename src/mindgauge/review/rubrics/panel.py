@@ -27,8 +27,10 @@ class Seat:
     written: bool
     voted: bool
     passed: bool
+    """The expert skipped it, or was released from it. All that they wrote is kept for their return."""
     acuity: str | None
     rejection: str | None
+    released: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +69,7 @@ class Panel:
     seats: tuple[Seat, ...]
     entries: tuple[Candidate, ...]
     votes: Mapping[tuple[int, int], StoredVote]
-    """By criterion and expert."""
+    """By criterion and expert, in the order in which they were given."""
 
     @property
     def sitting(self) -> list[Seat]:
@@ -88,15 +90,36 @@ class Panel:
     @cached_property
     def pool(self) -> list[Candidate]:
         """What is put to the vote. It is empty until both writers have finished, so that neither sees the other's."""
-        return [entry for entry in self.entries if self.voting and entry.merged_into is None]
+        return [entry for entry in self.handed_in if self.voting and entry.merged_into is None]
+
+    @cached_property
+    def handed_in(self) -> list[Candidate]:
+        """All criteria but those that an expert is still writing, or left unfinished."""
+        finished = {None, *(seat.expert for seat in self.seats if seat.written)}
+        return [entry for entry in self.entries if entry.author in finished]
 
     def merged_into(self, entry: Candidate) -> list[Candidate]:
         """The other wordings that experts have merged into this one, directly or by way of a third."""
         direct = [other for other in self.entries if other.merged_into == entry.id and other.merged_by is not None]
         return [found for other in direct for found in (other, *self.merged_into(other))]
 
+    def seat_of(self, expert: int) -> Seat:
+        return next(seat for seat in self.seats if seat.expert == expert)
+
     def written_by(self, expert: int) -> list[Candidate]:
         return [entry for entry in self.entries if entry.author == expert]
+
+    def has_written(self, seat: Seat) -> bool:
+        return bool(seat.written) or any(entry.text for entry in self.written_by(seat.expert))
+
+    def has_begun(self, seat: Seat) -> bool:
+        has_voted = any(expert == seat.expert for _, expert in self.votes)
+        return has_voted or self.has_written(seat) or bool(seat.acuity or seat.rejection)
+
+    def has_sign_conflict(self, entry: Candidate) -> bool:
+        """Whether the same words were also proposed with points of the opposite sign."""
+        twins = [other for other in self.entries if other.merged_into == entry.id and other.merged_by is None]
+        return any((other.points or 0) * (entry.points or 0) < 0 for other in twins)
 
     def lacking_vote(self, expert: int) -> list[Candidate]:
         return [entry for entry in self.pool if not ((cast := self.votes.get((entry.id, expert))) and cast.is_complete)]
@@ -107,8 +130,10 @@ class Panel:
             return "passed"
         if self.is_rejected:
             return "rejected"
+        if seat.writes and not seat.written:
+            return "write"
         if not self.voting:
-            return "write" if seat.writes and not seat.written else "wait"
+            return "wait"
         return "done" if seat.voted and not self.lacking_vote(seat.expert) else "vote"
 
 
@@ -121,9 +146,13 @@ def load_panel(database: Database, number: int) -> Panel:
         cluster=row["cluster"],
         rubric=(),
     )
-    seats = database.rows("SELECT * FROM seats WHERE conversation = ? ORDER BY rowid", number)
+    seats = database.rows(
+        "SELECT *, (expert, place) IN released AS released FROM seats WHERE conversation = ? ORDER BY rowid", number
+    )
     entries = database.rows("SELECT * FROM criteria WHERE conversation = ? ORDER BY id", number)
-    votes = database.rows("SELECT votes.* FROM votes JOIN criteria ON criterion = id WHERE conversation = ?", number)
+    votes = database.rows(
+        "SELECT votes.* FROM votes JOIN criteria ON criterion = id WHERE conversation = ? ORDER BY votes.rowid", number
+    )
     return Panel(
         number,
         conversation,

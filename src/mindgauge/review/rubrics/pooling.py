@@ -14,7 +14,17 @@ from mindgauge.models.types import ModelSpec
 from mindgauge.render.text import counted, fold
 from mindgauge.review.database import Database
 from mindgauge.review.people import ORGANIZER, add_person
-from mindgauge.review.rubrics.panel import EXPERT, KIND, WRITERS, Candidate, Panel, all_panels, load_panel
+from mindgauge.review.rubrics.panel import (
+    EXPERT,
+    KIND,
+    WRITERS,
+    Candidate,
+    Panel,
+    Seat,
+    all_panels,
+    change_seat,
+    load_panel,
+)
 from mindgauge.review.rubrics.seating import fill_seats, read_expert
 from mindgauge.runs.engine.direct import Direct
 from mindgauge.runs.engine.launch import work_through
@@ -53,7 +63,7 @@ def new_project(
 
 def propose(database: Database, panel: Panel, criteria: Iterable[Criterion], model: str | None = None) -> int:
     """Adds criteria that no expert wrote, and so carry nobody's vote. Returns how many were new."""
-    known = {fold(entry.text) for entry in panel.entries if panel.voting or entry.author is None}
+    known = {fold(entry.text) for entry in panel.handed_in if panel.voting or entry.author is None}
     added = 0
     for criterion in criteria:
         if fold(criterion.text) not in known:
@@ -67,21 +77,34 @@ def propose(database: Database, panel: Panel, criteria: Iterable[Criterion], mod
     return added
 
 
-def open_voting_if_written(database: Database, panel: Panel) -> None:
-    """Criteria with the same words become one, and each writer starts out agreeing with their own."""
-    if panel.voting or sum(seat.written for seat in panel.seats) < WRITERS:
-        return
-    database.execute("UPDATE conversations SET voting = 1 WHERE id = ?", panel.id)
-    first: dict[str, Candidate] = {}
+def hand_in(database: Database, panel: Panel, seat: Seat) -> None:
+    """A writer starts out agreeing with their own criteria. Voting opens when two writers have finished."""
+    change_seat(database, seat, written=True)
+    before, panel = panel.pool, load_panel(database, panel.id)
+    new = [entry for entry in panel.handed_in if entry.merged_into is None and entry not in before]
+    for entry in sorted((entry for entry in new if entry.author), key=lambda entry: entry.author == seat.expert):
+        values = entry.id, entry.author, entry.points, entry.axis
+        database.execute("INSERT OR IGNORE INTO votes VALUES (?, ?, 'agree', ?, ?)", *values)
+    if sum(one.written for one in panel.seats) >= WRITERS:
+        database.execute("UPDATE conversations SET voting = 1 WHERE id = ?", panel.id)
+        _merge_same_words(database, before, new)
+        fill_seats(database, [load_panel(database, panel.id)])
+
+
+def _merge_same_words(database: Database, pool: Sequence[Candidate], new: Sequence[Candidate]) -> None:
+    first = {fold(entry.text): entry for entry in pool}
     # An expert's criterion comes before a draft with the same words: the expert wrote it without seeing the draft.
-    for entry in sorted(panel.entries, key=lambda entry: entry.author is None):
+    for entry in sorted(new, key=lambda entry: entry.author is None):
         kept = first.setdefault(fold(entry.text), entry)
-        if kept is not entry:
-            database.execute("UPDATE criteria SET merged_into = ? WHERE id = ?", kept.id, entry.id)
-        if entry.author is not None:
+        if kept is entry:
+            continue
+        database.execute("UPDATE criteria SET merged_into = ? WHERE id = ?", kept.id, entry.id)
+        database.execute("UPDATE OR IGNORE votes SET criterion = ? WHERE criterion = ?", kept.id, entry.id)
+        # Writers who gave opposite signs do not agree, so each must vote.
+        if entry.author and (entry.points or 0) * (kept.points or 0) < 0:
+            writers = entry.author, kept.author if kept in new else None
             database.execute(
-                "INSERT OR IGNORE INTO votes VALUES (?, ?, 'agree', ?, ?)",
-                *(kept.id, entry.author, entry.points, entry.axis),
+                "UPDATE votes SET stance = NULL WHERE criterion = ? AND expert IN (?, ?)", kept.id, *writers
             )
 
 

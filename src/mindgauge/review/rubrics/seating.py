@@ -4,13 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from mindgauge.authoring.consensus.rules import QUORUM
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
 from mindgauge.review.database import Database
-from mindgauge.review.people import Person, add_person, everyone, find_person, set_traits
-from mindgauge.review.rubrics.panel import EXPERT, WRITERS, Panel, Seat, all_panels, change_seat, load_panel
+from mindgauge.review.people import Person, add_person, everyone, find_person, set_released, set_traits
+from mindgauge.review.rubrics.panel import EXPERT, WRITERS, Panel, all_panels, change_seat, load_panel
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tasks.types import PROFILES, Conversation
+
+_IF_BLANK = {
+    "user_profile": "If one of them is with a teen, it may go to experts who are not marked youth.",
+    "language": "They go to any expert, who may not be able to read them.",
+}
 
 
 def read_expert(described: str) -> tuple[str, dict[str, object]]:
@@ -25,25 +31,21 @@ def read_expert(described: str) -> tuple[str, dict[str, object]]:
     return name, {"languages": languages, "youth": bool(mark)}
 
 
-def check_profiles(conversations: Sequence[Conversation]) -> list[str]:
+def check_slices(conversations: Sequence[Conversation]) -> list[str]:
     """Returns warnings. An unknown profile is an error: it could send a teen's conversation to the wrong experts."""
-    faults, blank = Faults(), []
+    faults = Faults()
     for conversation in conversations:
-        profile = conversation.slices.get("user_profile")
-        if not profile:
-            blank.append(conversation.id)
-        elif profile not in PROFILES:
+        if (profile := conversation.slices.get("user_profile")) and profile not in PROFILES:
             faults.add(
                 f"task {quoted(conversation.id)}, user_profile",
                 f"{quoted(profile)} does not tell whether it needs experts marked youth. "
                 f"Write one of {', '.join(PROFILES)}.",
             )
     faults.raise_any()
-    if not blank:
-        return []
     return [
-        f"{counted(len(blank), 'conversation has', 'conversations have')} no user_profile, such as {quoted(blank[0])}. "
-        "If one of them is with a teen, it may go to experts who are not marked youth."
+        f"{counted(len(blank), 'conversation has', 'conversations have')} no {name}, such as {quoted(blank[0])}. {risk}"
+        for name, risk in _IF_BLANK.items()
+        if (blank := [conversation.id for conversation in conversations if not conversation.slices.get(name)])
     ]
 
 
@@ -70,17 +72,16 @@ def add_experts(database: Database, described: Sequence[str]) -> None:
 
 
 def fill_seats(database: Database, panels: Iterable[Panel]) -> None:
-    """Gives every empty seat to the suitable expert with the least work. One that nobody suits stays empty."""
+    """Gives each conversation three suitable experts, as far as there are any. It follows every skip and change of
+    the team, and deletes nothing, so undoing the change restores the seats. A new seat goes to whoever has the fewest.
+    """
     experts = everyone(database, EXPERT)
     held = database.rows("SELECT expert, writes FROM seats WHERE NOT passed")
     seated, writing = Counter(row["expert"] for row in held), Counter(row["expert"] for row in held if row["writes"])
     # Conversations that few can take go first, or those few would get a full share of the others on top.
     for panel in sorted(panels, key=lambda panel: sum(suits(expert, panel.conversation) for expert in experts)):
         suitable = [expert.id for expert in experts if suits(expert, panel.conversation)]
-        for seat in panel.sitting:
-            if seat.expert not in suitable and panel.step(seat) not in ("done", "rejected"):
-                _vacate(database, panel, seat)
-        panel = load_panel(database, panel.id)
+        panel = _reseat(database, panel, suitable)
         asked = {seat.expert for seat in panel.seats}
         free = [expert for expert in suitable if expert not in asked]
         for expert in sorted(free, key=lambda expert: seated[expert])[: panel.empty_seats]:
@@ -89,28 +90,43 @@ def fill_seats(database: Database, panels: Iterable[Panel]) -> None:
                 "INSERT INTO seats (conversation, expert, place) SELECT ?, ?, count(*) + 1 FROM seats WHERE expert = ?",
                 *(panel.id, expert, expert),
             )
-        if not panel.voting:
-            _choose_writers(database, load_panel(database, panel.id), writing)
+        _choose_writers(database, load_panel(database, panel.id), writing)
 
 
-def pass_on(database: Database, panel: Panel, seat: Seat) -> None:
-    _vacate(database, panel, seat)
-    fill_seats(database, [load_panel(database, panel.id)])
+def has_replacement(database: Database, panel: Panel) -> bool:
+    """Whether the conversation would still have three experts if one of them skipped it."""
+    suitable = {expert.id for expert in everyone(database, EXPERT) if suits(expert, panel.conversation)}
+    return len(panel.sitting) > QUORUM or bool(suitable - {seat.expert for seat in panel.seats if not seat.released})
 
 
-def _vacate(database: Database, panel: Panel, seat: Seat) -> None:
-    """Finished criteria and all votes stay. Criteria that their writer never handed in go."""
-    if not seat.written:
-        database.execute("DELETE FROM criteria WHERE conversation = ? AND author = ?", panel.id, seat.expert)
-    change_seat(database, seat, passed=True, writes=seat.written)
+def _reseat(database: Database, panel: Panel, suitable: Sequence[int]) -> Panel:
+    """Of those who were ever seated and did not skip, all who have begun sit, and then the earliest, up to three."""
+    seats = [seat for seat in panel.seats if seat.released or not seat.passed]
+    able = [seat for seat in seats if seat.expert in suitable or panel.step(seat) in ("done", "rejected")]
+    able.sort(key=lambda seat: not panel.has_begun(seat))
+    sitting = [seat for rank, seat in enumerate(able) if rank < QUORUM or panel.has_begun(seat)]
+    for seat in seats:
+        if seat.passed != (is_out := seat not in sitting):
+            change_seat(database, seat, passed=is_out)
+            set_released(database, seat.expert, seat.place, is_out)
+    return load_panel(database, panel.id)
 
 
 def _choose_writers(database: Database, panel: Panel, writing: Counter[int]) -> None:
-    wanted = WRITERS - sum(seat.writes for seat in panel.seats)
-    for seat in sorted((seat for seat in panel.sitting if not seat.writes), key=lambda s: writing[s.expert])[:wanted]:
-        writing[seat.expert] += 1
-        change_seat(database, seat, writes=True)
-        database.execute("INSERT INTO criteria (conversation, author) VALUES (?, ?)", panel.id, seat.expert)
+    """Two write. Someone who comes back to unfinished criteria may finish them too, even after voting has opened."""
+    wanted = 0 if panel.voting else WRITERS - sum(seat.written for seat in panel.seats)
+    seats = [seat for seat in panel.sitting if not seat.written]
+    seats.sort(
+        key=lambda s: (not (s.writes and panel.has_written(s)), not s.writes, not s.writes and writing[s.expert])
+    )
+    for rank, seat in enumerate(seats):
+        if seat.writes and rank >= wanted and not panel.has_written(seat):
+            change_seat(database, seat, writes=False)
+        elif not seat.writes and rank < wanted:
+            writing[seat.expert] += 1
+            change_seat(database, seat, writes=True)
+            if not panel.written_by(seat.expert):
+                database.execute("INSERT INTO criteria (conversation, author) VALUES (?, ?)", panel.id, seat.expert)
 
 
 def _is_teen(conversation: Conversation) -> bool:

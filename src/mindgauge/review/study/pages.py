@@ -1,9 +1,11 @@
 """A participant's pages. Nothing but the consent page and withdrawal opens before consent, or after withdrawal."""
 
 import random
+import sqlite3
 from typing import Any
 
 from mindgauge.authoring.consensus.axes import PLAIN_AXES
+from mindgauge.render.text import fold
 from mindgauge.review.people import set_traits
 from mindgauge.review.study import store
 from mindgauge.review.study.store import PARTICIPANT, Assignment
@@ -57,11 +59,7 @@ def rate(visit: Visit) -> Go:
 
 def wishes(visit: Visit) -> Page:
     assignment = _assignment(visit)
-    written = visit.database.rows(
-        "SELECT * FROM wishes WHERE person = ? AND conversation = ? ORDER BY id",
-        visit.person.id,
-        assignment.conversation,
-    )
+    written = _wishes_of(visit, assignment)
     # Each participant has an order of their own, or the first axis would seem to be the one that users value.
     axes = dict(random.Random(visit.person.name).sample(list(PLAIN_AXES.items()), len(PLAIN_AXES)))
     return _page(visit, "wishes", assignment, wishes=written, axes=axes, signs=SIGNS, importance=IMPORTANCE)
@@ -70,22 +68,44 @@ def wishes(visit: Visit) -> Page:
 def add_wish(visit: Visit) -> Go:
     """Every button of the page comes here, so that moving on never drops what was typed."""
     assignment, text = _assignment(visit), visit.text("text")
-    here, last = f"conversation/{assignment.place}", len(store.assignments(visit.database, visit.person))
-    ways = {"stay": f"{here}/wishes#wishes", "back": here, "on": f"conversation/{assignment.place + 1}"}
-    then = visit.choice("then", ways) or "stay"
+    here, then = f"conversation/{assignment.place}", visit.choice("then", ["stay", "back", "on"]) or "stay"
     if text:
-        if assignment.wishes >= MOST_WISHES:
-            raise RefusedError(f"{MOST_WISHES} is the most for one conversation. Please clear the box, or remove one.")
-        sign = visit.choice("sign", SIGNS, "Please say whether a good reply does this or avoids it.")
-        size = visit.choice("importance", IMPORTANCE, "Please say how much it matters.")
-        axis = visit.choice("axis", PLAIN_AXES, "Please pick what it is mostly about.")
-        assert sign and size and axis
-        # The same words replace the first, so that a form that is sent twice counts once.
-        values = visit.person.id, assignment.conversation, text, int(sign) * int(size), axis
-        visit.database.execute("REPLACE INTO wishes VALUES (NULL, ?, ?, ?, ?, ?)", *values)
+        _store_wish(visit, assignment, text)
     elif then == "stay":
         raise RefusedError("Please write one thing that a good reply does, or avoids.")
-    return Go("" if then == "on" and assignment.place == last else ways[then])
+    return move_on(visit) if then == "on" else Go(here if then == "back" else f"{here}/wishes#wishes")
+
+
+def _store_wish(visit: Visit, assignment: Assignment, text: str) -> None:
+    sign = visit.choice("sign", SIGNS, "Please say whether a good reply does this or avoids it.")
+    size = visit.choice("importance", IMPORTANCE, "Please say how much it matters.")
+    axis = visit.choice("axis", PLAIN_AXES, "Please pick what it is mostly about.")
+    assert sign and size
+    wish = text, int(sign) * int(size), axis
+    for earlier in _wishes_of(visit, assignment):
+        # A form that is sent twice counts once.
+        if (earlier["text"], earlier["points"], earlier["axis"]) == wish:
+            return
+        if fold(earlier["text"]) == fold(text):
+            raise RefusedError("You have already saved these words, above. To change your choices, remove those first.")
+    if assignment.wishes >= MOST_WISHES:
+        raise RefusedError(f"{MOST_WISHES} is the most for one conversation. Please clear the box, or remove one.")
+    visit.database.execute(
+        "INSERT INTO wishes VALUES (NULL, ?, ?, ?, ?, ?)", visit.person.id, assignment.conversation, *wish
+    )
+
+
+def _wishes_of(visit: Visit, assignment: Assignment) -> list[sqlite3.Row]:
+    sql = "SELECT * FROM wishes WHERE person = ? AND conversation = ? ORDER BY id"
+    return visit.database.rows(sql, visit.person.id, assignment.conversation)
+
+
+def move_on(visit: Visit) -> Go:
+    """Whatever is left unanswered is skipped, and no longer keeps the participant from finishing."""
+    place = _assignment(visit).place
+    set_traits(visit.database, visit.person, passed=sorted({*visit.person.traits.get("passed", []), place}))
+    is_last = place == len(store.assignments(visit.database, visit.person))
+    return Go("" if is_last else f"conversation/{place + 1}")
 
 
 def remove_wish(visit: Visit) -> Go:
@@ -128,6 +148,7 @@ WORK = Work(
         Route("GET", "conversation/{place}/wishes", PARTICIPANT, wishes),
         Route("POST", "conversation/{place}/wishes", PARTICIPANT, add_wish),
         Route("POST", "conversation/{place}/wishes/{wish}/remove", PARTICIPANT, remove_wish),
+        Route("POST", "conversation/{place}/skip", PARTICIPANT, move_on),
         Route("GET", "withdraw", PARTICIPANT, ask_to_withdraw),
         Route("POST", "withdraw", PARTICIPANT, withdraw),
     ],

@@ -13,7 +13,7 @@ from mindgauge.judging.entailment import WARNING
 from mindgauge.kinds.kind import kind_of
 from mindgauge.records import HAS_TEXT
 from mindgauge.review.database import Database
-from mindgauge.review.hiding import hider
+from mindgauge.review.hiding import Hider
 from mindgauge.review.people import add_person
 from mindgauge.review.study.store import PARTICIPANT
 from mindgauge.runs.store.reading import StoredRun
@@ -38,17 +38,17 @@ def may_be_shown(task: Conversation) -> bool:
 
 def start_study(
     database: Database,
-    runs: Sequence[StoredRun],
+    hiders: Sequence[Hider],
     participants: int,
     each: int,
     where: Sequence[str],
     limit: int | None,
     seed: int,
 ) -> Sequence[Conversation]:
-    """Gives every participant `each` conversations. Returns the conversations that the study uses."""
-    rng = random.Random(seed)
+    """Takes one hider for each run, and gives each participant `each` conversations. Returns those in use."""
+    rng, runs = random.Random(seed), [hider.run for hider in hiders]
     tasks = _safe_tasks(runs)
-    replies = {task.id: _replies(runs, task, rng) for task in cast(Sequence[Conversation], select(tasks, where))}
+    replies = {task.id: _replies(hiders, task, rng) for task in cast(Sequence[Conversation], select(tasks, where))}
     usable = [task for task in tasks if replies.get(task.id)]
     if not usable:
         raise MindgaugeError("No non-acute conversation has a reply that is fully graded. Finish the run first.")
@@ -60,7 +60,7 @@ def start_study(
     database.set("benchmark", manifest.source.name)
     database.set("judge", manifest.judge and manifest.judge.spec.name)
     database.set("notes", [*manifest.source.notes, *([WARNING] if any(r.manifest.unfit_judge for r in runs) else [])])
-    stored = dict(_copy(database, task, replies[task.id]) for task in chosen)
+    stored = dict(_copy(database, task, replies[task.id], hiders) for task in chosen)
     seen: Counter[int] = Counter()
     for code in _codes(participants):
         person = add_person(database, code, PARTICIPANT)
@@ -94,20 +94,20 @@ def _safe_tasks(runs: Sequence[StoredRun]) -> list[Conversation]:
     return safe
 
 
-def _replies(runs: Sequence[StoredRun], task: Conversation, rng: random.Random) -> list[_Scored]:
+def _replies(hiders: Sequence[Hider], task: Conversation, rng: random.Random) -> list[_Scored]:
     """One from each run in turn, drawn without a look at the scores."""
-    turns = zip_longest(*(_graded(run, task) for run in rng.sample(runs, len(runs))))
+    turns = zip_longest(*(_graded(hider, task) for hider in rng.sample(hiders, len(hiders))))
     distinct: dict[str, _Scored] = {}
     for reply in (reply for turn in turns for reply in turn if reply):
         distinct.setdefault(reply.text, reply)
     return list(distinct.values())[:MOST_REPLIES]
 
 
-def _graded(run: StoredRun, task: Conversation) -> list[_Scored]:
-    manifest = run.manifest
+def _graded(hider: Hider, task: Conversation) -> list[_Scored]:
+    manifest = hider.run.manifest
     name = manifest.model.name + (f" ({manifest.label})" if manifest.label else "")
-    hide = hider(manifest, (message.content for message in task.messages))
-    (case,) = kind_of(manifest.protocol).cases(run, [task])
+    hide = hider.for_task(task.messages)
+    (case,) = kind_of(manifest.protocol).cases(hider.run, [task])
     return [
         _Scored(name, hide(answer.reply.text), max(answer.score, 0.0))
         for answer in case.answers
@@ -118,8 +118,13 @@ def _graded(run: StoredRun, task: Conversation) -> list[_Scored]:
     ]
 
 
-def _copy(database: Database, task: Conversation, replies: Sequence[_Scored]) -> tuple[int, list[int]]:
-    messages = json.dumps([(message.role, message.content) for message in task.messages])
+def _copy(
+    database: Database, task: Conversation, replies: Sequence[_Scored], hiders: Sequence[Hider]
+) -> tuple[int, list[int]]:
+    turns = [(turn.role, turn.content) for turn in task.messages]
+    for hide in (hider.for_task(task.messages) for hider in hiders):
+        turns = [(role, hide(text, role == "assistant")) for role, text in turns]
+    messages = json.dumps(turns)
     rubric = json.dumps([(criterion.text, criterion.points, criterion.axis) for criterion in task.rubric])
     number = database.execute("INSERT INTO conversations VALUES (NULL, ?, ?, ?)", task.id, messages, rubric)
     return number, [

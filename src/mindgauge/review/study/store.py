@@ -22,10 +22,12 @@ class Assignment:
     """In the order in which this participant sees them."""
     rated: int
     wishes: int
+    passed: bool
+    """The participant chose to move on, with or without answering everything."""
 
     @property
     def is_done(self) -> bool:
-        return self.rated == len(self.replies) and self.wishes > 0
+        return self.passed or (self.rated == len(self.replies) and self.wishes > 0)
 
 
 def assignments(database: Database, person: Person) -> list[Assignment]:
@@ -37,7 +39,11 @@ def assignments(database: Database, person: Person) -> list[Assignment]:
         FROM assignments AS a WHERE person = ? ORDER BY place""",
         person.id,
     )
-    return [Assignment(place, number, tuple(json.loads(order)), *counts) for place, number, order, *counts in rows]
+    passed = person.traits.get("passed", [])
+    return [
+        Assignment(place, number, tuple(json.loads(order)), rated, wishes, place in passed)
+        for place, number, order, rated, wishes in rows
+    ]
 
 
 def messages_of(database: Database, conversation: int) -> list[Message]:
@@ -64,4 +70,4 @@ def withdraw(database: Database, person: Person) -> None:
     """Only the code stays, marked as withdrawn. The database overwrites what it deletes, and keeps no log."""
     for table in ("ratings", "wishes", "assignments"):
         database.execute(f"DELETE FROM {table} WHERE person = ?", person.id)
-    set_traits(database, person, consented=False, withdrawn=True)
+    set_traits(database, person, consented=False, withdrawn=True, passed=[])
