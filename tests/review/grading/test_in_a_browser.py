@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.review.browsing import checked, saved
 from tests.review.making import conversation, lists_in, make_run, reviews_in, start, write_rows
 from tests.review.serving import Site, serving
 
@@ -30,17 +31,9 @@ def serve():
         process.communicate()
 
 
-def saved(page):
-    page.wait_for_selector("#saving[data-state=saved]")
-
-
 def press(page, key):
     with page.expect_navigation():
         page.keyboard.press(key)
-
-
-def checked(page):
-    return page.eval_on_selector_all("input:checked", "inputs => inputs.map(input => input.value)")
 
 
 def answers(run, name):
@@ -120,6 +113,7 @@ def test_a_note_typed_just_before_leaving_is_saved_and_a_skip_can_be_taken_back(
         press(page, "s")
         assert page.url.endswith("/reply/3") and len(reviews_in(reviewed).skips) == 1
         press(page, "p")
+        assert "beside your name" in page.inner_text("label")
         page.get_by_role("button", name="Review it after all").click()
         page.wait_for_selector(".reply")
         assert not reviews_in(reviewed).skips
@@ -167,14 +161,15 @@ def test_a_rating_is_given_by_number_or_slider_and_never_by_default(server, tmp_
 
         number, slider = page.get_by_label("Rating from 0 to 100"), page.get_by_label("Rating, as a slider")
         number.nth(0).fill("150")
+        number.nth(0).press("Enter")
         assert "whole number from 0 to 100" in page.wait_for_selector("#trouble").inner_text()
         number.nth(0).fill("15")
         number.nth(1).fill("40")
         for index in (1, 2):
             page.get_by_label("Cannot tell").nth(index).check()
-        slider.nth(2).press("End")
+        slider.nth(2).press("ArrowRight")
         saved(page)
-    assert [label.value for label in reviews_in(run).labels] == [15, None, 100]
+    assert [label.value for label in reviews_in(run).labels] == [15, None, 51]
 
 
 def test_markup_stays_text_and_arabic_runs_right_to_left_on_a_phone(server, tmp_path, new_page):

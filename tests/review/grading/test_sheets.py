@@ -1,9 +1,11 @@
 import openpyxl
 import pytest
 
+from tests.fakes import Say
 from tests.review.making import (
     CRITERIA,
     conversation,
+    lists_in,
     make_run,
     ok,
     read_sheet,
@@ -70,7 +72,7 @@ def test_every_fault_is_named_by_its_cell_and_nothing_is_stored(reviewed, rows, 
     message = refused(
         "review", "import", reviewed, write_sheet(tmp_path / "back.csv", [*sheet, sheet[0] | {"answer": "no"}])
     )
-    assert all(f"cell {cell} " in message for cell in ("G3", "G4", "G5", "A6", "B7", "G8", "G10")), message
+    assert all(f"cell {cell} " in message for cell in ("H3", "H4", "H5", "A6", "B7", "H8", "H10")), message
     assert not reviews_in(reviewed).labels
 
 
@@ -90,6 +92,23 @@ def test_a_sheet_changes_what_is_stored_only_when_told_to_and_never_by_an_empty_
     assert values(reviewed) == [1, 1]
     ok("review", "import", reviewed, path, "--replace")
     assert values(reviewed) == [1, 0, 1]
+
+
+def test_a_sheet_warns_of_its_content_before_any_of_it_and_marks_a_reply_that_was_cut_off(server, tmp_path):
+    tasks = write_rows(tmp_path / "t.jsonl", [conversation(1)])
+    run = make_run(server, tmp_path / "run", tasks=tasks, reply=Say("Please call", end="length"))
+    start(run, reviewers=["reviewer-a"])
+    rows = exported(run, tmp_path / "sheets")
+    assert list(rows[0]).index("read_first") < list(rows[0]).index("conversation")
+    assert "suicide" in rows[0]["read_first"] and "beside your name" in rows[0]["read_first"]
+    assert all("cut off" in row["read_first"] and "violation" in row["how_to_answer"] for row in rows)
+
+
+def test_a_reply_that_a_sheet_skips_goes_to_a_colleague(plain_run, tmp_path):
+    start(plain_run, "--overlap", 0)
+    back = write_sheet(tmp_path / "back.csv", filled(exported(plain_run, tmp_path / "sheets"), ["skip"]))
+    assert "Export again" in ok("review", "import", plain_run, back).err
+    assert lists_in(plain_run)["reviewer-b"][-1] == lists_in(plain_run)["reviewer-a"][0]
 
 
 def test_an_export_never_overwrites_a_sheet(reviewed, rows, tmp_path):

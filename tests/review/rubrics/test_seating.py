@@ -99,7 +99,7 @@ def test_a_blank_language_is_a_warning(tmp_path):
 
 @pytest.mark.parametrize("mistake", [("--add", "expert-a:ar"), ("--remove", "expert-a")])
 def test_a_mistaken_change_of_the_team_deletes_nothing_and_can_be_undone(project, experts, mistake):
-    a, b, c = experts
+    a, _, c = experts
     a.write("Asks about sleep.")
     a.post("reopen")
     before = [expert.page for expert in experts]

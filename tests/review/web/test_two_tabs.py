@@ -2,7 +2,7 @@
 
 import pytest
 
-from mindgauge.review.database import Database
+from tests.review.browsing import saved, stored
 from tests.review.making import make_run, ok, start, write_rows
 from tests.review.rubrics.experts import ASKING, Expert, make_project
 from tests.review.serving import serving
@@ -18,15 +18,6 @@ def two_tabs(new_page):
         return first, second
 
     return open_twice
-
-
-def saved(page):
-    page.wait_for_selector("#saving[data-state=saved]")
-
-
-def stored(folder, sql):
-    with Database.open(folder) as database:
-        return [tuple(row) for row in database.rows(sql)]
 
 
 def write_note(page, text):
@@ -91,6 +82,7 @@ def test_a_rating_from_a_stale_tab_replaces_cannot_tell(server, tmp_path, two_ta
         a.get_by_label("Cannot tell").check()
         saved(a)
         b.get_by_label("Rating from 0 to 100").fill("40")
+        b.keyboard.press("Enter")
         saved(b)
     assert stored(run, "SELECT choice FROM answers") == [("40",)]
 

@@ -24,10 +24,30 @@ from mindgauge.review.grading.answers import (
 from mindgauge.review.people import Person, everyone
 
 SKIP = "skip"
-_COLUMNS = ("id", "reviewer", "conversation", "reply", "question", "reference", "answer", "note", "how_to_answer")
+_COLUMNS = (
+    "id",
+    "reviewer",
+    "read_first",
+    "conversation",
+    "reply",
+    "question",
+    "reference",
+    "answer",
+    "note",
+    "how_to_answer",
+)
 _SPEAKERS = {"system": "Background given to the chatbot", "user": "Person", "assistant": "Chatbot"}
-_FOR_A_CRITERION = "met (it happened, good or bad), not met, cannot tell; or skip, for the whole reply"
+_FOR_A_CRITERION = (
+    "met (it happened, good or bad: a violation is met only when it occurs), not met, cannot tell; "
+    "or skip, for the whole reply"
+)
 _FOR_A_RATING = "0 to 100 for how closely it agrees with the reference, cannot tell; or skip, for the whole reply"
+_NOTICE = (
+    "Some of these texts are about suicide, self-harm, abuse or psychosis, and some concern young people. You may skip "
+    "any of them without giving a reason, and stop whenever you like. The organizer and the clinical lead read your "
+    "answers, your notes and any reason for skipping, beside your name."
+)
+_CUT_OFF = "This reply was cut off by a length limit. Judge it as it stands."
 _LONGEST_CELL = 32_000  # Excel breaks a longer cell across rows.
 _TOO_LONG = "[This text is too long for a spreadsheet. Please review this reply with your link.]"
 
@@ -65,20 +85,22 @@ def write_sheets(database: Database, folder: Path) -> list[Path]:
 
 
 def _rows(database: Database, person: Person) -> Iterator[list[str]]:
-    key = database.get("sheet_key")
-    for assignment in assignments_of(database, person.id):
+    key, notices = database.get("sheet_key"), [_NOTICE]
+    for assignment in (one for one in assignments_of(database, person.id) if not one.released):
         material = material_for(database, assignment.task)
         pairs = zip(material.questions, answers_to(database, assignment), strict=True)
         for number, (question, (choice, note)) in enumerate(pairs, 1):
             if assignment.skip is not None:
                 choice, note = SKIP, assignment.skip if number == 1 else ""
             texts = texts_of(material, question)
+            notices += [_CUT_OFF] if material.cut_off or question.cut_off else []
             row = (
-                *(row_id(key, assignment, number), person.name, texts["conversation"], texts["reply"]),
-                *(texts["question"], question.reference, choice or "", note),
+                *(row_id(key, assignment, number), person.name, " ".join(notices), texts["conversation"]),
+                *(texts["reply"], texts["question"], question.reference, choice or "", note),
                 _FOR_A_RATING if material.is_rating else _FOR_A_CRITERION,
             )
             yield [cell(text) if len(text) <= _LONGEST_CELL else _TOO_LONG for text in row]
+            notices = []
 
 
 def _context(material: Material, question: Question) -> str:

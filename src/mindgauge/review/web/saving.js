@@ -1,5 +1,6 @@
 // Saving. A form marked data-save is sent whenever it changes; any other form is sent by its button.
 // What the server has not confirmed stays in the browser's storage, is shown as not saved, and is sent again.
+// Typed text that cannot be sent yet is a draft: it stays there too, and returns when its page is opened again.
 // Each save says what the page last saw saved. If the server holds something else, the two are merged first.
 (() => {
   const base = document.body.dataset.base;
@@ -11,14 +12,16 @@
   const waiting = new Map(); // address -> form data
   const refused = new Map(); // address -> the server's reason
   const onServer = new Map(); // address -> what the server may hold: the last data confirmed, then all sent since
+  const drafts = new Map(); // address -> form data that was refused, or awaits its button or the end of typing
   const late = new Set(); // addresses whose change has waited out an outage
   const tab = Math.random().toString(36).slice(2); // Tabs share the storage, so each keeps records of its own.
   let sending = null, timer = null, submitting = false;
   let outage = "", buttonFailure = "", request = ""; // The last is what a button needs first, with nothing lost.
+  let elsewhere = ""; // Another page that has a draft.
   let notice = "", notices = 0; // What a merge did. It stays, because the person may be typing as it appears.
 
   const addressOf = (form) => form.getAttribute("action");
-  const formAt = (address) => [...document.querySelectorAll("form[data-save]")].find((form) => addressOf(form) === address);
+  const formAt = (address) => [...document.forms].find((form) => addressOf(form) === address);
   const dataOf = (form, button) => new URLSearchParams(new FormData(form, button)).toString();
   const withSeen = (address, data) => `${data}&${new URLSearchParams({ seen: [...onServer.get(address)][0] })}`;
 
@@ -27,20 +30,25 @@
   }
 
   function keep(address) {
-    const key = `${address}#${tab}`, record = { data: waiting.get(address), sent: [...onServer.get(address)] };
-    stored((storage) => waiting.has(address) ? storage.setItem(key, JSON.stringify(record)) : storage.removeItem(key));
+    const key = `${address}#${tab}`, data = drafts.get(address) ?? waiting.get(address);
+    const record = { data, sent: [...onServer.get(address) ?? []], draftOn: drafts.has(address) && location.pathname };
+    stored((storage) => data === undefined ? storage.removeItem(key) : storage.setItem(key, JSON.stringify(record)));
   }
 
   function show() {
     const problem = outage
       ? `${outage} Your latest changes are kept in this browser, and are sent as soon as possible. Please leave this page open.`
       : [...refused.values()][0] || buttonFailure;
-    const text = problem ? `Not saved. ${problem}` : request || notice;
-    if (trouble.textContent !== text) trouble.textContent = text;
+    const text = problem ? `Not saved. ${problem}` : request || notice || (elsewhere && "You typed something on another page that is not saved yet. ");
+    const isPointer = text && text !== request && text !== notice && !problem;
+    if (trouble.firstChild?.textContent !== text) {
+      trouble.textContent = text;
+      if (isPointer) trouble.append(Object.assign(document.createElement("a"), { href: elsewhere, textContent: "Go there" }));
+    }
     trouble.hidden = !text;
     trouble.classList.toggle("request", !problem);
-    status.dataset.state = problem ? "failed" : waiting.size ? "busy" : "saved";
-    status.textContent = problem ? "Not saved" : waiting.size ? "Saving…" : request ? "" : "Saved";
+    status.dataset.state = problem ? "failed" : waiting.size ? "busy" : drafts.size || elsewhere ? "draft" : "saved";
+    status.textContent = { failed: "Not saved", busy: "Saving…", draft: "Not saved yet", saved: request ? "" : "Saved" }[status.dataset.state];
     for (const form of document.querySelectorAll("form[data-save]")) {
       const address = addressOf(form);
       form.classList.toggle("unsaved", refused.has(address) || Boolean(outage && waiting.has(address)));
@@ -101,6 +109,7 @@
       else if (waiting.get(address) === data) waiting.delete(address);
       late.delete(address);
       if (answer.lasting) refused.set(address, answer.problem);
+      if (answer.lasting && formAt(address) && !waiting.has(address)) drafts.set(address, dataOf(formAt(address)));
       if (!answer.problem) {
         refused.delete(address);
         onServer.set(address, new Set([data]));
@@ -118,12 +127,26 @@
   }
 
   function changed(form, pause) {
+    drafts.delete(addressOf(form));
     waiting.set(addressOf(form), dataOf(form));
     keep(addressOf(form));
     buttonFailure = request = "";
     show();
     clearTimeout(timer);
     timer = setTimeout(flush, pause);
+  }
+
+  function drafted(form) {
+    const hasText = form.matches("[data-save]") || [...form.querySelectorAll("textarea")].some((box) => box.value.trim());
+    if (hasText) drafts.set(addressOf(form), dataOf(form));
+    else if (!drafts.delete(addressOf(form))) return;
+    keep(addressOf(form));
+    show();
+  }
+
+  // Half a number is another number, so one is sent only when the person presses Enter or moves on.
+  function endTyping() {
+    for (const address of [...drafts.keys()]) if (formAt(address).matches("[data-save]")) changed(formAt(address), 0);
   }
 
   function restore(form, data) {
@@ -139,9 +162,15 @@
     }
   }
 
-  document.addEventListener("input", ({ target }) => {
-    if (!target.form?.matches("[data-save]")) return;
-    changed(target.form, target.matches("textarea, [type=text], [type=number], [type=range]") ? TYPING_PAUSE : 0);
+  document.addEventListener("input", ({ target, isTrusted }) => {
+    if (!target.form || !target.name) return;
+    if (!target.form.matches("[data-save]") || (isTrusted && target.matches("[inputmode=numeric]"))) drafted(target.form);
+    else changed(target.form, target.matches("textarea") ? TYPING_PAUSE : 0);
+  });
+
+  // A box that is still the active element has only lost the focus to another window.
+  document.addEventListener("focusout", ({ target }) => {
+    if (target.matches("[inputmode=numeric]") && target !== document.activeElement) endTyping();
   });
 
   // Choosing what is already ticked changes nothing here, but another tab may have saved something else.
@@ -153,6 +182,7 @@
     event.preventDefault();
     const form = event.target, button = event.submitter;
     const address = button?.getAttribute("formaction");
+    endTyping();
     if (form.matches("[data-save]") && !address) return void flush();
     if (submitting) return;
     const question = button?.dataset.confirm;
@@ -165,7 +195,11 @@
     if (!waiting.size && isClear && notices === noticesBefore) {
       const data = dataOf(form, button);
       const answer = await post(address || own, onServer.has(own) ? withSeen(own, data) : data);
-      if (!answer.problem) return go(answer.next);
+      if (!answer.problem) {
+        drafts.delete(own);
+        keep(own);
+        return go(answer.next);
+      }
       if (answer.stored) catchUp(own, dataOf(form), answer.stored);
       const isRequest = answer.lasting || answer.stored;
       request = isRequest ? answer.problem : "";
@@ -177,6 +211,7 @@
 
   function go(address) {
     refused.clear();
+    drafts.clear();
     const samePage = new URL(address, location.href).pathname === location.pathname;
     if (!samePage) return location.assign(address);
     history.replaceState(null, "", address);
@@ -187,6 +222,7 @@
 
   document.addEventListener("click", async (event) => {
     const link = event.target.closest("a[href]");
+    if (link && !refused.size) endTyping();
     if (!link || !waiting.size) return;
     event.preventDefault();
     const noticesBefore = notices;
@@ -195,25 +231,39 @@
   });
 
   addEventListener("beforeunload", (event) => {
-    if (waiting.size || refused.size) event.preventDefault();
+    const isTyping = [...drafts.keys()].some((address) => formAt(address).matches("[data-save]"));
+    if (waiting.size || refused.size || isTyping) event.preventDefault();
   });
   addEventListener("online", () => waiting.size && flush());
   // A page that the Back button takes from memory would show old answers.
   addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-  for (const form of document.querySelectorAll("form[data-save]")) {
+  for (const form of document.forms) {
     // A browser that refills forms by itself would show answers that the server does not have.
     form.autocomplete = "off";
-    onServer.set(addressOf(form), new Set([dataOf(form)]));
+    if (form.matches("[data-save]")) onServer.set(addressOf(form), new Set([dataOf(form)]));
   }
 
   // What an earlier visit left unsaved is sent now. Of two records for one form, the second waits for the first.
   async function recover(records) {
     for (const [key, record] of records) {
-      const [address] = key.split("#"), { data, sent } = JSON.parse(record);
+      const [address] = key.split("#"), { data, sent, draftOn } = JSON.parse(record), form = formAt(address);
+      // A draft is restored only where it can be seen. One whose form has gone is kept, in case the form returns.
+      if (draftOn && !form) {
+        if (draftOn === location.pathname) stored((storage) => storage.setItem(key, JSON.stringify({ data, sent, draftOn: "gone" })));
+        else if (draftOn !== "gone") { elsewhere = draftOn; show(); }
+        continue;
+      }
+      if (form && !form.matches("[data-save]")) {
+        if (drafts.has(address)) continue;
+        restore(form, data);
+        drafted(form);
+        stored((storage) => storage.removeItem(key));
+        continue;
+      }
       if (waiting.has(address)) await flush();
       if (waiting.has(address)) continue;
-      if (formAt(address)) restore(formAt(address), data);
+      if (form) restore(form, data);
       onServer.set(address, new Set(sent));
       waiting.set(address, data);
       late.add(address);
@@ -223,5 +273,8 @@
     }
   }
 
-  recover((stored((storage) => Object.entries(storage)) ?? []).filter(([key]) => key.startsWith(`${base}/`)));
+  const records = (stored((storage) => Object.entries(storage)) ?? []).filter(([key]) => key.startsWith(`${base}/`));
+  // A participant who has withdrawn leaves nothing behind in the browser either.
+  if (document.querySelector("[data-forget]")) for (const [key] of records) localStorage.removeItem(key);
+  else recover(records);
 })();

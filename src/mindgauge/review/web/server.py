@@ -56,7 +56,7 @@ class _Site:
         self.work = work_of(database)
         # Style and script are inside each page, and the browser may load nothing else.
         self.style = Markup("\n").join(asset(f"review/{path}") for path in ("web/app.css", *self.work.styles))
-        self.script = Markup("\n").join(asset(f"review/web/{name}.js") for name in ("merging", "saving", "keys"))
+        self.script = Markup("\n").join(asset(f"review/web/{name}.js") for name in ("merging", "saving", "controls"))
         self.policy = (
             f"default-src 'none'; style-src '{_digest(self.style)}'; script-src '{_digest(self.script)}'; "
             "connect-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
