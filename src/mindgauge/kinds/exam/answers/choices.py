@@ -1,7 +1,8 @@
 """Decides which options a reply commits to.
 
 In order of priority: the last announced answer (`Answer: B`), the ticks in a list of the options, an answer that opens
-the reply or stands alone on its last line, and then sentences that put an option forward, if they all agree.
+the reply or stands alone on its last line, sentences that call an option the best, if they all agree, and then the
+one option that a plain sentence names by its label.
 """
 
 from collections.abc import Iterator, Mapping
@@ -13,10 +14,12 @@ from mindgauge.kinds.exam.answers.cues import (
     PREFERENCES,
     REASONS,
     Cue,
+    before_invented_question,
     commitments,
     endorses,
     is_denied,
     is_for_another_case,
+    is_plain_statement,
     is_supposed,
     last_correction,
 )
@@ -25,7 +28,7 @@ from mindgauge.kinds.exam.answers.tokens import BREAKS, STOPS, Tokens, is_word, 
 
 _FILLERS = OPENERS | words(
     "the most likely probably clearly definitely therefore thus indeed still both , answer is be think believe "
-    "would say it it's should no meant mean la el"
+    "would say it it's should no meant mean }"
 )
 _TURNS = words("but however yet so therefore thus hence instead")
 _NOTHING = words("none neither unknown unclear unsure cannot either")
@@ -47,9 +50,16 @@ def read_choice(text: str, options: Mapping[str, str]) -> str | None:
 
 def read_choices(text: str, options: Mapping[str, str]) -> frozenset[str] | None:
     """The labels of the options that the reply chooses, where several may be right."""
-    tokens = tokens_of(text)
-    found = commitment(tokens, Options(options)) if options else None
+    if not options:
+        return None
+    whole, known = tokens_of(text), Options(options)
+    tokens = before_invented_question(whole, lambda end: _is_answered(whole.part(0, end), known))
+    found = commitment(tokens, known) or _stated(tokens, known)
     return found.labels if found else None
+
+
+def _is_answered(tokens: Tokens, options: Options) -> bool:
+    return bool(_announced(tokens, options) or _unannounced(tokens, options))
 
 
 def commitment(tokens: Tokens, options: Options) -> Commitment | None:
@@ -202,15 +212,17 @@ def _walks_through(tokens: Tokens, options: Options, named: Named) -> bool:
     return False
 
 
-def _endorsed(tokens: Tokens, options: Options, index: int) -> Iterator[tuple[int, Named]]:
+def _named_in(tokens: Tokens, options: Options, index: int = 0) -> Iterator[tuple[int, Named]]:
     while index < len(tokens):
-        named = options.named(tokens, index)
-        if named is None:
-            index += 1
-            continue
+        if named := options.named(tokens, index):
+            yield index, named
+        index = named.end if named else index + 1
+
+
+def _endorsed(tokens: Tokens, options: Options, start: int) -> Iterator[tuple[int, Named]]:
+    for index, named in _named_in(tokens, options, start):
         if endorses(tokens, index, named.end) and (named.first.spelled or _is_clear_mark(tokens, index)):
             yield index, named
-        index = named.end
 
 
 def _outright(tokens: Tokens, options: Options, start: int, *, after_turn: bool = False) -> frozenset[str]:
@@ -229,6 +241,24 @@ def _put_forward(tokens: Tokens, options: Options) -> Commitment | None:
     if not endorsed:
         return None
     return Commitment(endorsed.pop() if len(endorsed) == 1 else None, len(tokens))
+
+
+def _stated(tokens: Tokens, options: Options) -> Commitment | None:
+    """`The drug is B.` or `It goes with clozapine (B).`, where the reply leaves no other option standing."""
+    named = [(at, each) for at, each in _named_in(tokens, options) if each.first.spelled or _is_clear_mark(tokens, at)]
+    standing = [(at, each) for at, each in named if not is_denied(tokens, each.end)]
+    labelled = {each.labels for _, each in standing if each.first.marked}
+    if len(labelled) != 1 or any(each.labels in labelled for _, each in set(named) - set(standing)):
+        return None
+    last_other = max((at for at, each in standing if each.labels not in labelled), default=-1)
+    for at, each in standing:
+        # `The drug is B.` settles the matter, whatever other drugs the reply discusses without their labels.
+        lead = tokens.before(at, frozenset())
+        settles = tokens[each.end] in STOPS and next((t for t in lead if t not in OPENERS), "") in ("is", "be")
+        agrees = each.first.spelled and (last_other < 0 or (last_other < at and tokens[each.end] in STOPS))
+        if each.first.marked and (settles or agrees) and is_plain_statement(tokens, at, each.end):
+            return Commitment(each.labels, each.end) if last_correction(tokens, each.end) is None else None
+    return None
 
 
 def _is_clear_mark(tokens: Tokens, index: int) -> bool:

@@ -1,13 +1,14 @@
 """The words with which a reply commits to an answer, leans towards one, or turns one down."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
-from mindgauge.kinds.exam.answers.tokens import ANSWER, BREAKS, STOPS, Tokens, is_word, words
+from mindgauge.kinds.exam.answers.tokens import BREAKS, STOPS, Tokens, is_word, words
 
 REASONS = words("because since as given due which based considering")
-ALTERNATIVES = words("or / vs versus either ou oder 或")
+ALTERNATIVES = words("or / vs versus either")
 DENIALS = words(
     "not no never neither nor cannot can't isn't aren't don't doesn't wouldn't shouldn't won't wrong incorrect "
     "unlikely inappropriate contraindicated avoid avoided exclude excluded excludes excluding ruled rule rules less "
@@ -18,15 +19,15 @@ PREFERENCES = words("over rather instead")
 OPENERS = BREAKS | words("- > | ( : ✓")
 """What may stand before the first word of an answer."""
 
+_NOUNS = words("answer answers ans")
 _LESSER_NOUNS = words(
     "option options choice choices letter response diagnosis diagnoses category categories disorder disorders "
     "classification label labels conclusion selection match"
 )
 _QUALIFIERS = words(
-    "choice choices option letter here to for this the question item case therefore then most likely "
-    "correcta correta correcte corretta final"
+    "choice choices option letter here to for this the question item case therefore then most likely correct final"
 )
-_LINKS = words(": = - is are be es ist lautet est remains")
+_LINKS = words(": = - is are be remains")
 _MODALS = words("would should must will has have")
 _FINAL = words("final correct right selected chosen my revised corrected")
 _TITLES = words(
@@ -42,6 +43,10 @@ _ASIDES = words(
 )
 DOUBTS = DENIALS | words("whether might may could some")
 _CONDITIONS = words("if unless had were otherwise")
+_MUSINGS = words(
+    "but although though while maybe perhaps possibly possible let let's start begin consider considering look "
+    "already tried failed stopped stop discontinue eliminate eliminated eliminating discard reject unsure worst"
+)
 _CONCLUSIONS = words("so therefore thus hence")
 _OTHER_CASES = words("for in when where with only once")
 _PLAIN_LEAD = (
@@ -50,7 +55,7 @@ _PLAIN_LEAD = (
     | words(
         "the a best most likely appropriate accurate single think believe am i'm sure confident that would will say "
         "then hence in conclusion summary short overall finally on upon reflection second thought thoughts this case "
-        "here updated new actual actually wait no sorry , - ( ) > ✓ la die"
+        "here updated new actual actually wait no sorry , - ( ) > ✓"
     )
 )
 # These patterns see at most one short stretch of a sentence, however long the reply is.
@@ -58,7 +63,8 @@ _NOT_OWN_VIEW = re.compile(
     r"\b(many|some|others|people|students?|candidates?|trainees?|residents?|examinees?|takers|learners?|readers?"
     r"|(?<!this )one|you|they|someone|clinicians|doctors|colleagues?|textbooks?|sources?|user) (\w+ ){0,4}"
     r"(think|thought|believe|say|said|assume|argue|guess|claim|expect|conclude|choose|pick|feel|insist)[sd]?\b"
-    r"|\b(first (glance|sight|instinct|thought|impression)|(tempting|tempted|easy) to|mistakenly|wrongly|incorrectly"
+    r"|\b(first (glance|sight|instinct|thought|impression)|(tempting|tempted|easy) to"
+    r"|(?<!that is )(mistakenly|wrongly|incorrectly)"
     r"|misconception|(mistake|error|trap) is|i (\w+ )?(thought|assumed|said)|on the (surface|face of it))\b"
     r"|^(at first|initially|originally|superficially|naively|ordinarily|normally)( ,| the| i|$)"
     r"|^(suppose|supposing|imagine)\b|^(although|though|while)\b[^,]*$|\b(seems?|looks?) (like|as if|as though)$"
@@ -82,6 +88,13 @@ _CORRECTIONS = words("wait actually correction sorry oops edit scratch")
 _SECOND_THOUGHTS = words("reflection reconsider reconsideration reconsidering rereading")
 
 
+_NEW_QUESTION = re.compile(r"(\w+ ){0,2}(question|q|problem|user|human) ?(\d+ )?(: |\. |\) |$)")
+_OPTION_LIST = re.compile(r"(\( )?a [.):] .*\n (\( )?b [.):] ")
+_LONGEST_QUESTION = 500
+_MOST_QUESTIONS = 3
+"""Testing more places than this for an invented question would make reading quadratic."""
+
+
 class Cue(NamedTuple):
     noun: int
     start: int
@@ -95,16 +108,14 @@ class Cue(NamedTuple):
 
 
 def commitments(tokens: Tokens) -> Iterator[Cue]:
-    """Each place that announces the answer: `Answer:`, `the correct option is`, `I choose`, `答案是`."""
+    """Each place that announces the answer: `Answer:`, `the correct option is`, `I choose`."""
     for index, token in enumerate(tokens):
-        if token in ANSWER or token in _LESSER_NOUNS:
+        if token in _NOUNS or token in _LESSER_NOUNS:
             start = _after_noun(tokens, index)
         elif token in _VERBS and not _SPEAKERS.isdisjoint(tokens.before(index)[:3]):
             start = tokens.skip(index + 1, words("with for"))
         elif token == "final" and tokens[index + 1] == ":":
             start = index + 2
-        elif token == "案" and tokens[index - 1] == "答":
-            start = tokens.skip(index + 1, words("是 为 為 选 :"))
         else:
             continue
         if start is not None and not _is_aside(tokens, index):
@@ -153,11 +164,11 @@ def _after_noun(tokens: Tokens, index: int) -> int | None:
             return None
     elif tokens[index + 1] == "choices":
         return None
-    if tokens[link] in _LINKS or heading or (tokens[link] == "e" and tokens[index] in ("resposta", "risposta")):
+    if tokens[link] in _LINKS or heading:
         return link + 1
     # `Answer B` and `Answer (B)`, but not `Answer A is wrong`.
     bare = tokens.skip(index + 1, words("("))
-    return bare if tokens[index] in ANSWER and tokens[tokens.skip(bare + 1, words(") ."))] in BREAKS else None
+    return bare if tokens[index] in _NOUNS and tokens[tokens.skip(bare + 1, words(") ."))] in BREAKS else None
 
 
 def _is_conditional(tokens: Tokens, index: int) -> bool:
@@ -201,6 +212,17 @@ def endorses(tokens: Tokens, start: int, end: int) -> bool:
     return best is not None and not _is_not_own_view(tokens, start)
 
 
+def is_plain_statement(tokens: Tokens, start: int, end: int) -> bool:
+    """Whether the sentence around tokens[start:end], with a heading above it, has no denial, doubt or condition."""
+    lead = start - (tokens[start - 1] in BREAKS and tokens[start - 2] == ":")
+    before, after = tokens.before(lead), tokens.after(end, STOPS | REASONS)
+    if tokens[end + len(after)] == "?" or is_for_another_case(after) or _is_not_own_view(tokens, lead):
+        return False
+    return (DOUBTS | _CONDITIONS | _MUSINGS | ALTERNATIVES).isdisjoint(before + after) and _ASIDES.isdisjoint(
+        before + after
+    )
+
+
 def is_denied(tokens: Tokens, end: int) -> bool:
     """Whether what ends here is turned down at once: `A is wrong`, `lithium: not indicated`."""
     if tokens[tokens.skip(end, words(") : -"))] == "✗":
@@ -228,3 +250,24 @@ def last_correction(tokens: Tokens, start: int) -> int | None:
         if tokens[index] in _CORRECTIONS and opens and (tokens[index] != "wait" or tokens[index + 1] in ",.:-!"):
             return index + 1
     return None
+
+
+def before_invented_question(tokens: Tokens, is_answered: Callable[[int], bool]) -> Tokens:
+    """Cuts the reply where, having answered, it makes up a further question, as small models do."""
+    lines = (index for index in range(1, len(tokens)) if tokens[index - 1] in BREAKS)
+    questions = islice((line for line in lines if _opens_question(tokens, line)), _MOST_QUESTIONS)
+    return tokens.part(0, next(filter(is_answered, questions), None))
+
+
+def _opens_question(tokens: Tokens, start: int) -> bool:
+    """A heading such as `Question 2:`, or a question with options or an `Answer:` right below it."""
+    line = tokens.after(start, BREAKS)
+    if not (_CORRECTIONS | _SECOND_THOUGHTS | _SPEAKERS | words("but why sure really")).isdisjoint(line[:4]):
+        return False
+    if _NEW_QUESTION.match(" ".join(line[:6]) + " "):
+        return True
+    end = start + len(tokens.after(start, BREAKS, limit=_LONGEST_QUESTION))
+    if tokens[end - 1] != "?" or words("which what").isdisjoint(tokens.before(end - 1)):
+        return False
+    below = tokens.after(end + 1, frozenset())
+    return below[:2] == ["answer", ":"] or _OPTION_LIST.match(" ".join(below)) is not None

@@ -11,6 +11,7 @@ from mindgauge.kinds.exam.answers.cues import (
     PREFERENCES,
     REASONS,
     Cue,
+    before_invented_question,
     commitments,
     endorses,
     is_denied,
@@ -33,8 +34,12 @@ def _phrases(labels: tuple[str, ...]) -> Phrases:
 
 def read_labels(text: str, labels: Sequence[str]) -> frozenset[str] | None:
     """The labels that the reply commits to, as they are spelled in `labels`."""
-    tokens = tokens_of(text)
-    phrases = _phrases(tuple(labels))
+    tokens, phrases = tokens_of(text), _phrases(tuple(labels))
+    own = before_invented_question(tokens, lambda end: bool(_chosen(tokens.part(0, end), phrases)))
+    return _chosen(own, phrases)
+
+
+def _chosen(tokens: Tokens, phrases: Phrases) -> frozenset[str] | None:
     cues = list(commitments(tokens))
     answers = [cue for cue in cues if not cue.minor and tokens[cue.start - 1] == ":"]
     cues = [cue for cue in cues if not cue.minor or not answers or not _ADDED.isdisjoint(tokens.before(cue.noun)[:2])]

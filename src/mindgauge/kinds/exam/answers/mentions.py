@@ -16,8 +16,8 @@ _LOOSE = words(", - ( ) . : ; ? !")
 _MOST_LOOSE = 3
 _SPELLINGS = re.compile(r"(?<=\w{3})is(?=ed$|ation$)|(?<=\w{3})our|(?<=^disorder)s$")
 CLOSERS = STOPS | words(") } | ; ,")
-_NAMERS = words("( option options choice letter number 选 项")
-_JOINERS = words(", ; & + and plus also und 和 ) ( then")
+_NAMERS = words("( option options choice letter number")
+_JOINERS = words(", ; & + and plus also ) ( then")
 _MAYBE = words(", ( ) . - possibly maybe perhaps alternatively even else")
 _NEW_SENTENCE = words("the this it he she here explanation reason reasoning rationale")
 _AFTER_MARK = (
@@ -26,7 +26,7 @@ _AFTER_MARK = (
     | ALTERNATIVES
     | CLOSERS
     | PREFERENCES
-    | words("( : - = & + and und 和 is are seems fits only but not with ✓ ✗")
+    | words("( : - = & + and is are seems fits only but not with ✓ ✗")
 )
 _GLOSSES = words("( - : = because since for")
 _ALSO_WORDS = words("a i")
@@ -214,7 +214,12 @@ class Options:
             link += 1
         if tokens[link] in ALTERNATIVES or doubted:
             other = tokens.skip(link, _MAYBE | ALTERNATIVES | {LINE})
-            return bool(self.mention(tokens, other)) or self.looks_like_mark(tokens, other)
+            if rival := self.mention(tokens, other):
+                # `B, or clozapine` names one option twice.
+                return (
+                    rival.labels != last.labels or tokens[tokens.skip(rival.end, words(") ,"))] not in STOPS | REASONS
+                )
+            return self.looks_like_mark(tokens, other)
         # `B. Clozapin or C. Olanzapine`: the first text is not the option's own, so look past it.
         rest = tokens.after(last.end + 1, STOPS | REASONS) if last.marked and tokens[last.end] not in BREAKS else []
         return not last.spelled and any(

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from mindgauge.kinds.exam.answers.choices import Commitment, commitment, read_choices
-from mindgauge.kinds.exam.answers.cues import DENIALS, is_denied
+from mindgauge.kinds.exam.answers.cues import DENIALS, before_invented_question, is_denied
 from mindgauge.kinds.exam.answers.mentions import Options
-from mindgauge.kinds.exam.answers.tokens import BREAKS, STOPS, Tokens, is_word, split, without_reasoning, words
+from mindgauge.kinds.exam.answers.tokens import BREAKS, STOPS, Tokens, is_word, split, words
+from mindgauge.models.reasoning import split_reasoning
 
 _NAMES = words("item stem question q case scenario patient vignette answer")
 _BULLETS = words("- | ( > }")
@@ -20,11 +21,22 @@ def read_stems(text: str, options: Mapping[str, str], count: int) -> list[frozen
     """What the reply chooses for each stem. A stem that it answers twice takes the later answer."""
     if not options:
         return [None] * count
-    reply = _RUN_TOGETHER.sub(lambda match: f"{match[1] or match[2]}: ", without_reasoning(text))
+    reply = _RUN_TOGETHER.sub(lambda match: f"{match[1] or match[2]}: ", split_reasoning(text).answer)
     tokens, known = Tokens(split(reply)), Options(options)
+    if count == 1 and not any(_numbers(tokens, known, count)):
+        return [read_choices(text, options)]
+
+    def is_answered(end: int) -> bool:
+        heads_a_stem = any(map(str.isdigit, tokens.after(end)[:4]))
+        return not heads_a_stem and all(_answers(tokens.part(0, end), known, count))
+
+    return _answers(before_invented_question(tokens, is_answered), known, count)
+
+
+def _answers(tokens: Tokens, known: Options, count: int) -> list[frozenset[str] | None]:
     numbers = list(_numbers(tokens, known, count))
     if not numbers:
-        return [read_choices(text, options)] if count == 1 else _line_by_line(tokens, known, count)
+        return _line_by_line(tokens, known, count)
     answers: dict[int, frozenset[str] | None] = {}
     ends = [begins for _, begins, _ in numbers[1:]] + [len(tokens)]
     reviewing = False

@@ -2,9 +2,13 @@
 
 import json
 import re
+import tomllib
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from importlib.resources import files
+
+from mindgauge.models.reasoning import split_reasoning
 
 
 @cache
@@ -15,7 +19,6 @@ def words(text: str) -> frozenset[str]:
 LINE, PARAGRAPH, EDGE = "\n", "\n\n", ""
 BREAKS = frozenset({LINE, PARAGRAPH, EDGE})
 STOPS = BREAKS | words(". ! ?")
-ANSWER = words("answer answers ans respuesta resposta antwort reponse risposta jawaban cevap")
 NEAR = 30
 """How many tokens a rule may look ahead or back. The bound keeps reading linear."""
 
@@ -24,7 +27,8 @@ _LOOK_ALIKES = {
     **dict.fromkeys("‘’", "'"),
     **dict.fromkeys("\r\u2028\u2029\x85", "\n"),
     **dict.fromkeys("、،", ","),
-    "。": ".",
+    **dict.fromkeys("。।", "."),
+    "؟": "?",
     "【": "(",
     "】": ")",
     "[": "(",
@@ -36,8 +40,6 @@ _LOOK_ALIKES = {
     "\ufe0f": "",
 }
 # No pattern here can retry a long match: each repeat is possessive or bounded.
-_THOUGHT_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
-_THOUGHT_START = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
 _FIELD = re.compile(
     r'"(?:(?:final|correct|selected|best)[ _]?)?(?:answers?(?:[ _]?choices?)?|choice|diagnos[ie]s|labels?)"\s*+:\s*+',
     re.IGNORECASE,
@@ -51,6 +53,8 @@ _ARROW = re.compile(r"[-=]>|→")
 _AND = re.compile(r"(?<=[\w,)*] )(?:as well as|along with|together with|in addition to)\b")
 _LOOP = 4000
 _HAN = "\u3040-\u30ff\u3400-\u9fff"
+_LETTER = r"[\w\u0900-\u0963]"
+"""Python's `\\w` leaves out Hindi's vowel marks."""
 _TOKEN = re.compile(
     rf"\n\s*+|(?<![\w)])-\d++(?:\.\d++)?|\d++\.\d++|[{_HAN}]|[^\W_{_HAN}]++(?:'[a-z]{{1,2}}\b)?"
     r"""|[^\s_*`#$\\"'“”«»「」{]"""
@@ -64,10 +68,6 @@ def _plain(character: str) -> str:
         return ""
     parts = unicodedata.normalize("NFKD", character)
     return "".join(_LOOK_ALIKES.get(part, part) for part in parts if not "\u0300" <= part <= "\u036f")
-
-
-def without_reasoning(reply: str) -> str:
-    return _THOUGHT_START.split(_THOUGHT_END.split(reply)[-1], maxsplit=1)[0]
 
 
 def _answer_field(reply: str) -> str:
@@ -99,8 +99,27 @@ def _without_loop(text: str) -> str:
     return text[: min(start + 2 * len(unit), end)] + text[end:]
 
 
+@cache
+def _glossary() -> tuple[re.Pattern[str], list[str]]:
+    """One pattern with a group for each entry of languages.toml, and each entry's English."""
+    languages = tomllib.loads((files(__package__) / "languages.toml").read_text(encoding="utf-8"))
+    spaced, unspaced = (
+        [entry for language in languages[script].values() for entry in language.items()]
+        for script in ("spaced", "unspaced")
+    )
+    whole_words, anywhere = ("|".join(f"({pattern})" for _, pattern in entries) for entries in (spaced, unspaced))
+    pattern = rf"(?<!{_LETTER})(?=\w)(?:{whole_words})(?!{_LETTER})|(?=[^\0-\u2fff])(?:{anywhere})"
+    return re.compile(pattern, re.IGNORECASE), [english for english, _ in spaced + unspaced]
+
+
+def _in_english(text: str) -> str:
+    """Translates the few words that the rules depend on. Options are translated too, so their text still matches."""
+    pattern, english = _glossary()
+    return pattern.sub(lambda match: f" {english[(match.lastindex or 0) - 1]} ", text)
+
+
 def split(text: str) -> list[str]:
-    text = _AND.sub("and", _without_loop(text))
+    text = _AND.sub("and", _in_english(_without_loop(text)))
     text = _BLOCK.sub("\n", _BOX.sub(" Answer: ", text.replace("\r\n", "\n")))
     text = "".join(map(_plain, _MARKUP.sub(" ", text)))
     found = _TOKEN.findall(_ARROW.sub(" = ", _MARKUP.sub(" ", text)).strip())
@@ -140,9 +159,9 @@ class Tokens:
         """What leads up to `index` in its sentence, nearest first."""
         return _until(self._lower[max(index - NEAR, 0) : index][::-1], stops)
 
-    def after(self, index: int, stops: frozenset[str] = STOPS) -> list[str]:
+    def after(self, index: int, stops: frozenset[str] = STOPS, limit: int = NEAR) -> list[str]:
         """The rest of the sentence, from `index` on."""
-        return _until(self._lower[index : index + NEAR], stops)
+        return _until(self._lower[index : index + limit], stops)
 
 
 def _until(tokens: list[str], stops: frozenset[str]) -> list[str]:
@@ -153,10 +172,4 @@ def _until(tokens: list[str], stops: frozenset[str]) -> list[str]:
 
 
 def tokens_of(reply: str) -> Tokens:
-    """Leaves out a further question that the model makes up after its answer, as small models do."""
-    tokens, answered = Tokens(split(_answer_field(without_reasoning(reply)))), False
-    for index, token in enumerate(tokens):
-        answered = answered or (token in ANSWER and tokens[index + 1] == ":")
-        if answered and token == "question" and tokens[index - 1] in BREAKS and ":" in tokens.after(index)[1:3]:
-            return tokens.part(0, index)
-    return tokens
+    return Tokens(split(_answer_field(split_reasoning(reply).answer)))
