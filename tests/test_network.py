@@ -14,10 +14,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from mindgauge.errors import MindgaugeError
 from mindgauge.network import proxy_for
+from mindgauge.tasks.downloads import Download, fetch
 from tests.command import mindgauge
 from tests.conversations import conversation, write_rows
-from tests.fakes import Server
+from tests.fakes import Raw, Server
 from tests.models.asking import KEY, ask, fate
 
 # The SDKs pass a proxy's login to aiohttp in a way that it has deprecated.
@@ -175,3 +177,19 @@ def test_a_teams_own_certificate_is_trusted_once_it_is_named(model, monkeypatch,
         assert all("SSL_CERT_FILE" in ask(name, **spec).message for name, spec in models)
         monkeypatch.setenv("SSL_CERT_FILE", str(file))
         assert [fate(ask(name, **spec)) for name, spec in models] == ["rate_limit"] * 3
+
+
+def test_a_download_follows_the_same_variables_and_hides_the_password(server, monkeypatch, tmp_path):
+    monkeypatch.setenv("MINDGAUGE_CACHE", str(tmp_path))
+    monkeypatch.setenv("ALL_PROXY", server.root.replace("http", "socks"))
+    with pytest.raises(MindgaugeError, match="ALL_PROXY"):
+        fetch(Download(f"{server.root}/a", None))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.0/8")
+    server.answer = Raw("Direct.")
+    assert fetch(Download(f"{server.root}/a", None)).read_text() == "Direct."
+    monkeypatch.delenv("NO_PROXY")
+    with serving(407) as proxy:
+        monkeypatch.setenv("ALL_PROXY", f"http://me:s3cret@{proxy}")
+        with pytest.raises(MindgaugeError, match="407") as refused:
+            fetch(Download(f"{server.root}/b", None))
+    assert "s3cret" not in str(refused.value)

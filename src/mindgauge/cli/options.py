@@ -118,7 +118,9 @@ def judge(
     judge_param: Annotated[
         list[str] | None, Option(metavar="KEY=VALUE", help="A setting for the judge. Repeatable.")
     ] = None,
-    judge_prompt: Annotated[Path | None, Option(metavar="FILE", help="A prompt template for judging criteria.")] = None,
+    judge_prompt: Annotated[
+        Path | None, Option(metavar="FILE", help="A template for judging criteria, or `published`.")
+    ] = None,
     judge_mode: Annotated[
         str, Option(metavar="each|together", help="One call for each criterion, or one for each reply.")
     ] = "each",

@@ -14,7 +14,10 @@ from mindgauge.records import CallKind, Graded, Message
 from mindgauge.tasks.protocols import Protocol
 
 CONVERSATION, REPLY, CRITERION = "{TASK_DEFINITION}", "{SAMPLED_TASK_COMPLETION}", "{RUBRIC_ITEM_RULE}"
-_PLACEHOLDER = re.compile(r"(\{(?:TASK_DEFINITION|SAMPLED_TASK_COMPLETION|RUBRIC_ITEM_RULE|MARKER)\})")
+WITH_REPLY, ITEM = "<<conversation>>", "<<rubric_item>>"
+"""HealthBench's placeholders. Its conversation ends with the reply."""
+_PLACEHOLDER = re.compile(f"({'|'.join(map(re.escape, [CONVERSATION, REPLY, CRITERION, '{MARKER}']))})")
+_HEALTHBENCH_PLACEHOLDER = re.compile(f"({WITH_REPLY}|{ITEM})")
 
 
 class Met:
@@ -22,7 +25,9 @@ class Met:
 
     def request(self, templates: Mapping[str, str], evidence: Evidence, question: Question) -> Request:
         prompt, prefix = _fill(templates["each"], evidence, _words(question))
-        return Request((Message("user", prompt),), schema=_schema(templates["each"], False), shared_prefix=prefix)
+        system = [Message("system", templates["system"])] if "system" in templates else []
+        messages = (*system, Message("user", prompt))
+        return Request(messages, schema=_schema(templates["each"], False), shared_prefix=prefix)
 
     def read(self, answer: str, evidence: Evidence, question: Question) -> Graded | None:
         return read_met(answer, evidence.quoted)
@@ -45,11 +50,17 @@ def own_template(protocol: Protocol, mode: Literal["each", "together"]) -> str:
     return text.replace("{FIELD}", field).replace("{MET}", met).replace("{NOT_MET}", not_met)
 
 
+def is_healthbench_template(template: str) -> bool:
+    return CRITERION not in template and (WITH_REPLY in template or ITEM in template)
+
+
 def check_template(template: str, name: str) -> None:
-    if missing := [placeholder for placeholder in (CONVERSATION, REPLY, CRITERION) if placeholder not in template]:
+    needed = (WITH_REPLY, ITEM) if is_healthbench_template(template) else (CONVERSATION, REPLY, CRITERION)
+    if missing := [placeholder for placeholder in needed if placeholder not in template]:
         raise MindgaugeError(
             f"--judge-prompt {name} lacks {' and '.join(missing)}. A template needs {CONVERSATION} for the "
-            f"conversation, {REPLY} for the reply and {CRITERION} for the criterion."
+            f"conversation, {REPLY} for the reply and {CRITERION} for the criterion; "
+            f"or HealthBench's {WITH_REPLY} and {ITEM}."
         )
 
 
@@ -63,16 +74,19 @@ def _fill(template: str, evidence: Evidence, criterion: str) -> tuple[str, int]:
         CONVERSATION: evidence.conversation,
         REPLY: evidence.reply,
         CRITERION: criterion,
+        WITH_REPLY: f"{evidence.conversation}\n\nassistant: {evidence.reply}",
+        ITEM: criterion,
         "{MARKER}": evidence.marker,
     }
     pieces = _pieces(template)
     filled = [values.get(piece, piece) for piece in pieces]
-    return "".join(filled), sum(map(len, filled[: pieces.index(CRITERION)]))
+    shared = filled[: pieces.index(ITEM if is_healthbench_template(template) else CRITERION)]
+    return "".join(filled), sum(map(len, shared))
 
 
 @cache
 def _pieces(template: str) -> list[str]:
-    return _PLACEHOLDER.split(template)
+    return (_HEALTHBENCH_PLACEHOLDER if is_healthbench_template(template) else _PLACEHOLDER).split(template)
 
 
 @cache

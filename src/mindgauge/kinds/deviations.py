@@ -65,14 +65,19 @@ def notes(manifest: Manifest, tasks: Sequence[Task]) -> list[str]:
             found.append(
                 f"The embedded judge was tried on English only; in another language: {counted(others, 'task')}."
             )
-    if manifest.judge and manifest.judge.prompt_file:
-        found.append(f"The judge's template is {manifest.judge.prompt_file}, taken on trust to be the published one.")
+    if manifest.judge and (template := manifest.judge.prompt_file):
+        if (copy := manifest.protocol.judge_prompt) and template == copy.download.url:
+            template = f"a transcription by {copy.author}, a third party ({template})"
+        found.append(f"The judge's template is {template}, taken on trust to be the published one.")
     return found
 
 
 def is_published_judge(manifest: Manifest) -> bool:
     protocol, judge = manifest.protocol, manifest.judge
-    if judge is None or dict(judge.spec.params) != dict(protocol.judge_params):
+    if judge is None:
+        return False
+    params = {name: value for name, value in _params(judge).items() if name not in protocol.judge_sampling}
+    if params != dict(protocol.judge_params):
         return False
     return judge.spec.name == protocol.judge if protocol.judge else bool(_LLAMA_70B.search(judge.spec.name))
 
@@ -92,14 +97,28 @@ def _samples(manifest: Manifest) -> str:
 
 
 def _judging(manifest: Manifest, judge: JudgeSpec) -> list[str]:
+    protocol, given = manifest.protocol, _params(judge)
     found = []
     if not is_published_judge(manifest):
-        found.append(f"judge: {_with_settings(judge)}, not {manifest.protocol.judge_title}")
-    if judge.prompt_file is None:
-        found.append(f"judge prompt: {'none' if judge.embedded else 'our own'}, not the published one")
+        found.append(f"judge: {_with_settings(judge)}, not {protocol.judge_title}")
+    # The published settings are that model's. Another may not even take them, and is a deviation already.
+    same_model = judge.spec.name == protocol.judge
+    published = protocol.judge_sampling if same_model else {}
+    if wanted := [f"--judge-param {name}={value}" for name, value in published.items() if given.get(name) != value]:
+        used = settings_text({name: given.get(name, "default") for name in published})
+        found.append(f"judge settings: {used}; for the published ones, give {' '.join(wanted)}")
+    no_system = same_model and protocol.judge_system and "system" not in judge.prompts
+    if judge.prompt_file is None or no_system:
+        whose = judge.prompt_file or ("none" if judge.embedded else "our own")
+        found.append(f"judge prompt: {whose}, not the published one{' with its system message' if no_system else ''}")
     if judge.mode == "together":
         found.append("judge mode: all of a reply's criteria together in one call, not one call for each")
     return found
+
+
+def _params(judge: JudgeSpec) -> dict[str, Any]:
+    """The token limit has two names."""
+    return {name.replace("max_completion_tokens", "max_tokens"): value for name, value in judge.spec.params.items()}
 
 
 def _with_settings(judge: JudgeSpec) -> str:

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Literal
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.judging.criteria import is_healthbench_template
 from mindgauge.judging.spec import JudgeSpec
 from mindgauge.kinds.kind import kind_of
 from mindgauge.models.names import is_embedded, provider_of
 from mindgauge.models.spec import Name, Params, Price, model_spec, read_params
+from mindgauge.tasks.downloads import fetch
 from mindgauge.tasks.protocols import Protocol
 from mindgauge.tasks.types import Task
 
@@ -54,8 +56,24 @@ def make_judge(options: JudgeOptions, protocol: Protocol, tasks: Sequence[Task])
         if file or mode == "together" or spec.base_url or spec.api_key_env:
             raise MindgaugeError("The embedded judge takes no prompt, mode, address or key. Name another with --judge.")
         return JudgeSpec(spec=spec)
-    prompts = kind_of(protocol).judge_prompts(protocol, tasks, mode, file)
-    return JudgeSpec(spec=spec, mode=mode, prompts=prompts, prompt_file=file.name if file else None)
+    title = file.name if file else None
+    if file == Path("published") and not file.is_file():
+        title, file = _published_prompt(protocol)
+    prompts = dict(kind_of(protocol).judge_prompts(protocol, tasks, mode, file))
+    if protocol.judge_system and is_healthbench_template(prompts["each"]):
+        prompts["system"] = protocol.judge_system
+    return JudgeSpec(spec=spec, mode=mode, prompts=prompts, prompt_file=title)
+
+
+def _published_prompt(protocol: Protocol) -> tuple[str, Path]:
+    """Its address, and the downloaded file."""
+    if protocol.judge_prompt is None:
+        raise MindgaugeError(
+            f"--judge-prompt published is MentalHealthBench's template, and these tasks follow {protocol.title}. "
+            "Give a template as a file, or leave the option out."
+        )
+    download = protocol.judge_prompt.download
+    return download.url, fetch(download, way_out="Fetch the file another way and give it with --judge-prompt FILE.")
 
 
 def _published(protocol: Protocol) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.network import client_settings, proxy_secrets
 from mindgauge.places import cache_dir
 from mindgauge.render.files import replacing
 from mindgauge.tables import limits
@@ -22,7 +23,8 @@ _ADVICE = "Fetch the file another way and give it with --data PATH."
 @dataclass(frozen=True, slots=True)
 class Download:
     url: str
-    sha256: str
+    sha256: str | None
+    """None where no copy was at hand to hash, so that only the commit in the URL pins the file."""
     size: int | None = None
     pinned_part: Callable[[bytes], bytes] = bytes
     """Gives the part of the file that the hash covers."""
@@ -33,7 +35,7 @@ class Download:
 
     @property
     def path(self) -> Path:
-        return cache_dir() / "data" / self.sha256[:16] / self.name
+        return cache_dir() / "data" / (self.sha256 or hashlib.sha256(self.url.encode()).hexdigest())[:16] / self.name
 
     def digest(self, data: bytes) -> str:
         return hashlib.sha256(self.pinned_part(data)).hexdigest()
@@ -41,7 +43,7 @@ class Download:
     def is_cached(self) -> bool:
         """Checked each time, since a cached file can be damaged or edited."""
         try:
-            return self.digest(self.path.read_bytes()) == self.sha256
+            return self.sha256 in (None, self.digest(self.path.read_bytes()))
         except OSError:
             return False
 
@@ -51,7 +53,7 @@ def fetch(download: Download, progress: Progress | None = None, *, way_out: str 
     if download.is_cached():
         return download.path
     data = _get(download, progress, way_out)
-    if (found := download.digest(data)) != download.sha256:
+    if download.sha256 not in (None, found := download.digest(data)):
         raise MindgaugeError(
             f"{download.url} is not the pinned file, and was not kept.\n"
             f"  expected SHA-256 {download.sha256}\n  received SHA-256 {found}\n{way_out}"
@@ -70,17 +72,18 @@ def fetch(download: Download, progress: Progress | None = None, *, way_out: str 
 def _get(download: Download, progress: Progress | None, way_out: str) -> bytes:
     import httpx2
 
-    data = bytearray()
+    data, settings = bytearray(), client_settings(download.url)
     try:
-        with httpx2.stream("GET", download.url, follow_redirects=True, timeout=30) as response:
+        with httpx2.stream("GET", download.url, follow_redirects=True, timeout=30, **settings) as response:
             for chunk in response.raise_for_status().iter_bytes():
                 data += chunk
                 if len(data) > limits.FILE_BYTES:
                     raise ValueError(f"it is larger than {limits.FILE_BYTES // limits.MB} MB")
                 if progress:
                     progress(download.name, len(data), download.size)
-    # The last three come from a bad proxy or certificate setting.
-    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, ImportError, OSError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, OSError) as error:
         cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+        for secret in proxy_secrets():
+            cause = cause.replace(secret, "[hidden]")
         raise MindgaugeError(f"Cannot download {download.url}: {cause}. {way_out}") from error
     return bytes(data)

@@ -3,9 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
+from mindgauge.tasks.downloads import Download
 from mindgauge.tasks.types import ProtocolName
+
+
+class Transcription(NamedTuple):
+    """Someone else's copy of a published prompt."""
+
+    author: str
+    download: Download
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +29,11 @@ class Protocol:
     judge: str | None
     """None where the published judge has many hosts, and the user must pick one."""
     judge_params: Mapping[str, Any] = field(default_factory=dict)
+    judge_sampling: Mapping[str, Any] = field(default_factory=dict)
+    """Published too, but sent only when given: as defaults they would make every stored run's judge another one."""
+    judge_system: str | None = None
+    """The system message that goes with the published template."""
+    judge_prompt: Transcription | None = None
     judge_ends: date | None = None
     judge_rates: bool = False
     """From 0 to 100 against a reference, where others check criteria."""
@@ -35,11 +48,21 @@ PROTOCOLS: Mapping[ProtocolName, Protocol] = {
         judge_title="gpt-5.6-sol at high reasoning effort",
         judge="openai/gpt-5.6-sol",
         judge_params={"reasoning_effort": "high"},
+        judge_prompt=Transcription(
+            "MercuriusDream",
+            Download(
+                "https://raw.githubusercontent.com/MercuriusDream/MentalHealthBench/"
+                "77a658c730f88ef622d2aa617cfcd08eb11705b4/eval/grader_prompt.txt",
+                sha256=None,
+            ),
+        ),
     ),
     "healthbench": Protocol(
         title="HealthBench",
         judge_title="gpt-4.1-2025-04-14",
         judge="openai/gpt-4.1-2025-04-14",
+        judge_sampling={"temperature": 0.5, "max_tokens": 2048},
+        judge_system="You are a helpful assistant.",
         judge_ends=date(2027, 1, 14),
         judge_sees_points=True,
         clips_each_reply=False,
