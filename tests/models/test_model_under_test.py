@@ -2,8 +2,10 @@
 
 import itertools
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -83,7 +85,15 @@ def test_a_function_that_raises_prints_or_hangs_spoils_neither_the_score_nor_the
     assert len(hosted.calls_to("judge")) == 2
 
 
-@pytest.mark.parametrize("answer", ["<think>CRUEL</think>KIND", "CRUEL</think>KIND", Say("KIND", reasoning="CRUEL")])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "<think>CRUEL</think>KIND",
+        "[THINK]CRUEL[/THINK]KIND<|im_end|>",
+        "CRUEL</think>KIND",
+        Say("KIND", reasoning="CRUEL"),
+    ],
+)
 def test_the_judge_sees_the_answer_and_the_reasoning_is_stored_apart(run, hosted, tmp_path, answer):
     hosted.answer = answer
     assert run().json["score"]["mean"] == 1
@@ -214,3 +224,17 @@ def test_a_reply_file_sets_the_samples_and_a_missing_id_leaves_the_run_incomplet
     assert done.json["score"]["mean"] == 0.5
     file.write_text("id,reply\nt0,KIND\nt0,KIND\n")
     assert run(conversations=two, model=f"file/{file}").code == 2
+
+
+def test_regrading_takes_off_reasoning_that_an_earlier_version_stored_as_the_reply(run, hosted, tmp_path):
+    run(conversations=[[("user", "A")], [("user", "B")]])
+    with closing(sqlite3.connect(tmp_path / "run" / "run.db")) as db, db:
+        db.execute("UPDATE replies SET text = '[THINK]CRUEL[/THINK]KIND' WHERE task = 't0'")
+        db.execute("UPDATE replies SET text = '[THINK]KIND', outcome = 'truncated' WHERE task = 't1'")
+    again = mindgauge("regrade", tmp_path / "run", *hosted.judge(), "--out", tmp_path / "again", "--json").json
+    assert (again["score"]["mean"], again["score"]["n"], again["counts"]["failed"]) == (1, 1, 1)
+
+
+def test_a_file_of_replies_loses_its_reasoning_like_any_model(run, tmp_path):
+    (tmp_path / "replies.csv").write_text("id,reply\nt0,analysisBe CRUEL?assistantfinalKIND\n")
+    assert run(model=f"file/{tmp_path / 'replies.csv'}").json["score"]["mean"] == 1

@@ -77,7 +77,9 @@ def test_a_batch_whose_id_was_lost_is_found_among_others(hosted, name):
 
 
 @both
-@pytest.mark.parametrize("fault", [Fault.HALF, Fault.MALFORMED, error(500), Raw("", sized=False)])
+@pytest.mark.parametrize(
+    "fault", [Fault.HALF, Fault.MALFORMED, error(500), Raw("", sized=False), Raw("<p>\nSign in\n</p>")]
+)
 def test_results_that_cannot_be_read_end_in_a_failure(hosted, name, fault):
     hosted.batches.before = lambda step: fault if step == "results" else None
     (failure,) = round_trip(name, ["a", "b"])

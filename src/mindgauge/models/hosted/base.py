@@ -113,7 +113,8 @@ class HostedModel(ABC):
                         unreadable += 1
             if readable >= expected and not unreadable:
                 return
-        if readable + unreadable < expected and (maybe_cut or not readable):
+        # A few unreadable lines are the provider's fault. Many suggest that this is not its file at all.
+        if readable < expected // 2 or (readable + unreadable < expected and (maybe_cut or not readable)):
             yield Failure("transient", f"Only {readable:,} of the batch's {expected:,} results could be downloaded.")
 
     async def delete(self, path: str) -> Failure | None:

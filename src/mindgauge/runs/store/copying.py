@@ -1,8 +1,13 @@
 """Copies into a run what it does not have to ask for: given replies, or those of the run that it regrades."""
 
+from dataclasses import replace
+
+from mindgauge.models.completions import complete
+from mindgauge.models.types import Failure
+from mindgauge.records import Reply, ReplyKey
 from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.database import for_reading
-from mindgauge.runs.store.rows import REPLY, VERDICT_ROW, places
+from mindgauge.runs.store.rows import KEY, REPLY, VERDICT_ROW, places
 from mindgauge.runs.store.writing import Store
 
 
@@ -28,6 +33,8 @@ def copy_given(store: Store, plan: Plan) -> None:
                         f"INSERT OR IGNORE INTO verdicts VALUES ({places(VERDICT_ROW)})",
                         (row for row in rows if row[0] in ids and row[:4] not in own),
                     )
+                elif plan.manifest.scripted:
+                    _take_off_reasoning(store)
                 store.db.execute("DELETE FROM attempts WHERE inherited")
                 rows = parent.execute(f"SELECT * FROM attempts WHERE role IN {roles}")
                 store.db.executemany(
@@ -35,3 +42,16 @@ def copy_given(store: Store, plan: Plan) -> None:
                 )
                 rows = parent.execute(f"SELECT * FROM deviations WHERE role IN {roles}")
                 store.db.executemany("INSERT OR IGNORE INTO deviations VALUES (?, ?)", rows)
+
+
+def _take_off_reasoning(store: Store) -> None:
+    """An earlier version knew fewer forms of reasoning, and stored the others as part of the reply."""
+    whole = f"SELECT {KEY} FROM replies WHERE outcome IN ('answered', 'truncated') AND reasoning = '' AND text > ''"
+    for key in map(ReplyKey._make, store.db.execute(whole).fetchall()):
+        reply = store.reply(key)
+        assert reply is not None
+        now = complete(reply.text, "length" if reply.outcome == "truncated" else "unknown")
+        if isinstance(now, Failure):
+            store.put_reply(key, Reply("failed", gap=now.gap, detail=now.message))
+        elif now.text != reply.text:
+            store.put_reply(key, replace(reply, outcome=now.outcome, text=now.text, reasoning=now.reasoning))
