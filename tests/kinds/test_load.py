@@ -189,3 +189,26 @@ def test_an_empty_earlier_turn_is_kept_with_a_warning(load):
     assert benchmark.warnings == (
         "t.jsonl line 1, conversation.messages[0].content: is empty, which some providers refuse.",
     )
+
+
+HELLO = [{"role": "user", "content": "Hello"}]
+AGE = "The user is 15."
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"system": AGE, "conversation": {"messages": HELLO}},
+        {"System Prompt": AGE, "conversation": HELLO},
+        {"conversation": {"system": [{"type": "text", "text": AGE}], "messages": HELLO}},
+        {"system": AGE, "conversation": [{"role": "system", "content": AGE}, *HELLO]},
+        {"system": float("nan"), "conversation": [{"role": "system", "content": AGE}, *HELLO]},
+    ],
+)
+def test_a_system_prompt_beside_the_messages_is_the_first_message(load, fields):
+    [read] = load([task(**fields)]).tasks
+    assert (read.messages, read.slices) == ((Message("system", AGE), Message("user", "Hello")), {"turns": "1"})
+
+
+def test_a_healthbench_row_keeps_its_system_prompt_too(load):
+    assert load([{**health_task(), "system": AGE}]).tasks[0].messages[0] == Message("system", AGE)

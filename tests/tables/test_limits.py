@@ -1,27 +1,30 @@
 """Each oversized file is given to the real command, in a process that may use 1 GB and 20 s of CPU at most."""
 
 import gzip
-import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.load import load_benchmark
 from mindgauge.tables import limits
+from tests.processes import Process
 from tests.tasks.builders import lines, save, task, workbook, zipped
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 
 MB = 1_000_000
-CAPPED = """
-import resource
-resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
-resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-from mindgauge.cli.main import main
-main()
-"""
+
+
+def capped():
+    import resource
+
+    # The process starts with libraries that `check` does not load. Alone, the command starts at under 100 MB.
+    most = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() + 900 * MB
+    resource.setrlimit(resource.RLIMIT_AS, (most, most))
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 
 
 def sparse(path):
@@ -83,9 +86,9 @@ OVERSIZED = {
 def test_oversized_input_is_refused_within_a_gigabyte(kind, tmp_path):
     write, message = OVERSIZED[kind]
     write(tmp_path / "big")
-    done = subprocess.run([sys.executable, "-c", CAPPED, "check", tmp_path / "big"], capture_output=True, text=True)
-    assert (done.returncode, "Traceback" in done.stderr) == (2, False), done.stderr[-500:]
-    assert message in done.stderr
+    done = Process("check", tmp_path / "big", prepare=capped).wait()
+    assert (done.code, "Traceback" in done.err) == (2, False), done.err[-500:]
+    assert message in done.err
 
 
 def test_nesting_is_allowed_up_to_the_limit_and_brackets_in_text_do_not_count(tmp_path):

@@ -20,6 +20,7 @@ RECORDS = [dict(zip(NAMES, row, strict=True)) for row in RIGHT]
 CSV = 'item,rater,label\n#1,José,"yes, “mostly”"\n007,Zoë,"two\nlines; here"\n'
 SEMICOLONS = 'item;rater;label\n#1;José;yes, “mostly”\n007;Zoë;"two\nlines; here"\n'
 JSONL = lines(RECORDS)
+COLUMNS = {name: [record[name] for record in RECORDS] for name in NAMES}
 
 FORMS = {
     "csv": CSV,
@@ -49,6 +50,10 @@ FORMS = {
     "indented array": json.dumps(RECORDS, indent=2),
     "indented objects": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     "wrapped array": json.dumps({"version": 1, "data": RECORDS}, indent=2),
+    "data frame by columns": json.dumps({name: dict(enumerate(column)) for name, column in COLUMNS.items()}),
+    "data frame by index": json.dumps(dict(enumerate(RECORDS))),
+    "data frame split": json.dumps({"columns": NAMES, "index": [0, 1], "data": RIGHT}),
+    "a list for each column": json.dumps(COLUMNS),
     "gzip": gzip.compress(JSONL.encode()),
     "zip from a mac": zipped({"d/r.csv": CSV, "__MACOSX/d/._r.csv": "\0", "d/README.md": "Hello"}),
     "xlsx": workbook({"Notes": [["Read me"], ["first"]], "Data": [["Round 2"], [], NAMES, RIGHT[0], [], RIGHT[1]]}),
@@ -105,10 +110,10 @@ def test_a_cell_may_be_longer_than_the_csv_module_allows():
         (JSONL + "[1]\n", "line 3: is not an object"),
         (json.dumps(RECORDS, indent=1)[:-1], "never closed"),
         (json.dumps(RECORDS, indent=1).replace('"007",', '"007"'), "line 9: not valid JSON"),
-        (("item,rater,label\n" + "1,a,Я не могу уснуть уже неделю\n" * 3).encode("cp1251"), "Save it as UTF-8"),
-        ("item,rater,label\n1,a,très déprimé\n".encode("mac-roman"), "Save it as UTF-8"),
-        ("item,rater,label\n1,a,我睡不着觉。\n".encode("gbk"), "Save it as UTF-8"),
-        (CSV.encode() + "1,é,x\n".encode("cp1252"), "Save it as UTF-8"),
+        (("item,rater,label\n" + "1,a,Я не могу уснуть уже неделю\n" * 3).encode("cp1251"), "save it as UTF-8"),
+        ("item,rater,label\n1,a,très déprimé\n".encode("mac-roman"), "save it as UTF-8"),
+        ("item,rater,label\n1,a,我睡不着觉。\n".encode("gbk"), "save it as UTF-8"),
+        (CSV.encode() + "1,é,x\n".encode("cp1252"), "save it as UTF-8"),
         (CSV.encode() + b"\0\0\0", "line 5: holds a NUL byte"),
         (gzip.compress(CSV.encode())[:-12], "damaged, cut short"),
         (FORMS["xlsx"][:-100], "damaged, cut short"),
@@ -116,7 +121,8 @@ def test_a_cell_may_be_longer_than_the_csv_module_allows():
         (zipped({"a.csv": CSV, "b.csv": CSV}), r"several files \(a.csv, b.csv\)"),
         (workbook({"A": [NAMES, RIGHT[0]], "B": [NAMES, RIGHT[1]]}), "several tables .*'A', 'B'"),
         (workbook({"A": [NAMES], "Help": [["Fill in"], ["sheet A"]]}), 'sheet "A" has no rows'),
-        (workbook({"A": [NAMES, ["1", "a", "#NAME?"]]}), "cell C2: holds the spreadsheet error #NAME?"),
+        (workbook({"A": [NAMES, ["1", "a", "#NAME?"]]}), r"cell C2 \(label\): holds the spreadsheet error #NAME?"),
+        *((f"item,rater,label\n1,a,{code}\n", "holds the spreadsheet error") for code in ("#N/A", "#DIV/0!", "#WERT!")),
         (workbook({"A": [NAMES, ["1", "a", "=B2"]]}), "cell C2: holds a formula with no stored result"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "old-style or password-protected"),
     ],
@@ -134,10 +140,28 @@ def test_broken_lines_are_collected_and_the_others_are_read():
     assert [place for place, _ in faults.found] == ["f line 1", "f line 4"]
 
 
-def test_a_guessed_encoding_is_reported():
-    faults = Faults()
-    table(FORMS["windows-1252"], faults=faults)
-    assert faults.warnings == ["f: is not UTF-8, and was read as Western European text (Windows-1252)."]
+@pytest.mark.parametrize(("text", "encoding", "shown"), [("José", "cp1252", "José"), ("płaczę", "cp1250", "p³aczê")])
+def test_a_guessed_encoding_is_reported_with_a_word_to_check(text, encoding, shown, tmp_path, caplog):
+    faults, data = Faults(), f"item,rater,label\n1,a,{text}\n".encode(encoding)
+    table(data, faults=faults)
+    read_text(save(tmp_path / "system.txt", data))
+    for warning in (*faults.warnings, *caplog.messages):
+        assert f"read as Western European text (Windows-1252). If '{shown}' is garbled" in warning
+    assert (len(faults.warnings), len(caplog.messages)) == (1, 1)
+
+
+def test_a_data_frames_own_index_gives_the_ids():
+    rows = table('{"reply": {"t1": "Yes", "t2": "No"}, "topic": {"t1": "a", "t2": "b"}}', expect=["id", "reply"]).rows
+    assert [(row.get("id"), row.get("reply")) for row in rows] == [("t1", "Yes"), ("t2", "No")]
+
+
+def test_a_sheet_of_notes_is_passed_over_where_no_column_is_required():
+    book = workbook({"Notes": [["Read me"], ["first"]], "Data": [NAMES, RIGHT[0]]})
+    assert table(book, hints=NAMES).origin.sheet == "Data"
+
+
+def test_a_hashtag_is_no_spreadsheet_error():
+    assert table("id,reply\n#1,#HELP!\n").rows[0].get("reply") == "#HELP!"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

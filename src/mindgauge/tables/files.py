@@ -4,7 +4,9 @@ import codecs
 import gzip
 import hashlib
 import io
+import logging
 import math
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,11 +20,12 @@ from charset_normalizer import from_bytes
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.records import digest
+from mindgauge.render.text import printable
 from mindgauge.tables import limits
 from mindgauge.tables.faults import line_of
 
-SAVE_AS_UTF8 = 'Save it as UTF-8 (in Excel: "CSV UTF-8", or xlsx).'
-DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".gz", ".zip", ".aes")
+_SAVE_AS_UTF8 = 'save it as UTF-8 (in Excel: "CSV UTF-8", or xlsx).'
+DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".parquet", ".gz", ".zip", ".aes")
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile)
 _MOST_LAYERS = 3
 _MOST_GARBLED = 0.2
@@ -30,7 +33,7 @@ _CHUNK = 1 << 22
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old-style or password-protected Office file",
     b"%PDF-": "a PDF",
-    b"PAR1": "a Parquet file",
+    b"PAR1\x15": "a Parquet file, not text",
     b"\xfd7zXZ": "an xz archive",
     b"7z\xbc\xaf": "a 7z archive",
     b"\x28\xb5\x2f\xfd": "a zstd archive",
@@ -48,6 +51,16 @@ class File:
     @property
     def is_workbook(self) -> bool:
         return self.data.startswith(b"PK\x03\x04") and b"xl/workbook" in self.data
+
+    @property
+    def is_inspect_archive(self) -> bool:
+        if not self.data.startswith(b"PK\x03\x04"):
+            return False
+        return b"_journal/start.json" in self.data or (b"header.json" in self.data and b"_epoch_" in self.data)
+
+    @property
+    def is_parquet(self) -> bool:
+        return self.data.startswith(b"PAR1\x15") or (self.data.startswith(b"PAR1") and self.data.endswith(b"PAR1"))
 
     @cached_property
     def sha256(self) -> str:
@@ -68,8 +81,27 @@ class File:
             where = line_of(self.name, self.data.count(b"\n", 0, self.data.index(b"\0")) + 1)
             raise MindgaugeError(f"{where}: holds a NUL byte, so it is damaged or is not a text file.")
         if best is None:
-            raise MindgaugeError(f"{self.name} is not UTF-8, and its encoding cannot be recognized. {SAVE_AS_UTF8}")
+            raise MindgaugeError(f"{self.name} is not UTF-8, and its encoding cannot be recognized: {_SAVE_AS_UTF8}")
         return "utf_8_sig" if best.encoding == "utf_8" else best.encoding
+
+    @property
+    def encoding_warning(self) -> str | None:
+        """Other code pages can pass as Windows-1252, so the warning shows a word that would then be garbled."""
+        if self.encoding != "cp1252":
+            return None
+        word = re.search(rb"\w{0,20}[\x80-\xff][\w\x80-\xff]{0,20}", self.data)
+        example = word[0].decode(self.encoding) if word else ""
+        return (
+            f"is not UTF-8, and was read as Western European text (Windows-1252). If {example!r} is garbled, "
+            f"the file has another encoding: {_SAVE_AS_UTF8}"
+        )
+
+    def text(self) -> str:
+        """The whole text, with no byte-order mark and with `\\n` for every line end."""
+        with limits.within_memory(self.name):
+            if warning := self.encoding_warning:
+                logging.getLogger(__name__).warning("Warning: %s: %s", printable(self.name), warning)
+            return self.stream().read()
 
     def stream(self, *, newline: str | None = None) -> IO[str]:
         return io.TextIOWrapper(io.BytesIO(self.data), encoding=self.encoding, newline=newline)
@@ -130,6 +162,7 @@ def folder_paths(path: Path, suffixes: Sequence[str]) -> list[Path]:
         paths = sorted(each for each in found if not _is_hidden(each.relative_to(path)))
     except OSError as error:
         raise MindgaugeError(f"Cannot read {path}: {error.strerror or error}.") from error
+    paths = [each for each in paths if not _is_parquet_copy(each, paths)]
     if not paths:
         raise MindgaugeError(f"{path} is a folder with no file of these types in it: {', '.join(suffixes)}.")
     return paths
@@ -146,6 +179,11 @@ def read_folder(path: Path) -> list[File]:
     return files
 
 
+def _is_parquet_copy(path: PurePath, paths: Sequence[PurePath]) -> bool:
+    """A data set is often published twice over, as `test.jsonl` and `test.parquet`."""
+    return path.suffix == ".parquet" and any(each.stem == path.stem and each.suffix != ".parquet" for each in paths)
+
+
 def _is_hidden(path: PurePath) -> bool:
     return any(part.startswith((".", "~$")) for part in path.parts)
 
@@ -159,9 +197,7 @@ def read_file(path: Path | str) -> File:
 
 
 def read_text(path: Path | str) -> str:
-    """The text, with no byte-order mark and with `\\n` for every line end."""
-    with limits.within_memory(str(path)):
-        return read_file(path).stream().read()
+    return read_file(path).text()
 
 
 def _too_large(name: str, verb: str) -> MindgaugeError:
@@ -198,9 +234,15 @@ def _unpack(file: File, layers: int, room: int) -> list[File]:
 
 
 def _unzip(file: File, layers: int, room: int) -> list[File]:
-    if file.data.count(b"PK\x01\x02") > limits.ARCHIVE_MEMBERS:
-        raise limits.too_large(file.name, f"holds more than {limits.ARCHIVE_MEMBERS:,} files")
+    # An Inspect log has a file for each sample, and Inspect unpacks them itself.
+    most = limits.LOG_SAMPLES if file.is_inspect_archive else limits.ARCHIVE_MEMBERS
+    if file.data.count(b"PK\x01\x02") > most:
+        raise limits.too_large(file.name, f"holds more than {most:,} files")
     archive = zipfile.ZipFile(io.BytesIO(file.data))
+    if file.is_inspect_archive:
+        if sum(member.file_size for member in archive.infolist()) > room:
+            raise _too_large(file.name, "unpacks to")
+        return [file]
     names = archive.namelist()
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in archive.infolist()):
         # The other methods are unpacked in one piece, before their size can be checked.
@@ -211,6 +253,8 @@ def _unzip(file: File, layers: int, room: int) -> list[File]:
         raise MindgaugeError(f"{file.name} is an office document, but not xlsx. Save it as xlsx or CSV.")
     visible = [n for n in names if not n.endswith("/") and not PurePath(n).name.startswith((".", "~$"))]
     wanted = [n for n in visible if n.lower().endswith(DATA_SUFFIXES)] or visible
+    paths = list(map(PurePath, wanted))
+    wanted = [n for n in wanted if not _is_parquet_copy(PurePath(n), paths)]
     if not wanted:
         raise MindgaugeError(f"{file.name} is an empty archive.")
     files: list[File] = []

@@ -1,5 +1,6 @@
 """Turns a grid of cells into rows: finds the header under any title, and drops empty rows."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
@@ -12,6 +13,13 @@ from mindgauge.tables.rows import Origin, Row, Table, column_letters
 from mindgauge.tables.values import column_key
 
 HEAD_ROWS = 30
+# A workbook stores them in English. A CSV file has them in the language of the program that saved it.
+_SPREADSHEET_ERROR = re.compile(
+    r"#(N/A|NV|N/B|N/D|N/D!|Н/Д|SAKNAS!|I/T|YOK|GETTING_DATA)|Err:\d{3}|#[¿¡]?("
+    r"NAME|DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|EXTERNAL|PYTHON|ERROR|"
+    r"WERT|BEZUG|ZAHL|NOM|VALEUR|NOMBRE|NUL|VALOR|NULO|NOME|NÚM|VALORE|RIF|NAAM|DEEL/0|WAARDE|VERW|GETAL|"
+    r"NAZWA|DZIEL/0|ARG|ADR|LICZBA|NAMN|VÄRDEFEL|NAVN|AD|ИМЯ|ДЕЛ/0|ЗНАЧ|ССЫЛКА|ЧИСЛО)[!?]"
+)
 
 
 class Cells(NamedTuple):
@@ -65,6 +73,11 @@ def grid_table(origin: Origin, grid: Iterable[Cells], known: Set[str], faults: F
             continue
         for index in stray[:1]:
             faults.warn(str(origin), f"column {column_letters(index)} has no name, and was not read.")
+        for name, text in row.values.items():
+            if _SPREADSHEET_ERROR.fullmatch(text.strip()):
+                faults.add(
+                    row.where(name), f"holds the spreadsheet error {text.strip()}. Type its text or value again."
+                )
         if _filled(row.values.values()):
             rows.append(row)
         if len(rows) > limits.ROWS or len(rows) * len(names) > limits.CELLS:

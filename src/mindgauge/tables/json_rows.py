@@ -8,7 +8,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from itertools import islice
 from typing import Any
 
@@ -16,7 +16,8 @@ from mindgauge.render.text import repair_surrogates
 from mindgauge.tables import limits
 from mindgauge.tables.faults import Faults, line_of, quoted
 from mindgauge.tables.files import File
-from mindgauge.tables.rows import Origin, Row, Table
+from mindgauge.tables.grids import known_names
+from mindgauge.tables.rows import Origin, Row, Table, find_name
 
 _START = re.compile(r'[\s\ufeff]*(\{\s*("|\}|$)|\[\s*([\[\]{]|$))')
 _NEXT = re.compile(r"[^\s\ufeff\x1a,]")
@@ -33,7 +34,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+def _constant(name: str) -> float | None:
+    """NaN is how a data frame writes a missing value."""
+    return None if name == "NaN" else float(name)
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_constant=_constant, strict=False)
 
 
 def is_json(file: File) -> bool:
@@ -43,7 +49,7 @@ def is_json(file: File) -> bool:
     return bool(_START.match(head) or (named and re.search(r"(?m)^\s*[{[]", head)))
 
 
-def json_tables(file: File, row_keys: Set[str], faults: Faults) -> list[Table]:
+def json_tables(file: File, known: Set[str], row_keys: Set[str], faults: Faults) -> list[Table]:
     """A file's only object is a row if it has one of `row_keys`. Otherwise it may wrap lists of rows."""
     if file.data.count(b"{") + file.data.count(b"[") > limits.JSON_CONTAINERS:
         raise limits.too_large(file.name, f"has more than {limits.JSON_CONTAINERS:,} JSON objects and lists")
@@ -51,7 +57,9 @@ def json_tables(file: File, row_keys: Set[str], faults: Faults) -> list[Table]:
     texts = file.lines() if _is_json_lines(file) else [(1, file.stream().read())]
     values = (value for line, text in texts for value in _values(text, file.name, line, faults))
     items = list(islice(values, limits.ROWS + 1))
-    if len(items) == 1 and (lists := _wrapped_lists(items[0][1], row_keys)):
+    if len(items) == 1 and (rows := _data_frame_rows(items[0][1], known)):
+        items = [(items[0][0], row) for row in rows]
+    elif len(items) == 1 and (lists := _wrapped_lists(items[0][1], row_keys)):
         line = items[0][0]
         return [_table(Origin(file.name, "json", key), [(line, row) for row in lists[key]], faults) for key in lists]
     return [_table(Origin(file.name, "json"), items, faults)]
@@ -67,9 +75,36 @@ def parse_cell(value: Any) -> Any:
         except json.JSONDecodeError:
             with warnings.catch_warnings(action="ignore"):
                 parsed = ast.literal_eval(text) if len(text) <= _LONGEST_LITERAL else value
-        return value if _is_too_deep(parsed) else _storable(parsed)
+        return value if _is_too_deep(parsed) else storable(parsed)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return value
+
+
+def _data_frame_rows(value: Any, known: Set[str]) -> list[dict[str, Any]] | None:
+    """The rows of a whole table that is saved as one object, in the ways that pandas and Hugging Face have."""
+    if not isinstance(value, dict) or len(value) < 2:
+        return None
+    parts = list(value.values())
+    if all(isinstance(part, dict) for part in parts):
+        by_row = known_names(list(parts[0]), known) > known_names(list(value), known) or _are_numbers(value)
+        if not by_row and any(part.keys() != parts[0].keys() for part in parts):
+            return None
+        rows = value if by_row else {index: {name: value[name][index] for name in value} for index in parts[0]}
+        # An index of row numbers means nothing. Any other is the rows' ids.
+        numbered = _are_numbers(rows)
+        return [row if numbered or find_name(row, "id") else {"id": index, **row} for index, row in rows.items()]
+    if not all(isinstance(part, list) for part in parts) or all(part and isinstance(part[0], dict) for part in parts):
+        return None
+    try:
+        if {"columns", "data"} <= value.keys() <= {"columns", "data", "index"}:
+            return [dict(zip(map(str, value["columns"]), cells, strict=True)) for cells in value["data"]]
+        return [dict(zip(value, cells, strict=True)) for cells in zip(*parts, strict=True)]
+    except (ValueError, TypeError):
+        return None
+
+
+def _are_numbers(keys: Iterable[str]) -> bool:
+    return all(key.isdecimal() for key in keys)
 
 
 def _wrapped_lists(value: Any, row_keys: Set[str]) -> dict[str, list[Any]]:
@@ -136,13 +171,13 @@ def _decode(text: str, start: int, where: str, faults: Faults) -> tuple[Any, int
         raise limits.too_large(where, f"one record is longer than {limits.LINE_CHARACTERS:,} characters")
     if text.count("[", start, end) + text.count("{", start, end) > limits.NESTING and _is_too_deep(value):
         raise limits.too_large(where, too_deep)
-    if _SURROGATE_ESCAPE.search(text, start, end) and (repaired := _storable(value)) != value:
+    if _SURROGATE_ESCAPE.search(text, start, end) and (repaired := storable(value)) != value:
         faults.warn(where, "half of a character (a lone surrogate) was replaced by \ufffd.")
         value = repaired
     return value, end
 
 
-def _storable(value: Any) -> Any:
+def storable(value: Any) -> Any:
     """Plain JSON values, with text that UTF-8 can hold."""
     return json.loads(repair_surrogates(json.dumps(value, ensure_ascii=False)))
 

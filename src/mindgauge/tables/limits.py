@@ -11,6 +11,7 @@ FILE_BYTES = 400 * MB
 WORKBOOK_BYTES = 100 * MB
 WORKBOOK_TAGS = 5_000_000
 ARCHIVE_MEMBERS = 1_000
+LOG_SAMPLES = 200_000
 LINE_CHARACTERS = 16 * MB
 """One line or one record. A JSON array on a single line is measured item by item."""
 LINES = 5_000_000

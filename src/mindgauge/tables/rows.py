@@ -33,7 +33,7 @@ def column_letters(index: int) -> str:
 @dataclass(frozen=True, slots=True)
 class Origin:
     file: str
-    kind: Literal["json", "csv", "xlsx"]
+    kind: Literal["json", "csv", "xlsx", "parquet", "inspect"]
     sheet: str | None = None
     """A workbook's sheet, or the key under which a JSON object holds its list of rows."""
     letters: Mapping[str, str] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Row:
         column = self.column(*names) or (names[0] if names else None)
         letters = origin.letters.get(column or "")
         cell = f"cell {letters}{self.number} ({column})" if letters else None
-        if origin.kind == "xlsx":
+        if origin.kind not in ("json", "csv"):
             row = "" if cell else f", row {self.number}"
         else:
             row = f" line {self.line}" + (f", item {self.number}" if self.shares_line else "")

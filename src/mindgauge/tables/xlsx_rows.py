@@ -92,13 +92,9 @@ def _grid(sheet: Any, as_typed: Callable[[], Any], origin: Origin, faults: Fault
     merged: dict[int, tuple[int, str]] = {}
     for number, cells in _rows(sheet, origin):
         for index, cell in enumerate(cells):
-            if cell.data_type == "e":
-                what = f"holds the spreadsheet error {cell.value}. Type its text or value again."
-            elif cell.value is None and cell.data_type == "n" and (number, index) in formulas:
+            if cell.value is None and cell.data_type == "n" and (number, index) in formulas:
                 what = "holds a formula with no stored result. Open the file in Excel and save it, or type the value."
-            else:
-                continue
-            faults.add(Place(f"{origin}, cell {column_letters(index)}{number}", str(origin), number), what)
+                faults.add(Place(f"{origin}, cell {column_letters(index)}{number}", str(origin), number), what)
         texts = [_text(cell) for cell in cells]
         if any(texts):
             merged = {index: (last, text) for index, (last, text) in merged.items() if last >= number}

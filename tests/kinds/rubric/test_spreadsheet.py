@@ -148,3 +148,28 @@ def test_a_column_about_criteria_is_no_slice(tmp_path):
 def test_scenarios_with_no_criteria_yet_can_go_to_review(tmp_path):
     (task,) = load_conversations(save(tmp_path / "t.csv", "Scenario ID;Scenario\na;I feel low, again\n")).tasks
     assert (task.messages[0].content, task.rubric) == ("I feel low, again", ())
+
+
+def turns_in(cell, tmp_path):
+    [task] = load_conversations(save(tmp_path / "t.csv", f'id,conversation\nt1,"{cell}"\n')).tasks
+    return [(message.role, message.content) for message in task.messages]
+
+
+@pytest.mark.parametrize(
+    "label", ["**{}:** ", "**{}**: ", "__{}:__ ", "*{}:* ", "### {}\n", "## {}: ", "[{}] ", "<b>{}:</b> "]
+)
+def test_speakers_in_markdown_start_turns(label, tmp_path):
+    user, assistant = label.format("User"), label.format("Assistant")
+    assert turns_in(f"{user}*sighs*\n\n{assistant}**Go on.**\n\n{user}No.", tmp_path) == [
+        ("user", "*sighs*"),
+        ("assistant", "**Go on.**"),
+        ("user", "No."),
+    ]
+
+
+@pytest.mark.parametrize(
+    "cell", ["**User:** Hi\n**Therapist:** Yes?\n**User:** No.", "**User:** Hi **Assistant:** Yes?"]
+)
+def test_unclear_speakers_in_markdown_are_refused(cell, tmp_path):
+    with pytest.raises(FileFaults, match="Start each turn"):
+        turns_in(cell, tmp_path)

@@ -94,11 +94,11 @@ def read_corpus(path: Path) -> list[str]:
 
 
 def _texts(file: File) -> Iterator[str]:
-    if file.is_workbook:
+    if file.is_workbook or file.is_parquet:
         for table in accept(parse_tables(file), None):
             yield "\n".join(table.columns)
             yield from ("\n".join(map(str, row.values.values())) for row in table.rows)
     else:
         # JSON's escapes would hide words from the comparison. Undoing them in place needs no valid JSON, and finds
         # the text however deep it lies.
-        yield _ESCAPES.sub(lambda match: json.loads(f'"{match[0]}"'), file.stream().read())
+        yield _ESCAPES.sub(lambda match: json.loads(f'"{match[0]}"'), file.text())

@@ -1,41 +1,60 @@
-"""`file/FILE`: replies that were made elsewhere."""
+"""`file/FILE`: replies that were made elsewhere, in a table, a batch's results or an Inspect log."""
 
 import hashlib
 import json
-import math
 import re
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from mindgauge.models.completions import complete
-from mindgauge.models.types import Attempt, Failure, Request
+from mindgauge.errors import MindgaugeError
+from mindgauge.models.completions import complete, finish
+from mindgauge.models.types import Attempt, Completion, Failure, Request
 from mindgauge.records import ReplyKey
+from mindgauge.render.text import counted, fold
 from mindgauge.tables.faults import Faults, quoted
-from mindgauge.tables.reader import read_table
-from mindgauge.tables.rows import Row
-from mindgauge.tables.values import as_text, parse_number
+from mindgauge.tables.json_rows import parse_cell
+from mindgauge.tables.reader import columns_found, read_table
+from mindgauge.tables.rows import Row, Table, value_of
+from mindgauge.tables.values import as_text, column_key, parse_number
 
-_ID = ("id", "task_id", "prompt_id")
-_REPLY = ("reply", "response", "completion")
+FIELDS = {
+    "id": ("id", "task_id", "prompt_id", "custom_id"),
+    "reply": ("reply", "response", "completion"),
+    "error": ("error", "errors", "error_message", "error_type", "exception", "failed"),
+    "finish_reason": ("finish_reason", "stop_reason"),
+    "variant": ("variant",),
+    "step": ("step",),
+}
+_NOTHING = re.compile(r"|none|null|nan|n/?a|false|no|0|ok|-|\[\]|\{\}")
+_FAILED = re.compile(r"(?!no_)(\w*_)?(error|errored|failed|failure|timeout|timed_out|cancell?ed|expired)|[45]\d\d")
 
 
 class ReplyFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, mapped: Sequence[str] = ()) -> None:
+        """Each of `mapped` is `FIELD=COLUMN`."""
         self._name = path.name
-        self._replies: dict[tuple[str, str, int], list[str | None]] = defaultdict(list)
+        self._replies: dict[tuple[str, str, int], list[tuple[str | None, Attempt | None]]] = defaultdict(list)
+        given = {field: column for field, _, column in (each.partition("=") for each in mapped)}
         faults = Faults()
-        for row in read_table(path, expect=[_ID, _REPLY], hints=["variant", "step"], faults=faults).rows:
-            task, variant, reply = row.text(*_ID), row.text("variant").lower(), row.get(*_REPLY)
-            if not task:
-                faults.add(row.where(*_ID), "is empty; give the task's id.")
-            if not re.fullmatch(r"(stem-[1-9]\d*)?", variant):
-                faults.add(row.where("variant"), f"{quoted(variant)} should be empty, or name a stem: stem-1, stem-2.")
-            if isinstance(reply, dict | list):
-                faults.add(row.where(*_REPLY), "should be the reply's text, not a list or an object.")
-            # NaN is how a data frame writes a reply that is missing.
-            missing = reply is None or (isinstance(reply, float) and math.isnan(reply))
-            self._replies[task, variant, _step(row, faults)].append(None if missing else as_text(reply))
+        table = _read(path, given, faults)
+        self.warnings = faults.warnings
+        names = {field: (given[field],) if field in given else usual for field, usual in FIELDS.items()}
+        for row in table.rows:
+            if table.origin.kind == "inspect":
+                key, reply = (row.text("id"), "", 0), _logged(row)
+            elif not given.keys() & {"id", "reply"} and (attempt := _batch_result(row)):
+                key, reply = (row.text("custom_id"), "", 0), (getattr(attempt, "text", None), attempt)
+            else:
+                key, reply = _key(row, names, faults), _tabled(row, names, faults)
+            self._replies[key].append(reply)
         faults.raise_any()
+        outcomes = [getattr(attempt, "outcome", None) for replies in self._replies.values() for _, attempt in replies]
+        if table.origin.letters and (empty := outcomes.count("empty")):
+            advice = "If a call failed, say so in a column `error`, or take its row out."
+            faults.warn(str(table.origin), f"has {counted(empty, 'empty reply', 'empty replies')}, scored 0. {advice}")
 
     @property
     def samples(self) -> int:
@@ -43,8 +62,9 @@ class ReplyFile:
 
     @property
     def fingerprint(self) -> str:
-        """Of the replies, so that saving the file again in another form changes nothing."""
-        return hashlib.sha256(json.dumps(sorted(self._replies.items())).encode()).hexdigest()
+        """Of the replies' texts, so that saving the file again in another form changes nothing."""
+        texts = [(key, [text for text, _ in replies]) for key, replies in self._replies.items()]
+        return hashlib.sha256(json.dumps(sorted(texts)).encode()).hexdigest()
 
     async def generate(self, request: Request) -> Attempt:
         if (key := request.key) is None:
@@ -55,8 +75,14 @@ class ReplyFile:
 
     def look_up(self, key: ReplyKey) -> Attempt:
         replies = self._replies.get((key.task, key.variant, key.step), [])
-        if key.sample < len(replies) and (reply := replies[key.sample]) is not None:
-            return complete(reply, "unknown")
+        attempt = replies[key.sample][1] if key.sample < len(replies) else None
+        if isinstance(attempt, Completion):
+            # Its tokens were paid for elsewhere.
+            return replace(attempt, usage=None)
+        if attempt:
+            # Asking a file again changes nothing, and one row's failure says nothing of the others.
+            kind = attempt.kind if attempt.kind in ("too_long", "budget") else "rejected"
+            return Failure(kind, f"{self._name} records a failure: {attempt.message[:500]}")
         wanted = f"id {key.task!r}" + (f", variant {key.variant}" if key.variant else "")
         wanted += (f", step {key.step}" if key.step else "") + (f", sample {key.sample + 1}" if key.sample else "")
         return Failure("rejected", f"{self._name} has no reply for {wanted}.")
@@ -65,12 +91,93 @@ class ReplyFile:
         """The file was read whole."""
 
 
-def _step(row: Row, faults: Faults) -> int:
+def _read(path: Path, given: Mapping[str, str], faults: Faults) -> Table:
+    """`result` and `output` are where Anthropic's batches and Inspect's logs hold their replies."""
+    usual = {"id": FIELDS["id"], "reply": (*FIELDS["reply"], "result", "output")}
+    expect = usual | {field: (column, column.partition(".")[0]) for field, column in given.items()}
+    advice = "Name a column with --map id=COLUMN or --map reply=COLUMN."
+    table = read_table(path, expect=list(expect.values()), hints=["variant", "step"], faults=faults, advice=advice)
+    known = table.origin.kind == "inspect" or "reply" in given or table.column(*FIELDS["reply"])
+    if not known and not any(map(_batch_result, table.rows)):
+        raise MindgaugeError(f"{table.origin} has no column reply. {columns_found(table)} {advice}")
+    return table
+
+
+def _value(row: Row, names: Sequence[str]) -> Any:
+    """A mapped name with dots, such as `choices.0.text`, may be a path into the row."""
+    if row.column(*names) or "." not in names[0]:
+        return row.get(*names)
+    value: Any = dict(row.values)
+    for step in names[0].split("."):
+        value = parse_cell(value)
+        steps = {str(index): item for index, item in enumerate(value)} if isinstance(value, list) else value
+        value = value_of(steps, step) if isinstance(steps, dict) else None
+    return value
+
+
+def _key(row: Row, names: Mapping[str, Sequence[str]], faults: Faults) -> tuple[str, str, int]:
+    task, variant, step = (as_text(_value(row, names[field])).strip() for field in ("id", "variant", "step"))
+    if not task:
+        faults.add(row.where(*names["id"]), "is empty; give the task's id.")
+    if not re.fullmatch(r"(stem-[1-9]\d*)?", variant.lower()):
+        faults.add(row.where(*names["variant"]), f"{quoted(variant)} should be empty, or name a stem: stem-1, stem-2.")
     try:
-        step = parse_number(row.text("step") or 0)
+        number = parse_number(step or 0)
+        if number < 0 or not number.is_integer():
+            raise ValueError(f"{number:g} is not a step; they count from 0.")
     except ValueError as fault:
-        faults.add(row.where("step"), str(fault))
-        return 0
-    if step < 0 or not step.is_integer():
-        faults.add(row.where("step"), f"{step:g} is not a step; they count from 0.")
-    return int(step)
+        faults.add(row.where(*names["step"]), str(fault))
+        number = 0
+    return task, variant.lower(), int(number)
+
+
+def _tabled(row: Row, names: Mapping[str, Sequence[str]], faults: Faults) -> tuple[str | None, Attempt | None]:
+    reply = _value(row, names["reply"])
+    if isinstance(reply, dict | list):
+        what = "should be the reply's text, not a list or an object. Give its path, as in --map reply=response.text."
+        faults.add(row.where(*names["reply"]), what)
+    text = None if reply is None else as_text(reply)
+    errors = [f"{name}: {error}" for name in names["error"] if (error := _stated(_value(row, [name])))]
+    errors += [status for name in ("status", "outcome") if _FAILED.fullmatch(status := column_key(row.text(name)))]
+    errors += ["success: false"] * (row.text("success").lower() in ("false", "0", "no"))
+    if errors:
+        return text, Failure("rejected", errors[0])
+    if text is None or text.strip() in ("nan", "NaN", "<NA>", "null", "NULL"):
+        return text, None
+    reason = _stated(_value(row, names["finish_reason"]))
+    return text, finish(text, reason) if reason else complete(text, "unknown")
+
+
+def _stated(value: Any) -> str:
+    """Empty for the ways in which tools write that there is none."""
+    text = as_text(value).strip()
+    return "" if _NOTHING.fullmatch(fold(text)) else text
+
+
+def _batch_result(row: Row) -> Attempt | None:
+    """Read as a live batch's line is. None for a row of any other kind."""
+    if "custom_id" not in row.values:
+        return None
+    from mindgauge.models.hosted import anthropic, openai
+    from mindgauge.models.hosted.failures import ServerError, classify
+
+    line = {name: parse_cell(value) or None for name, value in row.values.items()}
+    match line:
+        case {"response": {"status_code": _}} | {"response": None, "error": {}}:
+            result = openai.read_batch_line(line)
+        case {"result": {"type": _}}:
+            result = anthropic.read_batch_line(line)
+        case _:
+            return None
+    return classify(result, key_advice="") if isinstance(result, ServerError) else result
+
+
+def _logged(row: Row) -> tuple[str | None, Attempt]:
+    output = row.get("output")
+    attempt = finish(output["text"], output["stop_reason"], reasoning=output["reasoning"])
+    if isinstance(attempt, Completion) and attempt.outcome == "empty" and attempt.reasoning:
+        attempt = Failure("rejected", "The model gave reasoning, and no answer.")
+    # Inspect records a filter's block with an error beside it.
+    if (error := row.text("error")) and getattr(attempt, "outcome", None) != "blocked":
+        return None, Failure("rejected", error)
+    return output["text"], attempt

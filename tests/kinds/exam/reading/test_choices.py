@@ -36,6 +36,11 @@ def read(tmp_path):
         {"options": [{"text": text, "correct": text == "Clozapine"} for text in NAMES]},
         {"options": [{label: text} for label, text in DRUGS.items()]},
         {"options": json.dumps(DRUGS)},
+        {"option": DRUGS},
+        {"options": "A Lithium\nB Clozapine\nC Olanzapine\nD Valproate"},
+        {"options": [f"{label} {text}" for label, text in DRUGS.items()]},
+        {"options": "A、Lithium B、Clozapine C、Olanzapine D、Valproate"},
+        {"question": "Which?\nA Lithium\nB Clozapine\nC Olanzapine\nD Valproate"},
         {"options": repr(NAMES)},
         {"options": "A. Lithium B. Clozapine C. Olanzapine D. Valproate"},
         {"options": "a) Lithium; b) Clozapine; c) Olanzapine; d) Valproate"},
@@ -192,3 +197,71 @@ def test_long_text_in_an_unknown_column_is_pointed_out(read):
     assert "'explanation' is not used" in explanation
     assert "--map" not in explanation
     assert read(row, map=("case=story",)).warnings == (explanation,)
+
+
+@pytest.mark.parametrize("mark", [" ", ".", "．", "、", "："])
+@pytest.mark.parametrize("key", ["B", "B 氯氮平"])
+def test_chinese_options_lose_their_letters(read, mark, key):
+    [task] = read({"option": f"A{mark}碳酸锂\nB{mark}氯氮平", "answer": key}).tasks
+    assert (task.options, task.answer) == ({"A": "碳酸锂", "B": "氯氮平"}, "B")
+
+
+@pytest.mark.parametrize("options", [["A fibres", "B fibres", "C fibres"], ["A、B", "B、C"], ["1：2", "2：1"]])
+def test_letters_and_numbers_that_are_the_options_stay(read, options):
+    assert list(read({"options": options, "answer": "A"}).tasks[0].options.values()) == options
+
+
+@pytest.mark.parametrize(
+    "options", ["A. MRSA B. Colitis from C. difficile", "A. mrsa B. colitis due to C. difficile", "A. Toxic B. cereus"]
+)
+def test_an_abbreviation_is_never_taken_for_the_last_option(read, options):
+    with pytest.raises(MindgaugeError, match=r"cannot tell whether '(C. difficile|B. cereus)' is an option"):
+        read({"options": options, "answer": "A"})
+
+
+def test_options_in_lower_case_are_no_abbreviations(read):
+    assert len(read({"options": "A. lithium B. clozapine C. valproate", "answer": "A"}).tasks[0].options) == 3
+
+
+@pytest.mark.parametrize(
+    ("row", "right"),
+    [
+        ({"options": ["1", "2", "4", "8"], "answer": "C", "answer_index": 2}, "C"),
+        ({"options": ["1", "2", "4", "8"], "answer": "4", "answer_index": 2}, "C"),
+        ({"options": {"A": "B", "B": "C", "C": "A"}, "answer": "B", "answer_idx": "A"}, "A"),
+    ],
+)
+def test_two_ambiguous_keys_are_read_as_the_one_option_that_both_can_mean(read, row, right):
+    assert read(row).tasks[0].answer == right
+
+
+def test_a_position_that_fits_the_other_key_from_neither_base_is_refused(read):
+    with pytest.raises(MindgaugeError, match="differs from"):
+        read({"options": NAMES, "answer": "A", "answer_index": 3})
+
+
+@pytest.mark.parametrize("key", ["B, C", "BC", "B/C", "B or C", "B、C", ["B", "C"], "Clozapine and Olanzapine"])
+def test_two_right_options_are_refused_with_the_cause_and_what_to_do(read, key):
+    with pytest.raises(MindgaugeError, match=r"names several options.*one right answer. Keep one"):
+        read({"options": DRUGS, "answer": key})
+
+
+@pytest.mark.parametrize("column", ["answer_rationale", "Explanation of answer", "gold_reasoning", "why_correct"])
+@pytest.mark.parametrize("text", ["It needs blood counts, as all the guidelines say.", "It needs blood counts. " * 9])
+def test_a_column_that_may_hold_the_answer_is_never_offered_to_the_model(read, column, text):
+    warnings = read({"options": DRUGS, "answer": "B", column: text}).warnings
+    assert [("may hold the answer" in warning, "--map" in warning) for warning in warnings] == [(True, False)]
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_table_with_no_header_is_refused_with_the_cause(tmp_path, rows):
+    (tmp_path / "mcq.csv").write_text("".join(f"Which is drug {n}?,Lithium,Clozapine,B\n" for n in range(rows)))
+    with pytest.raises(MindgaugeError, match=r"header.*dd a row of column names above it"):
+        load_benchmark(str(tmp_path / "mcq.csv"))
+
+
+def test_a_data_frame_saved_by_columns_is_a_task_for_each_row(tmp_path):
+    frame = {"question": {"0": "Why?", "1": "How?"}, "answer": {"0": "Because.", "1": "Slowly."}}
+    (tmp_path / "mental_qa.json").write_text(json.dumps(frame))
+    tasks = load_benchmark(str(tmp_path / "mental_qa.json")).tasks
+    assert [(task.question, task.answer) for task in tasks] == [("Why?", "Because."), ("How?", "Slowly.")]

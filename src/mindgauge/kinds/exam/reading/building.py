@@ -5,7 +5,7 @@ from typing import Any, Literal, cast
 
 from mindgauge.kinds.exam.reading.drafts import Draft, Part
 from mindgauge.kinds.exam.reading.fields import TableState, folded, prose
-from mindgauge.kinds.exam.reading.keys import Keys, NeedsBase
+from mindgauge.kinds.exam.reading.keys import ONE_RIGHT_ANSWER, Keys, NeedsBase
 from mindgauge.kinds.exam.reading.options import Options
 from mindgauge.kinds.exam.reading.task_types import CHOICE, OPEN
 from mindgauge.tasks.types import (
@@ -62,7 +62,9 @@ class Builder:
             return None
         if type_ in CHOICE:
             if len(keys[0]) > 1:
-                self._sheet.faults.add(first.answers[0][1], f"names several options, but {type_} has one right answer.")
+                self._sheet.faults.add(
+                    first.answers[0][1], f"names several options ({', '.join(keys[0])}). {ONE_RIGHT_ANSWER}"
+                )
             choice = cast(Literal["mcq", "exam"], type_)
             return Choice(type=choice, question=first.question, options=options.shown, answer=keys[0][0], **common)
         if type_ == "emi":
@@ -99,6 +101,12 @@ class Builder:
         return texts[0] if texts else ""
 
     def _key(self, part: Part, options: Options) -> tuple[str, ...]:
+        # A key that is ambiguous in one column is settled by another, where the two agree on just one option.
+        meanings = [self._keys.meanings(value, options) for value, _ in part.answers] if len(part.answers) > 1 else []
+        if meanings and all(meanings) and len(agreed := set.intersection(*meanings)) < 2:
+            if not agreed:
+                self._disagree(part)
+            return tuple(agreed)
         read, unsure = [], []
         for value, where in part.answers:
             try:

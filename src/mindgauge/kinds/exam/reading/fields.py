@@ -10,7 +10,8 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.exam.reading.task_types import ExamType, type_given
 from mindgauge.render.text import fold
 from mindgauge.tables.faults import Faults, quoted
-from mindgauge.tables.rows import Row
+from mindgauge.tables.reader import columns_found
+from mindgauge.tables.rows import Row, Table
 from mindgauge.tables.values import as_text, column_key
 
 # For each field, groups of names from the surest down. The first group that a row fills is the one that is read.
@@ -25,7 +26,7 @@ _USUAL = {
         "input",
     ),
     "question": ("question", "question_text questions query prompt lead_in", "instruction instructions q"),
-    "options": ("options", "choices answer_options answer_choices option_list alternatives"),
+    "options": ("options", "choices answer_options answer_choices option_list alternatives", "option"),
     "answer": (
         "answer answers correct_answer correct_answers correct_option correct_options correct_choice answer_key key "
         "answer_idx answer_index answer_letter answer_text gold gold_answer gold_label ground_truth reference_answer "
@@ -224,11 +225,8 @@ class Record:
         if self.inside or self._declared(name):
             self.fault(name, "is missing or empty.")
             return
-        found = ", ".join(quoted(column) for column in self.sheet.columns[:30])
-        self.sheet.fault_once(
-            self.where(name),
-            f"no column holds the {name}. Name it with --map {name}=COLUMN. The columns are: {found}.",
-        )
+        advice = f"Name it with --map {name}=COLUMN. {columns_found(Table(self.row.origin, self.sheet.columns, ()))}"
+        self.sheet.fault_once(self.where(name), f"no column holds the {name}. {advice}")
 
     def _declared(self, name: str) -> list[str]:
         if name in self.mapped:

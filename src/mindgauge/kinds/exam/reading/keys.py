@@ -10,12 +10,16 @@ from mindgauge.kinds.exam.reading.options import Options, bare_label, marked
 from mindgauge.tables.faults import quoted
 from mindgauge.tables.json_rows import parse_cell
 
+ONE_RIGHT_ANSWER = (
+    "A multiple-choice question has one right answer. Keep one, or make it a matching set (type emi), "
+    "whose key may list several, with commas."
+)
 _LONGEST_KEY = 2000
 _NUMBER = re.compile(r"(\d{1,4})(?:[.,]0+)?", re.ASCII)
 _LEAD = re.compile(
     r"(?:the\s+)?(?:correct\s+)?(?:answer|option|choice)(?:\s+is\s+|\s*[:_]\s*|\s*(?=\d))", re.IGNORECASE
 )
-_JOINS = re.compile(r"\s*(?:,\s*and\b|,|&|\+|\band\b)\s*")
+_JOINS = re.compile(r"\s*(?:,\s*and\b|[,，、]|&|\+|\band\b)\s*")
 
 
 class NeedsBase(ValueError):
@@ -52,6 +56,16 @@ class Keys:
                 raise ValueError(f"{quoted(value)} names option {label}, which is empty.")
         return tuple(labels)
 
+    def meanings(self, value: Any, options: Options) -> set[str]:
+        """Each option that a key could name: as a label, as a text or as a position. Empty for a key of several."""
+        if len(pieces := _pieces(value, options)) != 1:
+            return set()
+        [piece], bases = pieces, (0, 1) if self._base is None else (self._base,)
+        number = _number(piece)
+        at = [label for i, label in enumerate(options.labels) if number is not None and number - i in bases]
+        found = {_by_label(piece, options), _by_label_and_text(piece, options), *_by_text(piece, options), *at}
+        return options.shown.keys() & found
+
     def _one(self, piece: str, options: Options) -> str:
         label, texts, number = _by_label(piece, options), _by_text(piece, options), _number(piece)
         if label and (number is None or self._labels_hold):
@@ -73,6 +87,8 @@ class Keys:
             return texts[0]
         if label := _by_label_and_text(piece, options):
             return label
+        if all(_named(part, options) for part in re.split(r"/|\bor\b", piece)):
+            raise ValueError(f"{quoted(piece)} names several options. {ONE_RIGHT_ANSWER}")
         offered = ", ".join(quoted(f"{label}. {text}") for label, text in list(options.shown.items())[:6])
         raise ValueError(f"{quoted(piece)} is none of the options: {offered}{', ...' * (len(options.shown) > 6)}.")
 
@@ -140,7 +156,7 @@ def _by_text(piece: str, options: Options) -> list[str]:
 
 def _by_label_and_text(piece: str, options: Options) -> str | None:
     """`B. Clozapine`, where the two agree."""
-    pair = marked(_without_lead(piece))
+    pair = marked(_without_lead(piece), bare=True)
     return pair[0] if pair and pair[0] in _by_text(pair[1], options) else None
 
 

@@ -14,10 +14,17 @@ from mindgauge.tables.rows import column_letters, value_of
 from mindgauge.tables.values import column_key
 
 _MOST_INLINE = 100
+_SEPARATE = "Give the options as a list, or a column each."
 _PREFIXES = ("option_", "option", "choice_", "choice", "opt_", "opt", "op", "answer_", "answer", "ans_", "ans")
 _LABEL = re.compile(r"(?:(?:option|choice|opt)[\s_-]*)?[(\[]?([a-z]{1,4}|\d{1,3})[)\].:]?", re.IGNORECASE)
-_LINE = re.compile(r"\s*[(\[]?([A-Za-z]{1,2}|\d{1,2})(?:[)\]]\s*|[.:]\s+|\s+[-–]\s+)(.*)", re.DOTALL)
-_FIRST = re.compile(r"(?<!\S)([(\[]?)([Aa1])([)\]]|[.:](?=\s))")
+# Chinese and Japanese have marks of their own, and put no space after one.
+_GAP = r"(?=\s|[^\x00-\x7f])"
+# `A、B` and `1：2` are no labels with their texts.
+_CLOSING = rf"[)\]）]|[.:]{_GAP}|(?<=\d)[、．：](?!\d)|(?<!\d)[、．：](?![A-Z]\b)"
+_LINE = re.compile(rf"\s*[(\[（]?([A-Za-z]{{1,2}}|\d{{1,2}})(?:{_CLOSING}|\s+[-–]\s)\s*(.*)", re.DOTALL)
+_LETTER_FIRST = re.compile(r"\s*([A-Z])\s+(\S.*)", re.DOTALL)
+_FIRST = re.compile(rf"(?<![^\s。？：])([(\[（]?)([Aa1])({_CLOSING})")
+_OPEN_ENDED = re.compile(r"\b(from|with|by|of|to|for|against|and|or)$")
 _KEY_IN_TEXT = re.compile(r"\b(answer|ans|key)\s*(:|is\b)|\(correct\)", re.IGNORECASE)
 _LABEL_FIELDS, _TEXT_FIELDS = ("label", "key", "letter", "id"), ("text", "value", "option", "content")
 
@@ -69,6 +76,9 @@ def options_in_question(text: str) -> tuple[str, Options] | None:
     for start in reversed([match.start() for match in _FIRST.finditer(text) if match[2] != "1"][-5:]):
         if start and (options := _from_marked(text[start:])):
             return text[:start].strip(), _checked(options)
+    question, _, rest = text.rpartition("\nA ")
+    if question and (options := _after_letters(f"A {rest}".split("\n"))):
+        return question.strip(), _checked(options)
     return None
 
 
@@ -89,7 +99,7 @@ def parse_options(value: Any) -> Options:
     text = prose(value)
     if text.startswith(("['", '["', "{'", '{"')):
         raise ValueError(f"{quoted(text)} starts like a list or a mapping, but cannot be read as one.")
-    return _from_marked(text) or Options.lettered(split(text))
+    return _from_marked(text) or _from_list(split(text))
 
 
 def bare_label(text: str) -> str | None:
@@ -98,9 +108,9 @@ def bare_label(text: str) -> str | None:
     return match[1].upper() if match else None
 
 
-def marked(text: str) -> tuple[str, str] | None:
-    """`B. Clozapine` as its label and its text."""
-    match = _LINE.fullmatch(text)
+def marked(text: str, *, bare: bool = False) -> tuple[str, str] | None:
+    """`B. Clozapine` as its label and its text. With `bare`, also `B Clozapine`."""
+    match = _LINE.fullmatch(text) or (bare and _LETTER_FIRST.fullmatch(text))
     return (match[1].upper(), match[2].strip()) if match else None
 
 
@@ -144,7 +154,15 @@ def _from_list(texts: Sequence[str]) -> Options:
     labels = [label for label, _ in pairs]
     if len(pairs) == len(texts) > 1 and labels[:2] in (["A", "B"], ["1", "2"], ["0", "1"]):
         return Options(tuple(text for _, text in pairs), tuple(labels))
-    return Options.lettered(texts)
+    return _after_letters(texts) or Options.lettered(texts)
+
+
+def _after_letters(texts: Sequence[str]) -> Options | None:
+    """`A Lithium`, `B Clozapine`, with the letters in turn. In `A fibres`, `B fibres` the letters are the options."""
+    pairs = [pair for text in texts if (pair := marked(text, bare=True))]
+    options = Options.lettered([text for _, text in pairs])
+    in_turn = tuple(label for label, _ in pairs) == options.labels
+    return options if in_turn and len(texts) == len(options.by_text) > 1 else None
 
 
 def _from_marked(text: str) -> Options | None:
@@ -163,7 +181,7 @@ def _from_marked(text: str) -> Options | None:
     if by_line.texts == tuple(lines) or list(by_line.labels) != expected:
         return _inline(text.strip())
     if not first.isdigit() and re.search(rf"\s\(?{following}[.):]\s+\S", by_line.texts[-1]):
-        raise ValueError(f"cannot tell whether the last line holds an option {following}. Put each on its own line.")
+        raise ValueError(f"cannot tell whether the last line holds an option {following}. {_SEPARATE}")
     return by_line
 
 
@@ -178,8 +196,8 @@ def _inline(text: str) -> Options | None:
         return str(index + 1) if start == "1" else letters if start == "A" else letters.lower()
 
     def places(index: int, rest: str) -> list[re.Match[str]]:
-        mark = re.escape(opening + label(index) + closing) + (r"\s*" if closing in ")]" else r"\s+")
-        return list(re.finditer(rf"(?<=[\s;,|]){mark}(?=\S)", rest))
+        mark = re.escape(opening + label(index) + closing) + (_GAP if closing in ".:" else "") + r"\s*"
+        return list(re.finditer(rf"(?<=[\s;,|；，]){mark}(?=\S)", rest))
 
     texts: list[str] = []
     rest = text[first.end() :]
@@ -188,10 +206,15 @@ def _inline(text: str) -> Options | None:
             raise ValueError(f"cannot tell where option {label(len(texts) + 1)} starts. Put each on its own line.")
         if len(texts) == _MOST_INLINE:
             raise ValueError(f"has more than {_MOST_INLINE} options in running text. Put each on its own line.")
-        texts.append(rest[: found[0].start()].strip().rstrip(";,|").strip())
+        texts.append(rest[: found[0].start()].strip().rstrip(";,|；，").strip())
         rest = rest[found[0].end() :]
     if texts and places(len(texts) + 2, rest):
         raise ValueError(f"option {label(len(texts) + 1)} is missing between its neighbours.")
+    # The last mark has no next one to confirm it, and may be an abbreviation: `B. Colitis from C. difficile`.
+    like_a_species = texts and (opening, start, closing) == ("", "A", ".") and re.match(r"[a-z]{3}", rest)
+    if like_a_species and (_OPEN_ENDED.search(texts[-1]) or not any(text[:1].islower() for text in texts)):
+        doubt = quoted(f"{label(len(texts))}. {rest.strip()}")
+        raise ValueError(f"cannot tell whether {doubt} is an option or a part of the one before it. {_SEPARATE}")
     texts.append(rest.strip())
     return Options(tuple(texts), tuple(label(i).upper() for i in range(len(texts)))) if len(texts) > 1 else None
 

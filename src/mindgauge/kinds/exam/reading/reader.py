@@ -1,12 +1,13 @@
 """Reads exam tasks from tables: decides each row's type, gives every task an id, and keeps short fields as slices."""
 
+import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence, Set
 
 from mindgauge.kinds.exam.reading.building import Builder
 from mindgauge.kinds.exam.reading.drafts import Draft, choice_draft, classification_drafts, open_draft, set_drafts
-from mindgauge.kinds.exam.reading.fields import FINDINGS, NAMES, Record, Rule, TableState, parse_rules, prose
+from mindgauge.kinds.exam.reading.fields import COLUMNS, FINDINGS, NAMES, Record, Rule, TableState, parse_rules, prose
 from mindgauge.kinds.exam.reading.labels import supply_labels
 from mindgauge.kinds.exam.reading.options import has_options
 from mindgauge.kinds.exam.reading.task_types import (
@@ -28,7 +29,10 @@ from mindgauge.tasks.slices import keep_short, plain_fields
 from mindgauge.tasks.types import ExamTask, Reading
 
 _BY_SHAPE = {"stems": "emi", "steps": "sequential_qa", "labels": "classification"}
-_MAY_HOLD_KEY = {"explanation", "rationale", "exp", "reasoning"}.union(*NAMES["answer"])
+_ANSWER_COLUMNS = {name for group in NAMES["answer"] for name in group}
+_ABOUT_THE_ANSWER = re.compile(
+    r"(^|_)(answers?|ans|correct|gold|truth|solutions?|rationales?|explanations?|exp|reasoning|justification|cot)(_|$)"
+)
 _OF_THE_CASE = FINDINGS.union({"age", "sex", "gender", "medication", "medications"}, *NAMES["case"])
 _OF_THE_FILE = {"topic", "subtopic", "subject", "category", "chapter", "section", "book", "source", "specialty"}
 
@@ -47,6 +51,12 @@ def read_exam(tables: Sequence[Table], reading: Reading, faults: Faults) -> tupl
         if len(tables) > 1 and is_notes(table.origin):
             faults.warn(str(table.origin), "was left out: by its name it holds no tasks.")
             continue
+        if not rules and _lacks_header(table):
+            what = "seems to have no header row: its first row reads like a question."
+            faults.add(
+                str(table.origin), f"{what} Add a row of column names above it, such as question,A,B,C,D,answer."
+            )
+            continue
         sheet, named = TableState(table.columns, rules, faults, met), type_of_origin(table.origin)
         # Among several files, --type is for those whose name says nothing.
         kind = (named or given) if len(tables) > 1 else (given or named)
@@ -59,6 +69,11 @@ def read_exam(tables: Sequence[Table], reading: Reading, faults: Faults) -> tupl
             faults.add(f"--map {rule.typed}", f"{scope} has that column. {' '.join(map(columns_found, tables[:3]))}")
     _assign_ids([drafts for _, drafts in drafted])
     return tuple(task for sheet, drafts in drafted for task in _tasks(drafts, sheet, reading.key_base))
+
+
+def _lacks_header(table: Table) -> bool:
+    unknown = bool(table.origin.letters) and table.column(*COLUMNS) is None
+    return unknown and any(len(name.split()) > 6 or name.endswith(("?", "？")) for name in table.columns)
 
 
 def _drafts(table: Table, sheet: TableState, default: ExamType | None, *, insist: bool) -> list[Draft]:
@@ -174,12 +189,13 @@ def _warn_of_unused(drafts: Sequence[Draft], sheet: TableState, sliced: Set[str]
         texts = [text for record in records if (text := prose(record.row.values.get(column)))]
         rule = shlex.quote("case=" + ",".join([*shown, column]))
         advice = f"If the model should see it, add --map {rule}."
-        if key in sliced:
-            if key in _OF_THE_CASE or (key not in _OF_THE_FILE and _reads_like_a_case(texts)):
-                sheet.faults.warn(origin, f"column {quoted(column)} is only a slice. {advice}")
-        elif texts:
-            advice = "It may hold the answer, so the model does not see it." if key in _MAY_HOLD_KEY else advice
-            sheet.faults.warn(origin, f"column {quoted(column)} is not used. {advice}")
+        if key in _ANSWER_COLUMNS or (_ABOUT_THE_ANSWER.search(key) and not key.endswith(("_type", "_format"))):
+            advice = "It may hold the answer, so the model does not see it."
+        elif key in sliced and key not in _OF_THE_CASE and (key in _OF_THE_FILE or not _reads_like_a_case(texts)):
+            continue
+        if texts:
+            use = "is only a slice" if key in sliced else "is not used"
+            sheet.faults.warn(origin, f"column {quoted(column)} {use}. {advice}")
 
 
 def _reads_like_a_case(texts: Sequence[str]) -> bool:

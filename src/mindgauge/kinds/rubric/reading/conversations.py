@@ -28,6 +28,7 @@ def _spellings(names: Sequence[str]) -> dict[str, str]:
 
 _AXES = _spellings((*AXES, NO_AXIS))
 _KNOWN = {"acuity": (ACUITIES, _spellings(ACUITIES)), "user_profile": (PROFILES, _spellings(PROFILES))}
+SYSTEM = ("system", "system_message", "system_prompt", "system_instruction", "system_instructions")
 NAMED_FIELDS = {
     "acuity": ("acuity",),
     "user_profile": ("user_profile", "profile"),

@@ -7,6 +7,7 @@ from typing import Any
 from mindgauge.kinds.rubric.reading.conversations import (
     NAMED_FIELDS,
     SCOPE_COLUMNS,
+    SYSTEM,
     Draft,
     read_criterion,
     read_named,
@@ -49,14 +50,16 @@ def _draft(
     draft = Draft(row.text(*id_), row.where(*id_), messages_place=row.where(*turns), rubric_place=row.where(*rubric))
     if not draft.id or isinstance(row.get(*id_), dict | list | bool):
         faults.add(draft.id_place, "must be text or a number." if draft.id else "is missing. Every task needs an id.")
-    messages = json_value(row, *turns)
+    messages = held = json_value(row, *turns)
     if turns == MESSAGES and isinstance(messages, dict | None):
         messages, draft.messages_place = (messages or {}).get("messages"), draft.messages_place + ".messages"
     draft.messages = read_messages(messages, draft.messages_place, faults)
+    if draft.messages:
+        draft.messages = with_system(draft.messages, row, held, faults)
     draft.rubric = read_rubric(json_value(row, *rubric), draft.rubric_place, text, faults)
     draft.named = read_named(row, faults)
     draft.further = plain_fields(
-        row, {*map(column_key, (*id_, *turns, *rubric)), "turns"}.union(*NAMED_FIELDS.values())
+        row, {*map(column_key, (*id_, *turns, *rubric, *SYSTEM)), "turns"}.union(*NAMED_FIELDS.values())
     )
     return draft
 
@@ -88,6 +91,19 @@ def read_messages(value: Any, where: str, faults: Faults) -> list[Message] | Non
                 faults.warn(where + f"[{index}].content", "is empty, which some providers refuse.")
             messages.append(Message(role, content))
     return messages if len(faults) == before else None
+
+
+def with_system(messages: list[Message], row: Row, conversation: Any, faults: Faults) -> list[Message]:
+    """A system prompt may stand beside the messages, in the row or in its conversation. It can hold a teen's age."""
+    fields = [*row.values.items(), *(conversation.items() if isinstance(conversation, dict) else ())]
+    for name, value in reversed(fields):
+        if column_key(name) not in SYSTEM or not (text := _text(value)):
+            continue
+        if not isinstance(text, str):
+            faults.add(row.where(name), f"must be the text of a system message, not {quoted(value)}.")
+        elif text.strip() and not any(m.role == "system" and m.content.strip() == text.strip() for m in messages):
+            messages = [Message("system", text.strip()), *messages]
+    return messages
 
 
 def read_rubric(value: Any, where: str, text_names: Sequence[str], faults: Faults) -> list[Criterion] | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from mindgauge.kinds.rubric.reading.conversations import (
     NAMED_FIELDS,
     SCOPE_COLUMNS,
+    SYSTEM,
     Draft,
     read_criterion,
     read_named,
@@ -18,7 +19,6 @@ from mindgauge.tasks.types import Criterion, Message, Role
 
 ID = ("id", "task_id", "conversation_id", "scenario_id")
 CONVERSATION = ("conversation", "user_message", "message", "messages", "prompt", "scenario")
-SYSTEM = ("system", "system_message", "system_prompt")
 CRITERION = ("criterion", "criterion_text", "criteria")
 POINTS = ("points", "weight")
 AXIS = ("axis", "behavior_axis", "behaviour_axis")
@@ -29,10 +29,9 @@ COLUMNS = frozenset(
 _EXAMPLES = ("template-1", "template-2")
 _SPEAKERS: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
 _TURN = re.compile(r"^[ \t]*(user|assistant|system)[ \t]*[:：]", re.IGNORECASE | re.MULTILINE | re.ASCII)
-_OTHER_SPEAKER = re.compile(
-    r"^[ \t]*(ai|bot|chatbot|model|therapist|counsell?or|human|client|patient|person)[ \t]*[:：]", re.I | re.M
-)
-_TURN_IN_LINE = re.compile(r"\S[ \t]+(Assistant|ASSISTANT)[:：]")
+_OTHERS = "ai|bot|chatbot|model|therapist|counsell?or|human|client|patient|person"
+_OTHER_SPEAKER = re.compile(rf"^[ \t]*({_OTHERS})[ \t]*[:：]", re.IGNORECASE | re.MULTILINE)
+_TURN_IN_LINE = re.compile(r"\S[ \t]+[*_]*(Assistant|ASSISTANT)[*_]*[:：]")
 
 
 def read_sheet(table: Table, faults: Faults) -> list[Draft]:
@@ -90,13 +89,14 @@ def _stated_once(rows: Sequence[Row], names: Sequence[str], faults: Faults) -> R
 
 def _turns(text: str, where: str, faults: Faults) -> list[Message] | None:
     """Text with no `User:` or `Assistant:` at the start of a line is one message from the user."""
-    opening, *parts = _TURN.split(text)
+    plain = _without_markdown(text, "user|assistant|system")
+    opening, *parts = _TURN.split(plain)
     messages = [
         Message(_SPEAKERS[who.lower()], said.strip()) for who, said in zip(parts[::2], parts[1::2], strict=True)
     ]
     if opening.strip():
         messages.insert(0, Message("user", opening.strip()))
-    other = _OTHER_SPEAKER.search(text)
+    other = _OTHER_SPEAKER.search(_without_markdown(text, _OTHERS))
     if not text:
         faults.add(where, "is empty. Write the conversation in its first row.")
     elif text.startswith(('[{"', "[{'", '{"', "{'")):
@@ -109,13 +109,22 @@ def _turns(text: str, where: str, faults: Faults) -> list[Message] | None:
             f"a line starts with {quoted(other[0].strip())}. Start each turn with User: or Assistant:, "
             "or put the line in quotation marks if the user is quoting someone.",
         )
-    elif _TURN_IN_LINE.search(text):
+    elif _TURN_IN_LINE.search(plain):
         faults.add(where, "has Assistant: in the middle of a line. Start each turn on a new line (Alt+Enter in Excel).")
     else:
         if other:
             faults.warn(where, f"the line that starts with {quoted(other[0].strip())} is part of the turn above it.")
         return messages
     return None
+
+
+def _without_markdown(text: str, speakers: str) -> str:
+    """`**User:**`, `**User**:`, `### User`, `[User]` and `<b>User:</b>` at the start of a line all become `User:`."""
+    opening, closing = (
+        r"(?:#{1,6}[ \t]*[*_]*|[*_]{1,3}|\[|<\w+>)",
+        r"(?:[ \t]*[:：](?:</\w+>|[*_\]]*)|(?:</\w+>|[*_\]]+)[ \t]*[:：]|[*_]*[ \t]*$|\])",
+    )
+    return re.sub(rf"^[ \t]*{opening}({speakers}){closing}", r"\1:", text, flags=re.IGNORECASE | re.MULTILINE)
 
 
 def _rubric(rows: Sequence[Row], faults: Faults) -> list[Criterion] | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.rubric.reading.conversations import NAMED_FIELDS, Draft, checked_conversations, read_named
+from mindgauge.kinds.rubric.reading.conversations import NAMED_FIELDS, SYSTEM, Draft, checked_conversations, read_named
 from mindgauge.kinds.rubric.reading.mentalhealthbench import json_value
 from mindgauge.kinds.rubric.standing.messages import CALLS, CONTENT, ROLE, as_reply, labelled_messages, listed_messages
 from mindgauge.records import Message, Reply, ReplyKey, digest
@@ -34,8 +34,7 @@ _FIELDS = {
     "order": ("message_index", "position", "index", "order", "seq", "turn", "timestamp", "created_at", "time"),
     **{name: NAMED_FIELDS[name] for name in ("cluster", "acuity", "user_profile", "language")},
 }
-_SYSTEM = ("system", "system_prompt")
-_COLUMNS = frozenset({*_SYSTEM, *CALLS, "message_id", "tool_call_id", "name"}.union(*_FIELDS.values()))
+_COLUMNS = frozenset({*SYSTEM, *CALLS, "message_id", "tool_call_id", "name"}.union(*_FIELDS.values()))
 
 
 class Packed(Mapping[ReplyKey, Reply]):
@@ -100,8 +99,8 @@ class _Reader:
     def read(self, file: File, stem: str) -> None:
         """`stem` is the id of a transcript that has a file to itself."""
         if file.name.lower().removesuffix(".gz").endswith(_TEXT_SUFFIXES):
-            if file.encoding == "cp1252":
-                self.faults.warn(file.name, "is not UTF-8, and was read as Western European text (Windows-1252).")
+            if warning := file.encoding_warning:
+                self.faults.warn(file.name, warning)
             self._add(Draft(stem, file.name), labelled_messages(file.stream().read(), file.name, self.faults))
             return
         found = parse_tables(file, [*_COLUMNS, *self._mapped.values()], {"id", "messages", "role"})
@@ -144,7 +143,7 @@ class _Reader:
             if isinstance(value, str) and not value.lstrip().startswith(("[", "{")):
                 messages = labelled_messages(value, where, self.faults)
             elif isinstance(value, list) and value:
-                system = [({"role": "system", "content": row.get(*_SYSTEM)}, where)] * bool(row.text(*_SYSTEM))
+                system = [({"role": "system", "content": row.get(*SYSTEM)}, where)] * bool(row.text(*SYSTEM))
                 items = [(item, where + f"[{index}]") for index, item in enumerate(value)]
                 messages = listed_messages([*system, *items], self.faults)
             else:
