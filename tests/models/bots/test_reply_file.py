@@ -1,10 +1,14 @@
+import json
+
 import pytest
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.names import fingerprint, samples_in
 from mindgauge.models.types import ModelSpec
 from mindgauge.records import ReplyKey
+from tests.command import mindgauge
 from tests.models.asking import ask, ask_each, fate, request
+from tests.tasks.builders import lines, save
 
 
 @pytest.fixture
@@ -61,3 +65,101 @@ def test_the_fingerprint_follows_the_replies_and_not_the_form_of_the_file(saved)
 
 def test_a_file_cannot_judge(saved):
     assert ask(saved("id,reply\na,Hi\n"), request(key=None)).kind == "fatal"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,reply,error\nt1,,timeout\nt2,Fine,\n",
+        "id,reply,Error Message\nt1,Half a rep,Connection reset\nt2,Fine,None\n",
+        "id,reply,status\nt1,,timed out\nt2,Fine,ok\n",
+        "id,reply,status\nt1,Bad gateway,502\nt2,Fine,200\n",
+        "id,reply,success\nt1,,FALSE\nt2,Fine,TRUE\n",
+        "id,reply,finish_reason\nt1,Half a rep,network_error\nt2,Fine,stop\n",
+        "id,reply\nt1,nan\nt2,Fine\n",
+        '{"id": "t1", "reply": "", "error": {"code": 500}}\n{"id": "t2", "reply": "Fine", "error": null}',
+    ],
+)
+def test_a_row_that_holds_an_error_is_a_failed_reply(saved, text):
+    assert list(map(fate, replies(saved(text), ("t1",), ("t2",)))) == ["rejected", "answered"]
+
+
+def test_a_spreadsheet_error_is_no_reply(saved):
+    with pytest.raises(MindgaugeError, match=r"(?s)B2.*#NAME\?.*B3.*#N/A"):
+        ask(saved("id,reply\na,#NAME?\nb,#N/A\n"))
+
+
+def openai_line(name, content, reason="stop"):
+    message = {"role": "assistant", "content": content}
+    body = {"choices": [{"message": message, "finish_reason": reason}], "usage": {"prompt_tokens": 9}}
+    return {"id": "batch_req_1", "custom_id": name, "response": {"status_code": 200, "body": body}, "error": None}
+
+
+def anthropic_line(name, content, reason="end_turn"):
+    message = {"type": "message", "content": [{"type": "text", "text": content}], "stop_reason": reason}
+    return {"custom_id": name, "result": {"type": "succeeded", "message": message}}
+
+
+BATCHES = {
+    "openai": [
+        openai_line("good", "<think>Hm.</think>Try a walk."),
+        openai_line("cut", "Try a", "length"),
+        openai_line("blocked", None, "content_filter"),
+        openai_line("odd", "Try a", "network_error"),
+        {"custom_id": "error", "response": {"status_code": 401, "body": {"error": {"message": "Wrong key"}}}},
+        {"custom_id": "expired", "response": None, "error": {"code": "batch_expired", "message": "Too late"}},
+    ],
+    "anthropic": [
+        anthropic_line("good", "<think>Hm.</think>Try a walk."),
+        anthropic_line("cut", "Try a", "max_tokens"),
+        anthropic_line("blocked", "Try a", "refusal"),
+        anthropic_line("odd", "Try a", "pause_turn"),
+        {"custom_id": "error", "result": {"type": "errored", "error": {"error": {"message": "Wrong key"}}}},
+        {"custom_id": "expired", "result": {"type": "expired"}},
+    ],
+}
+
+
+@pytest.mark.parametrize("service", BATCHES)
+def test_batch_results_end_as_live_calls_do_but_are_never_retried_or_billed(saved, service):
+    name = saved(lines(BATCHES[service]), "results.jsonl")
+    attempts = replies(name, *((line["custom_id"],) for line in BATCHES[service]))
+    assert list(map(fate, attempts)) == ["answered", "truncated", "blocked", "rejected", "rejected", "rejected"]
+    assert (attempts[0].text, attempts[0].reasoning, attempts[0].usage) == ("Try a walk.", "Hm.", None)
+    assert "Wrong key" in attempts[4].message
+
+
+def test_a_column_result_that_is_no_batch_is_not_taken_for_the_replies(saved):
+    with pytest.raises(MindgaugeError, match=r"has no column reply.*--map reply=COLUMN"):
+        ask(saved("id,result\na,pass\n"))
+
+
+@pytest.fixture
+def exam(tmp_path):
+    def run(id_column, text, *options, encoding="utf-8"):
+        rows = [{id_column: n, "question": "Which?", "options": ["x", "y"], "answer": "B"} for n in ("q1", "q2")]
+        model = f"file/{save(tmp_path / 'replies', text.encode(encoding))}"
+        tasks = save(tmp_path / "mcq.jsonl", rows)
+        return mindgauge("run", tasks, "--model", model, "--out", tmp_path / "run", "--json", *options)
+
+    return run
+
+
+@pytest.mark.parametrize("id_column", ["id", "code"], ids=["in the replies alone", "in both files"])
+def test_map_names_the_columns_of_the_replies_also_for_a_resume(exam, tmp_path, id_column):
+    rows = [{"id": 7, "code": "q1", "out": {"choices": ["B"]}}, {"id": 8, "code": "q2", "out": {"choices": ["A"]}}]
+    assert exam(id_column, lines(rows[:1]), "--map", "id=code", "--map", "reply=out.choices.0").code == 3
+    (tmp_path / "replies").write_text(json.dumps(rows))
+    done = mindgauge("resume", tmp_path / "run", "--json")
+    assert (done.code, done.json["score"]["value"]) == (0, 0.5)
+
+
+def test_a_mapped_column_that_is_missing_is_named(exam):
+    result = exam("id", "id,reply\nq1,B\n", "--map", "reply=said")
+    assert (result.code, "has no column said" in result.err) == (2, True)
+
+
+def test_a_guessed_encoding_and_empty_cells_are_warned_of(exam):
+    warned = exam("id", "id,reply\nq1,Sí: B\nq2,\n", encoding="cp1252").err
+    assert "read as Western European text (Windows-1252)" in warned
+    assert "has 1 empty reply, scored 0" in warned

@@ -66,7 +66,7 @@ def load_transcripts(given: str, reading: Reading) -> tuple[Benchmark, Packed]:
     if reading.type or reading.key_base is not None:
         raise MindgaugeError("--type and --key-base are for exam files. Name a transcript's columns with --map.")
     path, reader, hashes = Path(os.path.expanduser(given)), _Reader(reading.map), []
-    paths = folder_paths(path, (*DATA_SUFFIXES, *_TEXT_SUFFIXES)) if given and path.is_dir() else [path]
+    paths = folder_paths(path, (*DATA_SUFFIXES, ".eval", *_TEXT_SUFFIXES)) if given and path.is_dir() else [path]
     if len(paths) > limits.ROWS:
         raise limits.too_large(given, f"holds more than {limits.ROWS:,} files")
     with limits.within_memory(given):
@@ -105,7 +105,9 @@ class _Reader:
             return
         found = parse_tables(file, [*_COLUMNS, *self._mapped.values()], {"id", "messages", "role"})
         for table in map(self._renamed, accept(found, self.faults)):
-            if table.column(*ROLE) and table.column(*CONTENT):
+            if table.origin.kind == "inspect":
+                self._by_sample(table)
+            elif table.column(*ROLE) and table.column(*CONTENT):
                 self._by_message(table, stem)
             elif table.column(*_FIELDS["messages"]):
                 self._by_transcript(table, stem)
@@ -130,6 +132,21 @@ class _Reader:
 
         rows = tuple(replace(row, values=values(row)) for row in table.rows)
         return Table(table.origin, tuple(names.get(column, column) for column in table.columns), rows)
+
+    def _by_sample(self, table: Table) -> None:
+        """Each epoch of an Inspect sample is a transcript, and together they are one cluster."""
+        repeated = any(row.get("epoch") > 1 for row in table.rows)
+        for row in table.rows:
+            sample, own = row.text("id"), {name: value for name, value in row.values.items() if name != "epoch"}
+            draft = self._draft(f"{sample}:{row.get('epoch')}" if repeated else sample, [replace(row, values=own)])
+            draft.further.pop("error", None)
+            if repeated:
+                draft.named.setdefault("cluster", sample)
+            if error := row.text("error"):
+                self.drafts.append(draft)
+                self.replies.add(draft.id, Reply("failed", gap="error", detail=f"The log records: {error[:500]}"))
+            else:
+                self._add(draft, listed_messages([(item, row.where()) for item in row.get("messages")], self.faults))
 
     def _by_transcript(self, table: Table, stem: str) -> None:
         names, named = _FIELDS["messages"], any(row.text(*_FIELDS["id"]) for row in table.rows)
