@@ -28,25 +28,30 @@ FIELDS = {
     "variant": ("variant",),
     "step": ("step",),
 }
+SHARED_FIELDS = ("id", "step")
+"""An exam file has these too, so a `--map` for one may be meant for either file, or both."""
 _NOTHING = re.compile(r"|none|null|nan|n/?a|false|no|0|ok|-|\[\]|\{\}")
 _FAILED = re.compile(r"(?!no_)(\w*_)?(error|errored|failed|failure|timeout|timed_out|cancell?ed|expired)|[45]\d\d")
 
 
 class ReplyFile:
     def __init__(self, path: Path, mapped: Sequence[str] = ()) -> None:
-        """Each of `mapped` is `FIELD=COLUMN`."""
+        """`mapped` holds `--map` options. Those for other fields are left to the task file."""
         self._name = path.name
         self._replies: dict[tuple[str, str, int], list[tuple[str | None, Attempt | None]]] = defaultdict(list)
-        given = {field: column for field, _, column in (each.partition("=") for each in mapped)}
+        pairs = [(column_key(field), column.strip()) for field, _, column in (each.partition("=") for each in mapped)]
         faults = Faults()
-        table = _read(path, given, faults)
+        table, given = _read(path, {field: column for field, column in pairs if field in FIELDS}, faults)
         self.warnings = faults.warnings
+        self.mapped = {each: field for each, (field, _) in zip(mapped, pairs, strict=True) if field in given}
+        """The options that named a column of this file, each with its field."""
         names = {field: (given[field],) if field in given else usual for field, usual in FIELDS.items()}
         for row in table.rows:
             if table.origin.kind == "inspect":
                 key, reply = (row.text("id"), "", 0), _logged(row)
-            elif not given.keys() & {"id", "reply"} and (attempt := _batch_result(row)):
-                key, reply = (row.text("custom_id"), "", 0), (getattr(attempt, "text", None), attempt)
+            elif "reply" not in given and (attempt := _batch_result(row)):
+                key = _key(row, {**names, "id": (given.get("id", "custom_id"),)}, faults)
+                reply = getattr(attempt, "text", None), attempt
             else:
                 key, reply = _key(row, names, faults), _tabled(row, names, faults)
             self._replies[key].append(reply)
@@ -91,16 +96,18 @@ class ReplyFile:
         """The file was read whole."""
 
 
-def _read(path: Path, given: Mapping[str, str], faults: Faults) -> Table:
-    """`result` and `output` are where Anthropic's batches and Inspect's logs hold their replies."""
-    usual = {"id": FIELDS["id"], "reply": (*FIELDS["reply"], "result", "output")}
-    expect = usual | {field: (column, column.partition(".")[0]) for field, column in given.items()}
+def _read(path: Path, given: Mapping[str, str], faults: Faults) -> tuple[Table, dict[str, str]]:
+    """The table, and those of the given columns that it has."""
+    named = {field: (column, column.partition(".")[0]) for field, column in given.items()}
+    # `result` and `output` are where Anthropic's batches and Inspect's logs hold their replies.
+    expect = {"reply": (*FIELDS["reply"], "result", "output")} | {f: named[f] for f in named if f not in SHARED_FIELDS}
+    ids = (*named.get("id", ()), *FIELDS["id"])
     advice = "Name a column with --map id=COLUMN or --map reply=COLUMN."
-    table = read_table(path, expect=list(expect.values()), hints=["variant", "step"], faults=faults, advice=advice)
+    table = read_table(path, expect=[ids, *expect.values()], hints=["variant", "step"], faults=faults, advice=advice)
     known = table.origin.kind == "inspect" or "reply" in given or table.column(*FIELDS["reply"])
     if not known and not any(map(_batch_result, table.rows)):
         raise MindgaugeError(f"{table.origin} has no column reply. {columns_found(table)} {advice}")
-    return table
+    return table, {field: column for field, column in given.items() if table.column(*named[field])}
 
 
 def _value(row: Row, names: Sequence[str]) -> Any:
