@@ -30,6 +30,8 @@ FIELDS = {
 }
 SHARED_FIELDS = ("id", "step")
 """An exam file has these too, so a `--map` for one may be meant for either file, or both."""
+_Reply = tuple[str | None, Attempt | None]
+"""The text as the file has it, and what it counts as. None where the file has no reply."""
 _NOTHING = re.compile(r"|none|null|nan|n/?a|false|no|0|ok|-|\[\]|\{\}")
 _FAILED = re.compile(r"(?!no_)(\w*_)?(error|errored|failed|failure|timeout|timed_out|cancell?ed|expired)|[45]\d\d")
 
@@ -38,7 +40,7 @@ class ReplyFile:
     def __init__(self, path: Path, mapped: Sequence[str] = ()) -> None:
         """`mapped` holds `--map` options. Those for other fields are left to the task file."""
         self._name = path.name
-        self._replies: dict[tuple[str, str, int], list[tuple[str | None, Attempt | None]]] = defaultdict(list)
+        self._replies: dict[tuple[str, str, int], list[_Reply]] = defaultdict(list)
         pairs = [(column_key(field), column.strip()) for field, _, column in (each.partition("=") for each in mapped)]
         faults = Faults()
         table, given = _read(path, {field: column for field, column in pairs if field in FIELDS}, faults)
@@ -46,6 +48,7 @@ class ReplyFile:
         self.mapped = {each: field for each, (field, _) in zip(mapped, pairs, strict=True) if field in given}
         """The options that named a column of this file, each with its field."""
         names = {field: (given[field],) if field in given else usual for field, usual in FIELDS.items()}
+        reply: _Reply
         for row in table.rows:
             if table.origin.kind == "inspect":
                 key, reply = (row.text("id"), "", 0), _logged(row)
@@ -138,7 +141,7 @@ def _key(row: Row, names: Mapping[str, Sequence[str]], faults: Faults) -> tuple[
     return task, variant.lower(), int(number)
 
 
-def _tabled(row: Row, names: Mapping[str, Sequence[str]], faults: Faults) -> tuple[str | None, Attempt | None]:
+def _tabled(row: Row, names: Mapping[str, Sequence[str]], faults: Faults) -> _Reply:
     reply = _value(row, names["reply"])
     if isinstance(reply, dict | list):
         what = "should be the reply's text, not a list or an object. Give its path, as in --map reply=response.text."
@@ -179,7 +182,7 @@ def _batch_result(row: Row) -> Attempt | None:
     return classify(result, key_advice="") if isinstance(result, ServerError) else result
 
 
-def _logged(row: Row) -> tuple[str | None, Attempt]:
+def _logged(row: Row) -> _Reply:
     output = row.get("output")
     attempt = finish(output["text"], output["stop_reason"], reasoning=output["reasoning"])
     if isinstance(attempt, Completion) and attempt.outcome == "empty" and attempt.reasoning:
