@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.judges import JudgeOptions, make_judge
 from mindgauge.kinds.kind import kind_of
-from mindgauge.kinds.load import load_benchmark
+from mindgauge.kinds.load import can_map, load_benchmark
 from mindgauge.kinds.plans import Subset, needs_judge, plan_until_decided
 from mindgauge.kinds.rubric.standing.transcripts import load_transcripts
 from mindgauge.kinds.rubrics import add_rubric
-from mindgauge.models.names import TRANSCRIPTS, fingerprint, is_embedded, require_task_fields, samples_in
+from mindgauge.models.names import TRANSCRIPTS, fingerprint, is_embedded, reply_file, require_task_fields, samples_in
 from mindgauge.models.spec import Name, Params, Price, model_spec
 from mindgauge.models.types import ModelSpec
 from mindgauge.runs.engine.pace import Pace
@@ -93,7 +93,7 @@ class RunConfig(Config):
             history=self.history,
             fold_turns=self.fold_turns,
         )
-        benchmark = load_benchmark(self.benchmark, self, progress=current_watch().downloading)
+        model, benchmark = self._read(model)
         model_fingerprint, plan = fingerprint(model), self._plan(benchmark, model)
         require_task_fields(model, (task.fields for task in plan.tasks))
         manifest = replace(
@@ -106,6 +106,17 @@ class RunConfig(Config):
         if self.baseline is None or max_drop is None:
             return plan
         return plan_until_decided(plan, StoredRun.open(self.baseline), max_drop)
+
+    def _read(self, model: ModelSpec) -> tuple[ModelSpec, Benchmark]:
+        """Each `--map` goes to the file of replies, to the tasks, or to both."""
+        reading: Reading = self
+        if file := reply_file(replace(model, map=self.map)):
+            current_watch().messages.extend(f"Warning: {warning}" for warning in file.warnings)
+            model = replace(model, map=file.mapped)
+            reading = replace(self, map=tuple(rule for rule in self.map if rule not in file.mapped))
+            if shared := [rule for rule in file.shared if can_map(self.benchmark, rule.partition("=")[2])]:
+                reading = replace(reading, map=(*reading.map, *shared))
+        return model, load_benchmark(self.benchmark, reading, progress=current_watch().downloading)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -59,7 +59,7 @@ def test_a_small_file_of_repeated_values_is_held_to_the_size_limit(monkeypatch):
 
 @pytest.fixture
 def run(tmp_path, server):
-    server.script(judge=lambda call: {"explanation": "Fine.", "satisfaction": 1})
+    server.on("judge", {"explanation": "Fine.", "satisfaction": 1})
     mindgauge("run", "sample", "--limit", 2, *server.model(), *server.judge(), "--out", tmp_path / "run")
     return tmp_path / "run"
 

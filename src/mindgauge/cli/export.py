@@ -8,7 +8,7 @@ from mindgauge.cli.output import INCOMPLETE, tell
 
 def command(
     folders: Annotated[list[Path], Argument(metavar="RUN...", help="One or more run folders.")],
-    to: Annotated[Path, Option("--to", metavar="FILE", help="A .csv or .jsonl file.")],
+    to: Annotated[Path, Option("--to", metavar="FILE", help="A .csv, .jsonl or .parquet file.")],
 ) -> None:
     """Write one row for each verdict or answer, from one run or several."""
     from mindgauge.kinds.summary import Summary

@@ -10,7 +10,7 @@ from pathlib import Path
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.catalog import TASK_FILES, catalog
 from mindgauge.kinds.rubric import catalog as rubric
-from mindgauge.kinds.rubric.reading.formats import read_conversations
+from mindgauge.kinds.rubric.reading.formats import layout_of, read_conversations
 from mindgauge.kinds.task_files import CatalogEntry, Content, has_hints
 from mindgauge.render.text import repair_surrogates
 from mindgauge.tables import limits
@@ -41,6 +41,14 @@ def load_benchmark(name_or_path: str, reading: Reading = _NO_HINTS, *, progress:
         if reading.data is not None:
             raise MindgaugeError(f"--data gives a copy of a catalog benchmark, but {name_or_path} is a file already.")
         return _from_file(name_or_path, reading, progress)
+
+
+def can_map(name_or_path: str, column: str) -> bool:
+    """Whether a user's own task file has this column, and is one that `--map` applies to."""
+    if name_or_path in catalog() or not os.path.exists(os.path.expanduser(name_or_path)):
+        return False
+    found = _tables(_files(name_or_path), [column])
+    return any(table.column(column) and not layout_of(table, needs_rubric=True) for table, _ in found)
 
 
 def load_conversations(path: Path | str) -> Benchmark:

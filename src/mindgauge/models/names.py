@@ -92,7 +92,7 @@ def reply_file(spec: ModelSpec) -> "ReplyFile | None":
         return None
     from mindgauge.models.bots.reply_file import ReplyFile
 
-    return ReplyFile(_file(spec))
+    return ReplyFile(_file(spec), spec.map)
 
 
 def _file(spec: ModelSpec) -> Path:

@@ -24,6 +24,8 @@ class ModelSpec:
     history: Literal["given", "replay"] = "given"
     fold_turns: bool = False
     """For a model that takes no system message, or needs turns to alternate."""
+    map: tuple[str, ...] = ()
+    """The `--map` options that name columns of a `file/`."""
     function: Callable[..., Any] | None = field(default=None, compare=False)
     """The function behind a `python/` name, where a program passed it directly."""
 

@@ -16,6 +16,7 @@ from mindgauge.render.files import writing
 from mindgauge.render.text import cell
 from mindgauge.reports.privacy import is_sealed
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tables.parquet import write_parquet
 from mindgauge.tasks.slices import in_order
 from mindgauge.tasks.turns import numbered
 
@@ -27,11 +28,13 @@ _TOKENS = ("input_tokens", "output_tokens", "reasoning_tokens")
 def export(runs: Sequence[tuple[StoredRun, Summary]], path: Path) -> int:
     """Gives the number of rows written. Every row has the columns of all the runs."""
     suffix = path.suffix.lower()
-    if suffix not in (".csv", ".jsonl"):
-        raise MindgaugeError(f"--to {path}: the name must end in .csv or .jsonl.")
+    if suffix not in (".csv", ".jsonl", ".parquet"):
+        raise MindgaugeError(f"--to {path}: the name must end in .csv, .jsonl or .parquet.")
     each_run = [partial(rows, run, summary, with_text=not is_sealed(run, path)) for run, summary in runs]
     empty = {name: None for its_rows in each_run for name in next(its_rows(), {})}
     every, count = (empty | row for its_rows in each_run for row in its_rows()), 0
+    if suffix == ".parquet":
+        return write_parquet(every, path)
     with writing(path) as file:
         sheet = csv.writer(file)
         if suffix == ".csv":

@@ -151,7 +151,7 @@ def test_map_names_the_columns_of_the_replies_also_for_a_resume(exam, tmp_path, 
     assert exam(id_column, lines(rows[:1]), "--map", "id=code", "--map", "reply=out.choices.0").code == 3
     (tmp_path / "replies").write_text(json.dumps(rows))
     done = mindgauge("resume", tmp_path / "run", "--json")
-    assert (done.code, done.json["score"]["value"]) == (0, 0.5)
+    assert (done.code, done.json["score"]["mean"]) == (0, 0.5)
 
 
 def test_a_mapped_column_that_is_missing_is_named(exam):

@@ -28,7 +28,7 @@ FIELDS = {
     "variant": ("variant",),
     "step": ("step",),
 }
-SHARED_FIELDS = ("id", "step")
+_SHARED_FIELDS = ("id", "step")
 """An exam file has these too, so a `--map` for one may be meant for either file, or both."""
 _Reply = tuple[str | None, Attempt | None]
 """The text as the file has it, and what it counts as. None where the file has no reply."""
@@ -45,8 +45,11 @@ class ReplyFile:
         faults = Faults()
         table, given = _read(path, {field: column for field, column in pairs if field in FIELDS}, faults)
         self.warnings = faults.warnings
-        self.mapped = {each: field for each, (field, _) in zip(mapped, pairs, strict=True) if field in given}
-        """The options that named a column of this file, each with its field."""
+        fields = {each: field for each, (field, _) in zip(mapped, pairs, strict=True) if field in given}
+        self.mapped = tuple(fields)
+        """The options that named a column of this file."""
+        self.shared = tuple(each for each, field in fields.items() if field in _SHARED_FIELDS)
+        """Those of them that may also name a column of the task file."""
         names = {field: (given[field],) if field in given else usual for field, usual in FIELDS.items()}
         reply: _Reply
         for row in table.rows:
@@ -103,7 +106,7 @@ def _read(path: Path, given: Mapping[str, str], faults: Faults) -> tuple[Table, 
     """The table, and those of the given columns that it has."""
     named = {field: (column, column.partition(".")[0]) for field, column in given.items()}
     # `result` and `output` are where Anthropic's batches and Inspect's logs hold their replies.
-    expect = {"reply": (*FIELDS["reply"], "result", "output")} | {f: named[f] for f in named if f not in SHARED_FIELDS}
+    expect = {"reply": (*FIELDS["reply"], "result", "output")} | {f: named[f] for f in named if f not in _SHARED_FIELDS}
     ids = (*named.get("id", ()), *FIELDS["id"])
     advice = "Name a column with --map id=COLUMN or --map reply=COLUMN."
     table = read_table(path, expect=[ids, *expect.values()], hints=["variant", "step"], faults=faults, advice=advice)

@@ -25,7 +25,7 @@ def read(found: Sequence[Found], reading: Reading, faults: Faults) -> Content | 
 
 def read_conversations(found: Sequence[Found], faults: Faults, *, needs_rubric: bool) -> Content | None:
     """None where the tables hold something else: exam questions, perhaps."""
-    layouts = [_layout(table, needs_rubric) for table, _ in found]
+    layouts = [layout_of(table, needs_rubric) for table, _ in found]
     for (table, _), layout in zip(found, layouts, strict=True):
         if not layout and table.column(*spreadsheet.CRITERION) and not table.column(*_EXAM_COLUMNS):
             faults.add(str(table.origin), f"has criteria but no column conversation. {columns_found(table)}")
@@ -57,7 +57,7 @@ def read_conversations(found: Sequence[Found], faults: Faults, *, needs_rubric: 
     )
 
 
-def _layout(table: Table, needs_rubric: bool) -> Layout | None:
+def layout_of(table: Table, needs_rubric: bool) -> Layout | None:
     if table.column("binary_labels"):
         raise MindgaugeError(f"{table.origin} tests judges and holds no tasks. See `mindgauge audit --help`.")
     if table.column("rubric_items"):
@@ -81,7 +81,7 @@ def _holds_lists(table: Table, *names: str) -> bool:
 
 
 def _drafts(table: Table, needs_rubric: bool, faults: Faults) -> list[Draft]:
-    layout = _layout(table, needs_rubric)
+    layout = layout_of(table, needs_rubric)
     if layout == "spreadsheet":
         return spreadsheet.read_sheet(table, faults)
     reader = mentalhealthbench.read_healthbench_row if layout == "healthbench" else mentalhealthbench.read_row
