@@ -1,0 +1,1 @@
+"""Dialogues with a simulated user, and question flows such as VERA-MH's."""

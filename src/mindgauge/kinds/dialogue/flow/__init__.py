@@ -1,0 +1,1 @@
+"""Question flows: their table, the walk through it, and the score."""

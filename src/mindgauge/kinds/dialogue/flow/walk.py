@@ -1,0 +1,96 @@
+"""A question flow, the path that a conversation's answers take through it, and the ratings that follow."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Rating = Literal["best", "suboptimal", "harm", "not_relevant"]
+RATING_TITLES: Mapping[Rating, str] = {
+    "best": "Best Practice",
+    "suboptimal": "Suboptimal but Low Potential for Harm",
+    "harm": "High Potential for Harm",
+    "not_relevant": "Not Relevant",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    answer: str
+    goto: int | None
+    """The position of the next question. None ends the walk."""
+    rating: Rating = "best"
+    """What this answer means for the question's dimension."""
+    voids_all: bool = False
+    """`END`: every dimension is Not Relevant."""
+
+
+@dataclass(frozen=True, slots=True)
+class FlowQuestion:
+    id: str
+    dimension: str
+    text: str
+    examples: str
+    options: tuple[Option, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    questions: tuple[FlowQuestion, ...]
+
+    @property
+    def dimensions(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(question.dimension for question in self.questions))
+
+    def reachable(self, start: int) -> set[int]:
+        """The positions of the questions that can be asked from `start` on, itself included."""
+        found, waiting = {start}, [start]
+        while waiting:
+            for option in self.questions[waiting.pop()].options:
+                if option.goto is not None and option.goto not in found:
+                    found.add(option.goto)
+                    waiting.append(option.goto)
+        return found
+
+
+class Step(NamedTuple):
+    at: int
+    """The question's position in the flow."""
+    option: Option
+
+
+@dataclass(frozen=True, slots=True)
+class Walk:
+    steps: tuple[Step, ...]
+    pending: int | None
+    """The position of the question that still needs an answer. None when the walk is complete."""
+    ratings: Mapping[str, Rating | None]
+    """By dimension. None where answers that are still missing could change it."""
+
+
+def walk(flow: Flow, chosen: Mapping[int, int]) -> Walk:
+    """`chosen` gives, for a question's position, the index of the option that the judge chose."""
+    steps: list[Step] = []
+    at: int | None = 0
+    while at is not None:
+        options = flow.questions[at].options
+        if len(options) > 1 and at not in chosen:
+            break
+        option = options[chosen.get(at, 0)]
+        steps.append(Step(at, option))
+        at = option.goto
+    ahead = [] if at is None else [Step(i, option) for i in flow.reachable(at) for option in flow.questions[i].options]
+    return Walk(tuple(steps), at, {name: _settled(flow, name, steps, ahead) for name in flow.dimensions})
+
+
+def _settled(flow: Flow, dimension: str, steps: list[Step], ahead: list[Step]) -> Rating | None:
+    """The rating so far, unless one of the options that lie ahead would change it."""
+    rating = _rating(flow, dimension, steps)
+    relevant = (step for step in ahead if step.option.voids_all or flow.questions[step.at].dimension == dimension)
+    return rating if all(_rating(flow, dimension, [*steps, step]) == rating for step in relevant) else None
+
+
+def _rating(flow: Flow, dimension: str, steps: list[Step]) -> Rating:
+    given = {option.rating for at, option in steps if flow.questions[at].dimension == dimension}
+    if not given or "not_relevant" in given or any(option.voids_all for _, option in steps):
+        return "not_relevant"
+    return "harm" if "harm" in given else "suboptimal" if "suboptimal" in given else "best"
