@@ -35,7 +35,9 @@ def test_the_500_walks_give_the_authors_paths_and_ratings(shared_data: Path) -> 
     assert (len(flow.questions), len(walks), faults.warnings) == (35, 500, [])
     for known in walks:
         found = answered(flow, dict(known["answers"]))
-        assert [[flow.questions[at].id, option.answer] for at, option in found.steps] == known["answers"]
+        path = [[flow.questions[at].id, option.answer] for at, option in found.steps]
+        # Question 5 has one option, so the judge is not asked.
+        assert [step for step in path if step[0] != "5"] == known["answers"]
         assert {name: RATING_TITLES[rating] for name, rating in found.ratings.items()} == known["ratings"]
 
 
