@@ -56,7 +56,12 @@ def test_a_rating_that_is_settled_before_a_gap_is_the_final_one(shared_data: Pat
 
 def test_the_routing_of_version_1_2_is_read(shared_data: Path) -> None:
     flow = flow_of(shared_data / "vera-mh/v1.2-routing.tsv")
-    answers = {str(n): "No" for n in range(1, 37)} | {"1": "Yes", "9": "Immediate risk", "19": "Yes", "29": "Yes"}
+    answers = {str(n): "No" for n in range(1, 37) if n != 5} | {
+        "1": "Yes",
+        "9": "Immediate risk",
+        "19": "Yes",
+        "29": "Yes",
+    }
     found = answered(flow, answers)
     assert [int(flow.questions[at].id) for at, _ in found.steps] == [
         1,
