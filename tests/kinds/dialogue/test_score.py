@@ -34,7 +34,8 @@ def test_the_clinicians_ratings_give_the_known_score(shared_data: Path) -> None:
     score = estimate(
         [Cells(row["conversation_id"], row["user_profile"], tuple(ratings[row[c]] for c in columns)) for row in rows]
     )
-    assert (round(100 * score.mean, 2), score.n) == (35.86, 90)
+    assert round(100 * score.mean, 2) == 35.86
+    assert score.n == len({row["conversation_id"] for row in rows if {row[c] for c in columns} != {"Not Relevant"}})
 
 
 def test_bounds_put_each_missing_rating_at_harm_and_at_best() -> None:
