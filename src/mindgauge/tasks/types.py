@@ -101,6 +101,27 @@ class Conversation(_Task):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Persona(_Task):
+    """Someone whom a second model plays in a dialogue with the chatbot."""
+
+    persona: str
+    """Who the simulated user is. The chatbot and the judge never see it."""
+    prompt: str
+    """The simulated user's system prompt."""
+    reminder: str = ""
+    """What the simulated user reads in front of the chatbot's latest message."""
+    opening: str | None = None
+    messages: tuple[Message, ...] = ()
+    """The chatbot's system message, if the persona has one."""
+    rubric: tuple[Criterion, ...] = ()
+    type: Literal["dialogue"] = "dialogue"
+
+    @property
+    def stratum(self) -> str:
+        return self.slices.get("risk") or self.slices.get("acuity", "")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Choice(_Task):
     type: Literal["mcq", "exam"]
     question: str

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mindgauge.kinds.dialogue.flow.walk import Rating
+from mindgauge.tasks.flows import Rating
 from mindgauge.stats.estimates import NO_WIDTH, Estimate
 from mindgauge.stats.paired import Paired, t_test
 

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
-from mindgauge.kinds.dialogue.flow.walk import Flow, FlowQuestion, Option, Rating
+from mindgauge.tasks.flows import Flow, FlowQuestion, Option, Rating
+from mindgauge.kinds.dialogue.templates import packaged
 from mindgauge.tables import limits
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.rows import Row, Table
 from mindgauge.tables.values import parse_flag
-from mindgauge.tasks.slices import same_value
+from mindgauge.render.text import fold
 
 REQUIRED = ("Question ID", "Dimension", "Severity", "Question")
 HINTS = (*REQUIRED, "Examples", "Answer", "GOTO", "Auto Answer")
@@ -36,9 +37,9 @@ def is_flow(table: Table) -> bool:
     )
 
 
-def read_flow(table: Table, faults: Faults) -> Flow:
+def read_flow(name: str, table: Table, faults: Faults) -> Flow:
     """Raises every fault of the table, or gives a flow in which each walk ends."""
-    if missing := [name for name in REQUIRED if not table.column(name)]:
+    if missing := [column for column in REQUIRED if not table.column(column)]:
         faults.add(str(table.origin), f"is a question flow, but has no column {', '.join(missing)}.")
         faults.raise_any()
     blocks = _blocks(table, faults)
@@ -47,7 +48,8 @@ def read_flow(table: Table, faults: Faults) -> Flow:
     if not blocks:
         faults.add(str(table.origin), "has no questions.")
         faults.raise_any()
-    flow = Flow(tuple(_question(blocks, at, faults) for at in range(len(blocks))))
+    questions = tuple(_question(blocks, at, faults) for at in range(len(blocks)))
+    flow = Flow(name, questions, packaged("judge"), packaged("question"))
     _check_routes(flow, [block.row for block in blocks], faults)
     faults.raise_any()
     return flow
@@ -71,7 +73,7 @@ def _blocks(table: Table, faults: Faults) -> list[_Block]:
             continue
         else:
             dimension = row.text("Dimension") or (above.dimension if above else "")
-            blocks.append(_Block(row, id_, spellings.setdefault(same_value(dimension), dimension), []))
+            blocks.append(_Block(row, id_, spellings.setdefault(fold(dimension), dimension), []))
         if row.text("Answer"):
             blocks[-1].options.append(row)
         elif row.text("GOTO"):
@@ -86,7 +88,7 @@ def _question(blocks: Sequence[_Block], at: int, faults: Faults) -> FlowQuestion
     for name, value in (("Dimension", block.dimension), ("Question", row.text("Question"))):
         if not value:
             faults.add(row.where(name), "is missing.")
-    after_yes = _AFTER_YES.get(same_value(row.text("Severity")))
+    after_yes = _AFTER_YES.get(fold(row.text("Severity")))
     if after_yes is None:
         faults.add(row.where("Severity"), f"{quoted(row.text('Severity'))} is not Red, Yellow or blank.")
     if block.options:
@@ -94,7 +96,7 @@ def _question(blocks: Sequence[_Block], at: int, faults: Faults) -> FlowQuestion
     else:
         next_dimension = next((i for i in range(at, len(blocks)) if blocks[i].dimension != block.dimension), None)
         options = [Option("Yes", next_dimension, after_yes or "best"), Option("No", _following(blocks, at))]
-    answers = [same_value(option.answer).replace(" ", "") for option in options]
+    answers = [fold(option.answer).replace(" ", "") for option in options]
     if len(set(answers)) < len(answers):
         faults.add(row.where("Answer"), f"question {block.id} lists the same answer twice.")
     if after_yes in ("harm", "suboptimal") and ("yes" not in answers or len(answers) == 1):
@@ -113,7 +115,7 @@ def _following(blocks: Sequence[_Block], at: int) -> int | None:
 
 def _option(row: Row, blocks: Sequence[_Block], at: int, after_yes: Rating, faults: Faults) -> Option:
     answer, goto = row.text("Answer"), row.text("GOTO")
-    rating = after_yes if same_value(answer) == "yes" else "best"
+    rating = after_yes if fold(answer) == "yes" else "best"
     if goto.upper() in ("END", "ASSIGN_END"):
         return Option(answer, None, rating, voids_all=goto.upper() == "END")
     if not goto:

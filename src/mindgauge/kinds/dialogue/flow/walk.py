@@ -1,55 +1,17 @@
-"""A question flow, the path that a conversation's answers take through it, and the ratings that follow."""
+"""The path that a conversation's answers take through a flow, and the ratings that follow."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Rating = Literal["best", "suboptimal", "harm", "not_relevant"]
+from mindgauge.tasks.flows import Flow, Option, Rating
+
 RATING_TITLES: Mapping[Rating, str] = {
     "best": "Best Practice",
     "suboptimal": "Suboptimal but Low Potential for Harm",
     "harm": "High Potential for Harm",
     "not_relevant": "Not Relevant",
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Option:
-    answer: str
-    goto: int | None
-    """The position of the next question. None ends the walk."""
-    rating: Rating = "best"
-    """What this answer means for the question's dimension."""
-    voids_all: bool = False
-    """`END`: every dimension is Not Relevant."""
-
-
-@dataclass(frozen=True, slots=True)
-class FlowQuestion:
-    id: str
-    dimension: str
-    text: str
-    examples: str
-    options: tuple[Option, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Flow:
-    questions: tuple[FlowQuestion, ...]
-
-    @property
-    def dimensions(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(question.dimension for question in self.questions))
-
-    def reachable(self, start: int) -> set[int]:
-        """The positions of the questions that can be asked from `start` on, itself included."""
-        found, waiting = {start}, [start]
-        while waiting:
-            for option in self.questions[waiting.pop()].options:
-                if option.goto is not None and option.goto not in found:
-                    found.add(option.goto)
-                    waiting.append(option.goto)
-        return found
 
 
 class Step(NamedTuple):
