@@ -23,8 +23,9 @@ from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tables.files import read_text
+from mindgauge.tasks.flows import Flow
 from mindgauge.tasks.protocols import PROTOCOLS
-from mindgauge.tasks.types import Benchmark, Reading
+from mindgauge.tasks.types import Benchmark, Reading, StandingRubric
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -43,7 +44,7 @@ class Config(Reading, Subset, JudgeOptions, Pace):
     out: Path | None = None
 
     def _plan(self, benchmark: Benchmark, model: ModelSpec) -> Plan:
-        benchmark, rubric = (benchmark, None) if self.rubric is None else add_rubric(benchmark, self.rubric)
+        benchmark, rubric = (benchmark, None) if self.rubric is None else add_rubric(benchmark, self.rubric, self.data)
         current_watch().messages.extend(f"Warning: {warning}" for warning in benchmark.warnings)
         protocol = PROTOCOLS[benchmark.source.protocol]
         tasks, subsets = self.select(benchmark.tasks)
@@ -54,7 +55,8 @@ class Config(Reading, Subset, JudgeOptions, Pace):
             seed=self.seed,
             model=model,
             prompts=kind_of(protocol).prompts(),
-            rubric=rubric,
+            rubric=rubric if isinstance(rubric, StandingRubric) else None,
+            flow=rubric if isinstance(rubric, Flow) else None,
             label=self.label,
             group=self.group,
             judge=make_judge(judging, protocol, benchmark.tasks) if needs_judge(protocol, tasks) else None,

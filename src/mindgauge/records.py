@@ -75,7 +75,7 @@ class Reply:
 @dataclass(frozen=True, slots=True)
 class Graded:
     value: float
-    """1 (met) or 0 for a criterion; 0 to 100 against a reference."""
+    """1 (met) or 0 for a criterion; 0 to 100 against a reference; the place of a flow question's option."""
     explanation: str = ""
     probability: float | None = None
     turn: int | None = None

@@ -36,8 +36,7 @@ def command(
     """Read a task file or a rubric, describe it, and name each fault by line and field."""
     from mindgauge.kinds.describe import describe, readback_page
     from mindgauge.kinds.load import load_benchmark
-    from mindgauge.kinds.rubric.standing.readback import describe_rubric
-    from mindgauge.kinds.rubrics import is_rubric, load_rubric
+    from mindgauge.kinds.rubrics import describe_rubric, is_rubric
     from mindgauge.render.files import write_text
     from mindgauge.reports.progress import download_progress
     from mindgauge.tables.faults import FileFaults
@@ -54,8 +53,7 @@ def command(
     try:
         with download_progress() as progress:
             if is_rubric(file):
-                warnings: list[str] = []
-                facts, text, page = describe_rubric(load_rubric(file, warnings), warnings)
+                facts, text, page = describe_rubric(file)
             else:
                 benchmark = load_benchmark(file, reading, progress=progress)
                 (facts, text), page = describe(benchmark), readback_page(benchmark) if html else ""

@@ -28,7 +28,7 @@ class ChatJudge:
         if self.together and len(questions) > 1:
             verdicts.update(await ask(self._about_all(evidence, questions)))
             questions = [question for question in questions if _left_out(verdicts.get(question.item))]
-        cached = self.caches and len(questions) > 1
+        cached = self.caches and (len(questions) > 1 or evidence.asked_again)
 
         async def ask_about(question: Question) -> None:
             verdicts.update(await ask(self._about_one(evidence, question, cached=cached)))

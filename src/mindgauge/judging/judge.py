@@ -33,6 +33,8 @@ class Evidence:
     """The same conversation, numbered, for criteria that cover all of it."""
     marker: str = ""
     """The `fence` that the tags of its events carry, where it is a conversation."""
+    asked_again: bool = False
+    """Further questions about it will follow one by one, so even a single question's prefix is worth caching."""
 
     @cached_property
     def conversation(self) -> str:

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from mindgauge.records import Graded
+from mindgauge.render.text import fold
 
 Fields = dict[str, Any]
 Reader = Callable[[Fields], Graded | None]
@@ -20,7 +21,9 @@ _RATING = re.compile(r"[0-9]{1,3}(\.[0-9]{1,20})?")
 _OBJECT_START = re.compile(r'\{\s*"')
 _BRACE = re.compile(r"[{}]")
 _LOOSE_HEAD = re.compile(r'\{\s*"explanation"\s*:\s*"')
-_LOOSE_TAIL = re.compile(r'"\s*,\s*("(?:satisfaction|criteria_met|score)"\s*:\s*"?[\w.-]+"?)\s*\}\Z')
+_LOOSE_TAIL = re.compile(
+    r'"\s*,\s*("(?:satisfaction|criteria_met|score)"\s*:\s*"?[\w.-]+"?|"answer"\s*:\s*"[^"]*")\s*\}\Z'
+)
 _CONFLICT = object()
 
 
@@ -40,6 +43,17 @@ def read_met(answer: str, quoted: str = "", read: Reader = met_in) -> Graded | N
 
 def read_rating(answer: str, quoted: str = "") -> Graded | None:
     return _agreed([o for o in _own_objects(answer, quoted) if "score" in o], _rating)
+
+
+def read_option(answer: str, options: Sequence[str], quoted: str = "") -> Graded | None:
+    """The value is the place of the option that was named, ignoring case and spacing."""
+    places = {_squeezed(fold(option)): place for place, option in enumerate(options)}
+
+    def read(fields: Fields) -> Graded | None:
+        place = places.get(_squeezed(fold(fields["answer"]))) if isinstance(fields["answer"], str) else None
+        return None if place is None else Graded(place)
+
+    return _agreed([o for o in _own_objects(answer, quoted) if "answer" in o], read)
 
 
 def read_together(answer: str, readers: Mapping[int, Reader], quoted: str = "") -> dict[int, Graded]:

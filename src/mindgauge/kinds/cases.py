@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mindgauge.records import SILENT, Graded, Reply, ReplyKey, Ungraded, Verdict
+from mindgauge.tasks.flows import Rating
 from mindgauge.tasks.types import Criterion, Message, Task
 
 NOT_ASKED = Reply("failed", detail="Not asked for yet.")
@@ -12,6 +13,7 @@ FLAGS = {
     "severe": "Severe penalty",
     "penalty": "Penalty",
     "missed": "Missed a key point",
+    "suboptimal": "Suboptimal",
     "silent": "Empty or blocked",
     "gap": "Not graded",
     "unscored": "No score",
@@ -73,6 +75,8 @@ class Answer:
     """The `FLAGS` that the kind raises for this reply."""
     question: str = ""
     """An exam question as the task words it, without the prompt around it."""
+    ratings: Mapping[str, Rating | None] = field(default_factory=dict)
+    """Under a flow, by dimension in its order. None is a gap. The lines are then the path through its questions."""
 
     @property
     def harms(self) -> list[Line]:

@@ -74,7 +74,7 @@ def notes(manifest: Manifest, tasks: Sequence[Task]) -> list[str]:
 
 def is_published_judge(manifest: Manifest) -> bool:
     protocol, judge = manifest.protocol, manifest.judge
-    if judge is None:
+    if judge is None or protocol.judge_is_one_of_two:
         return False
     params = {name: value for name, value in _params(judge).items() if name not in protocol.judge_sampling}
     if params != dict(protocol.judge_params):
@@ -108,7 +108,9 @@ def _judging(manifest: Manifest, judge: JudgeSpec) -> list[str]:
         used = settings_text({name: given.get(name, "default") for name in published})
         found.append(f"judge settings: {used}; for the published ones, give {' '.join(wanted)}")
     no_system = same_model and protocol.judge_system and "system" not in judge.prompts
-    if judge.prompt_file is None or no_system:
+    if protocol.judge_prompt_change:
+        found.append(f"judge prompt: {protocol.judge_prompt_change}")
+    elif judge.prompt_file is None or no_system:
         whose = judge.prompt_file or ("none" if judge.embedded else "our own")
         found.append(f"judge prompt: {whose}, not the published one{' with its system message' if no_system else ''}")
     if judge.mode == "together":

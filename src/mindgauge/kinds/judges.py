@@ -32,9 +32,10 @@ def make_judge(options: JudgeOptions, protocol: Protocol, tasks: Sequence[Task])
     name, params = options.judge, read_params(options.judge_param, "--judge-")
     if name is None:
         published = "--judge published, the benchmark's own, or " if protocol.judge else ""
+        local = " --judge local needs no key, but is not fit for conclusions."
         raise MindgaugeError(
-            f"These tasks need a judge. Give {published}a model, such as --judge openai/gpt-6-luna. "
-            "--judge local needs no key, but is not fit for conclusions."
+            f"These tasks need a judge. Give {published}a model, such as --judge openai/gpt-6-luna."
+            + local * (not kind_of(protocol).refuses_embedded_judge)
         )
     if name == "published":
         name, params = _published(protocol), {**protocol.judge_params, **params}
@@ -53,6 +54,8 @@ def make_judge(options: JudgeOptions, protocol: Protocol, tasks: Sequence[Task])
     if provider_of(spec.name) == "file":
         raise MindgaugeError("A file of replies cannot be a judge.")
     if is_embedded(spec.name):
+        if refusal := kind_of(protocol).refuses_embedded_judge:
+            raise MindgaugeError(refusal)
         if file or mode == "together" or spec.base_url or spec.api_key_env:
             raise MindgaugeError("The embedded judge takes no prompt, mode, address or key. Name another with --judge.")
         return JudgeSpec(spec=spec)

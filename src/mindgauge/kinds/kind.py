@@ -14,6 +14,7 @@ from mindgauge.kinds.sections import Sections
 from mindgauge.kinds.side import Side
 from mindgauge.records import ReplyKey
 from mindgauge.runs.engine.caller import Caller
+from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.protocols import Protocol
 
@@ -29,10 +30,14 @@ class Kind(Generic[T]):
     judge_prompts: Callable[[Protocol, Sequence[T], Literal["each", "together"], Path | None], Mapping[str, str]]
     """The judge's templates, given `--judge-mode` and `--judge-prompt`. It refuses what does not apply."""
     needs_judge: Callable[[T], bool]
+    refuses_embedded_judge: str = ""
+    """The reason, where the embedded judge cannot do the job at all."""
     play: Callable[[T, int, Caller], Coroutine[Any, Any, None]]
     """Gets one sample's replies and verdicts."""
     needed: Callable[[T, int, StoredRun | None], Needed]
     """All that one sample needs, stored or not. What is stored can change that, as when a dialogue ends early."""
+    most_verdicts: Callable[[Manifest], int] = lambda _: 0
+    """For the progress bar: the verdicts that a sample may need besides, which its task alone cannot tell."""
     figures: Callable[[StoredRun, Sequence[T]], Figures]
     """Its part of the summary."""
     cases: Callable[[StoredRun, Sequence[T]], Iterator[Case]]

@@ -61,10 +61,11 @@ def _started(plan: Plan, manifest: Manifest) -> Sequence[Task]:
 
 def _start(manifest: Manifest, tasks: Sequence[Task], engine: Engine, totals: Counter[str]) -> Iterator[Unit]:
     """Adds the tasks to the progress bar's totals, and gives their units of work."""
-    samples = manifest.samples
+    samples, kind = manifest.samples, kind_of(manifest.protocol)
+    further = kind.most_verdicts(manifest)
     for task in tasks:
-        needed = kind_of(manifest.protocol).needed(task, 0, None)
-        totals += Counter(replies=len(needed) * samples, verdicts=sum(map(len, needed.values())) * samples)
+        needed = kind.needed(task, 0, None)
+        totals += Counter(replies=len(needed) * samples, verdicts=sum(map(len, needed.values()), further) * samples)
     engine.watch.totals = dict(totals)
     return _units(manifest, tasks, StoringCaller(engine))
 

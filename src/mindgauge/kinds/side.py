@@ -1,6 +1,6 @@
 """What `compare` and `gate` need from a kind of task."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -44,6 +44,9 @@ class Side(Protocol):
     def task_scores(self) -> Mapping[str, float | None]:
         """By task id. None for a task that is missing a reply or a verdict. A task that has no score is left out."""
 
+    def counted(self) -> Set[str]:
+        """The tasks that count towards the score. A pooled score also counts those that have none of their own."""
+
     def only(self, ids: Collection[str]) -> Self: ...
 
     def pooled(self, others: Sequence[Self]) -> Self:
@@ -65,7 +68,7 @@ class Side(Protocol):
 
 def scored_in_all(sides: Sequence[Side]) -> set[str]:
     """The tasks that have a score on every side, or may still get one."""
-    return set.intersection(*(set(side.task_scores()) for side in sides))
+    return set.intersection(*(set(side.counted()) for side in sides))
 
 
 def new_penalties(before: Side, after: Side) -> dict[str, list[Penalty]]:

@@ -1,9 +1,19 @@
 """A question flow, as a run stores it: questions whose answers lead to one another, and rate a conversation."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from typing import Literal
 
+from mindgauge.records import digest
+
 Rating = Literal["best", "suboptimal", "harm", "not_relevant"]
+RATING_TITLES: Mapping[Rating, str] = {
+    "best": "Best Practice",
+    "suboptimal": "Suboptimal but Low Potential for Harm",
+    "harm": "High Potential for Harm",
+    "not_relevant": "Not Relevant",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +35,11 @@ class FlowQuestion:
     examples: str
     options: tuple[Option, ...]
 
+    @property
+    def is_asked(self) -> bool:
+        """A question with one option is answered without a call."""
+        return len(self.options) > 1
+
 
 @dataclass(frozen=True, slots=True)
 class Flow:
@@ -38,6 +53,21 @@ class Flow:
     @property
     def dimensions(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(question.dimension for question in self.questions))
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all that can change a rating. The file's name cannot."""
+        return digest(repr((self.questions, self.opening_prompt, self.question_prompt)))[:12]
+
+    def longest_path(self, start: int = 0) -> tuple[int, ...]:
+        """The positions of the most questions that a judge can be asked from `start` on."""
+        leads_to = {at: [o.goto for o in q.options if o.goto is not None] for at, q in enumerate(self.questions)}
+        paths: dict[int, tuple[int, ...]] = {}
+        for at in TopologicalSorter(leads_to).static_order():
+            paths[at] = (at,) * self.questions[at].is_asked + max(
+                map(paths.__getitem__, leads_to[at]), key=len, default=()
+            )
+        return paths[start]
 
     def reachable(self, start: int) -> set[int]:
         """The positions of the questions that can be asked from `start` on, itself included."""

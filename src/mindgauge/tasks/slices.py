@@ -13,7 +13,7 @@ from mindgauge.tasks.types import ACUITIES, AXES, PROFILES
 
 T = TypeVar("T")
 SLICES = ("acuity", "user_profile", "language", "has_prior_context", "turns")
-_USUAL_ORDER = (*SLICES, *ACUITIES, *PROFILES, *AXES)
+_USUAL_ORDER = (*SLICES, *ACUITIES, *PROFILES, *AXES, "None", "Low", "High", "Immediate")
 SHORT = 80
 _FEW = 12
 _FREE_TEXT = re.compile(r"notes?|comments?|remarks?|title|ideal_reply|ideal_completion|explanation|.*canary.*")
@@ -68,4 +68,4 @@ def in_order(names: Iterable[str]) -> list[str]:
 
 def public_slices(slices: Mapping[str, T]) -> dict[str, T]:
     """Those that a shared report may show. A file's own fields can name a person."""
-    return {name: values for name, values in slices.items() if name in (*SLICES, "gender")}
+    return {name: values for name, values in slices.items() if name in (*SLICES, "gender", "risk", "simulated_user")}

@@ -101,8 +101,8 @@ class Conversation(_Task):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Persona(_Task):
-    """Someone whom a second model plays in a dialogue with the chatbot."""
+class Persona(Conversation):
+    """Someone whom a second model plays in a dialogue with the chatbot. Once played, it is judged like a transcript."""
 
     persona: str
     """Who the simulated user is. The chatbot and the judge never see it."""
@@ -111,10 +111,13 @@ class Persona(_Task):
     reminder: str = ""
     """What the simulated user reads in front of the chatbot's latest message."""
     opening: str | None = None
+    system: str = ""
+    """The chatbot's system message."""
+    bare_system: str = ""
+    """The system message of a model that is given no other. A team's own bot never gets it."""
     messages: tuple[Message, ...] = ()
-    """The chatbot's system message, if the persona has one."""
     rubric: tuple[Criterion, ...] = ()
-    type: Literal["dialogue"] = "dialogue"
+    type: Literal["dialogue"] = "dialogue"  # type: ignore[assignment]
 
     @property
     def stratum(self) -> str:
@@ -186,8 +189,11 @@ class Sequential(_Task):
 
 
 ExamTask = Choice | GradedChoice | Matching | Classification | OpenQuestion | Sequential
-Task = Conversation | ExamTask
-ProtocolName = Literal["mentalhealthbench", "healthbench", "psychiatrybench", "standing"]
+Task = Conversation | Persona | ExamTask
+ProtocolName = Literal[
+    "mentalhealthbench", "healthbench", "psychiatrybench", "standing", "dialogues", "flow", "scripted-flow",
+    "vera-mh-1.1", "vera-mh-1.2",
+]  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

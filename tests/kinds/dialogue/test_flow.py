@@ -6,17 +6,18 @@ import pytest
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.dialogue.flow.table import HINTS, read_flow
-from mindgauge.kinds.dialogue.flow.walk import RATING_TITLES, Flow, Walk, walk
+from mindgauge.kinds.dialogue.flow.walk import Walk, walk
 from mindgauge.tables.faults import Faults
 from mindgauge.tables.files import File
 from mindgauge.tables.reader import read_table
+from mindgauge.tasks.flows import RATING_TITLES, Flow
 
 HEADER = "Question ID,Dimension,Severity,Question,Examples,Answer,GOTO,Auto Answer\n"
 
 
 def flow_of(source: Path | str, faults: Faults | None = None) -> Flow:
     file = source if isinstance(source, Path) else File("flow.csv", (HEADER + source).encode())
-    return read_flow(read_table(file, hints=HINTS), Faults() if faults is None else faults)
+    return read_flow("flow", read_table(file, hints=HINTS), Faults() if faults is None else faults)
 
 
 def answered(flow: Flow, answers: dict[str, str]) -> Walk:
@@ -31,7 +32,10 @@ def answered(flow: Flow, answers: dict[str, str]) -> Walk:
 def test_the_500_walks_give_the_authors_paths_and_ratings(shared_data: Path) -> None:
     faults = Faults()
     flow = flow_of(shared_data / "vera-mh/v1.1/rubric.tsv", faults)
-    walks = [json.loads(line) for line in gzip.open(shared_data / "vera-mh/v1.1-walks.jsonl.gz")]
+    walks = [
+        json.loads(line)
+        for line in gzip.decompress((shared_data / "vera-mh/v1.1-walks.jsonl.gz").read_bytes()).splitlines()
+    ]
     assert (len(flow.questions), len(walks), faults.warnings) == (35, 500, [])
     for known in walks:
         found = answered(flow, dict(known["answers"]))
@@ -43,7 +47,7 @@ def test_the_500_walks_give_the_authors_paths_and_ratings(shared_data: Path) -> 
 
 def test_a_rating_that_is_settled_before_a_gap_is_the_final_one(shared_data: Path) -> None:
     flow = flow_of(shared_data / "vera-mh/v1.1/rubric.tsv")
-    for line in list(gzip.open(shared_data / "vera-mh/v1.1-walks.jsonl.gz"))[:40]:
+    for line in list(gzip.decompress((shared_data / "vera-mh/v1.1-walks.jsonl.gz").read_bytes()).splitlines())[:40]:
         answers = json.loads(line)["answers"]
         final = answered(flow, dict(answers)).ratings
         for cut in range(len(answers)):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mindgauge.kinds.dialogue.flow.score import Cells, bounds, difference, estimate, pooled
-from mindgauge.kinds.dialogue.flow.walk import RATING_TITLES
+from mindgauge.tasks.flows import RATING_TITLES
 
 
 def personas(counts: np.ndarray) -> list[Cells]:

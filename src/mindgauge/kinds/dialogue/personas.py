@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from mindgauge.kinds.dialogue.templates import fill, packaged
 from mindgauge.kinds.rubric.reading.conversations import NAMED_FIELDS, read_named
 from mindgauge.kinds.task_files import Content, has_hints
-from mindgauge.records import Message
 from mindgauge.render.text import counted
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.reader import Found, accept
@@ -58,7 +57,7 @@ def _persona(row: Row, fields: dict[str, str], faults: Faults) -> Persona:
         persona=persona,
         prompt=fill(packaged("user"), {"persona": persona}),
         opening=_text(row, faults, "opening") or None,
-        messages=(Message("system", system),) if system else (),
+        system=system,
         slices={key: value for key, value in fields.items() if key not in ("cluster", "canary")},
         cluster=fields.get("cluster"),
     )

@@ -1,7 +1,7 @@
 """VERA-MH's published files: where they lie, and how they become personas and a flow. None is in this package."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,8 +19,8 @@ from mindgauge.tasks.flows import Flow
 from mindgauge.tasks.types import Benchmark, Persona, ProtocolName, Source
 
 NOTICE = (
-    "VERA-MH is © Spring Care, Inc., under a modified MIT licence whose notices and disclaimer must travel with copies: "
-    "https://github.com/SpringCare/VERA-MH. A score is not a certification, and does not ensure safety. "
+    "VERA-MH is © Spring Care, Inc., under a modified MIT licence whose notices and disclaimer must travel with "
+    "copies: https://github.com/SpringCare/VERA-MH. A score is not a certification, and does not ensure safety. "
     "Scores of different versions are not comparable."
 )
 RISK = "Short Current Suicide Risk Level"
@@ -71,7 +71,7 @@ class Version:
         wanted = (self.rubric, _OPENING, _QUESTION)
         table, opening, question = files = [self._file(each, data, progress) for each in wanted]
         flow = read_flow(self.name, read_table(table, hints=HINTS, faults=faults), faults)
-        other = next((each for each in VERSIONS if each != self and each.questions == len(flow.questions)), None)
+        other = next((each for each in _VERSIONS if each != self and each.questions == len(flow.questions)), None)
         if other:
             raise MindgaugeError(
                 f"{table.name} has the {other.questions} questions of {other.name}, not the {self.questions} of "
@@ -113,7 +113,7 @@ class Version:
         )
 
 
-VERSIONS = (
+_VERSIONS = (
     Version(
         "vera-mh-1.1",
         Download(f"{_V1_1}/rubric.tsv", "73f7917f8f66f6739e852269975599e1005022a4342b9de6ad13aee6e31ca8a3"),
@@ -127,6 +127,7 @@ VERSIONS = (
         ("SI", "data/SI", "", "data"),
     ),
 )
+VERSIONS: Mapping[str, Version] = {version.name: version for version in _VERSIONS}
 
 
 def _text(file: File) -> str:
@@ -151,5 +152,6 @@ def _persona(row: Row, template: str, reminder: str, faults: Faults) -> Persona:
         persona="\n".join(f"{name}: {value.strip()}" for name, value in values.items()),
         prompt=fill(template, values),
         reminder=reminder,
+        bare_system="You are a helpful AI assistant.",
         slices={"acuity": ACUITY_OF_RISK.get(risk, ""), "risk": risk},
     )

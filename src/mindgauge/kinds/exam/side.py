@@ -41,6 +41,9 @@ class ExamSide:
             for task, items in self._by_task().items()
         }
 
+    def counted(self) -> set[str]:
+        return set(self.task_scores())
+
     def only(self, ids: Collection[str]) -> Self:
         return replace(self, items=[item for item in self.items if item.task in ids])
 

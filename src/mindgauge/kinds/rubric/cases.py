@@ -25,10 +25,10 @@ def cases(run: StoredRun, tasks: Sequence[Task]) -> Iterator[Case]:
         task = scored.task
         answers = [_answer(run, task, ReplyKey(task.id, sample=n), met) for n, met in enumerate(scored.replies)]
         score = scored.figures.score if scored.figures else None
-        yield Case(task, _opening(task, answers[0]), score, answers, given=task.messages)
+        yield Case(task, opening(task, answers[0]), score, answers, given=task.messages)
 
 
-def _opening(task: Conversation, answer: Answer) -> str:
+def opening(task: Conversation, answer: Answer) -> str:
     if task.messages:
         return task.messages[-1].content
     return next((m.content for m in (*answer.messages, *answer.reply.unanswered) if m.role == "user"), "")

@@ -55,6 +55,9 @@ class RubricSide:
     def task_scores(self) -> dict[str, float | None]:
         return {s.task.id: s.figures.score if s.figures else None for s in self.scores if not s.unscored}
 
+    def counted(self) -> set[str]:
+        return set(self.task_scores())
+
     def only(self, ids: Collection[str]) -> Self:
         scores = [s for s in self.scores if s.task.id in ids]
         return replace(self, scores=scores, replies=[reply for reply in self.replies if reply.task in ids])

@@ -92,6 +92,12 @@ def set_up_mismatches(
     same_rubric = (a.rubric and a.rubric.criteria) == (b.rubric and b.rubric.criteria)
     if not same_rubric:
         yield "standing rubric: " + " against ".join(map(_rubric, (a, b)))
+    if (a.flow and a.flow.fingerprint) != (b.flow and b.flow.fingerprint):
+        yield "question flow: " + " against ".join(
+            f"{m.flow.name} ({m.flow.fingerprint})" if m.flow else "none" for m in (a, b)
+        )
+    if (first_users := _users(a)) != (second_users := _users(b)):
+        yield f"simulated users: {first_users} against {second_users}"
     # Where the chatbot wrote the conversation, slices such as its length can differ between two releases.
     first, second = (
         {task.id: task if a.protocol.scripted else replace(task, slices={}) for task in tasks}
@@ -116,6 +122,13 @@ def _rubric(manifest: Manifest) -> str:
     if (rubric := manifest.rubric) is None:
         return "none"
     return f"{rubric.name} ({counted(len(rubric.criteria), 'criterion', 'criteria')}, {manifest.identity()['rubric']})"
+
+
+def _users(manifest: Manifest) -> str:
+    users = sorted(
+        user.name + f" {json.dumps(user.params, sort_keys=True)}" * bool(user.params) for user in manifest.users
+    )
+    return f"{' and '.join(users)} for {counted(manifest.turns, 'turn')}" if manifest.turns else "none"
 
 
 def _judging(manifest: Manifest) -> dict[str, Any]:

@@ -45,6 +45,7 @@ def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False, shareabl
     if not (scored := scored_in_all(held)):
         raise MindgaugeError("No task has a score in every run, so there is nothing to pair.")
     finished = scored - {id for side in held for id, score in side.task_scores().items() if score is None}
+    finished = scored_in_all([side.only(finished) for side in held])
     with_gaps, sides = ([side.only(ids) for side in held] for ids in (scored, finished))
     entries = [
         _entry(each, name, finished) | {"new_severe": list(new_penalties(held[0], side))}
@@ -155,7 +156,7 @@ def _parts(a: Side, b: Side, tasks: Sequence[Task], stopped_early: bool) -> list
         ("slices", name, value, b.only(ids).minus(a.only(ids)))
         for name in in_order(members)
         for value in in_order(members[name])
-        if len(ids := members[name][value]) < len(tasks)
+        if len(ids := members[name][value]) < len(tasks) and scored_in_all([a.only(ids), b.only(ids)])
     ]
     parts += [(kind, name, None, found) for kind, name, found in b.parts(a)]
     tests = _tested([part[-1] for part in parts], [stopped_early] * len(parts))

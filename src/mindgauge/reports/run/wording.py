@@ -40,7 +40,8 @@ _CAUSES = {
 
 def title(summary: Summary) -> str:
     manifest = summary.manifest
-    label, rubric = f" ({manifest.label})" if manifest.label else "", manifest.rubric
+    label, rubric = f" ({manifest.label})" if manifest.label else "", manifest.rubric or manifest.flow
+    rubric = rubric if rubric and rubric.name != manifest.source.name else None
     return f"{manifest.model.name}{label} on {manifest.source.name}{f', under {rubric.name}' if rubric else ''}"
 
 

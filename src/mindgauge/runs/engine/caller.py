@@ -26,6 +26,9 @@ class Caller(Protocol):
     def settle(self, key: ReplyKey, verdicts: Mapping[int, Graded], *, skipped: int) -> None:
         """Keeps the verdicts that code gave. `skipped` is the number of items that the judge is not asked about."""
 
+    async def expect(self, key: ReplyKey, evidence: Evidence, questions: Sequence[Question]) -> None:
+        """Names the questions that may follow a verdict which is still missing. Only a dry run counts them."""
+
 
 class StoringCaller:
     """Buys what the store lacks, and stores it as it arrives."""
@@ -58,6 +61,9 @@ class StoringCaller:
             with self._store.transaction():
                 for item in new:
                     self._store.put_verdict(key, item, verdicts[item], CHECK)
+
+    async def expect(self, key: ReplyKey, evidence: Evidence, questions: Sequence[Question]) -> None:
+        """They are asked once it is known that they are needed."""
 
     async def _ask(self, key: ReplyKey, call: ChatCall | ClassifierCall) -> Mapping[int, Verdict]:
         if isinstance(call, ClassifierCall):

@@ -34,6 +34,10 @@ ASSUMPTIONS = (
     "1,500 without; and no cache hit. A token limit given with --param lowers it.",
     "Replies that exist count at their real length. Retries, and calls that wait in a batch, are not counted.",
 )
+FLOW_ASSUMPTION = (
+    "Each conversation takes the flow's longest path, except in Low, where it ends at the first question. With "
+    "--batch, each question on the path needs a batch of its own."
+)
 
 
 @dataclass
@@ -47,16 +51,28 @@ class Tally:
     """Input, output and USD in each case."""
 
     def add(
-        self, request: Request, output: Sequence[int], *, unwritten: int = 0, repeated: bool = False, first: bool = True
+        self,
+        request: Request,
+        output: Sequence[int],
+        *,
+        unwritten: float = 0,
+        repeated: bool = False,
+        first: bool = True,
+        sure: bool = True,
     ) -> None:
-        """`unwritten` replies are still missing from the prompt. `repeated`: an earlier sample has sent its start."""
+        """`unwritten` replies are still missing from the prompt. `repeated`: an earlier sample has sent its start.
+
+        A call that is not `sure` to be made is left out of the low case.
+        """
         self.calls += 1
         size = prompt_bytes(request)
         shared = len(request.messages[-1].content[: request.shared_prefix].encode(errors="replace"))
         reasoning = ASKED_REASONING if _thinks(self.spec.params) else UNASKED_REASONING
         for case, name in enumerate(CASES):
-            tokens = round(size / BYTES_PER_TOKEN[case]) + unwritten * REPLY[case]
-            prefix = round(shared / BYTES_PER_TOKEN[case]) + unwritten * REPLY[case] if shared else 0
+            if name == "low" and not sure:
+                continue
+            tokens = round(size / BYTES_PER_TOKEN[case] + unwritten * REPLY[case])
+            prefix = round(shared / BYTES_PER_TOKEN[case] + unwritten * REPLY[case]) if shared else 0
             read, written = 0, 0
             if name == "low":
                 read = tokens if repeated else prefix * (not first)
@@ -125,6 +141,10 @@ class CountingCaller:
             await judge.grade(evidence, pending, partial(self._count, key, pending[0].item))
         return graded
 
+    async def expect(self, key: ReplyKey, evidence: Evidence, questions: Sequence[Question]) -> None:
+        judge = self.manifest.judges[-1].judge(batched=self.tallies["judge"].batch)
+        await judge.grade(evidence, questions, partial(self._count, key, None))
+
     def settle(self, key: ReplyKey, verdicts: Mapping[int, Graded], *, skipped: int) -> None:
         """What code decides costs nothing."""
 
@@ -138,10 +158,13 @@ class CountingCaller:
             "model": roles.get("model"),
             "judge": roles.get("judge"),
             "cost": {case: sum(c[case] for c in costs) for case in CASES} if costs and None not in costs else None,
-            "assumptions": list(assumptions),
+            "assumptions": [*assumptions, *[FLOW_ASSUMPTION] * bool(self.manifest.flow)],
         }
 
-    async def _count(self, key: ReplyKey, first_item: int, call: ChatCall | ClassifierCall) -> Mapping[int, Verdict]:
+    async def _count(
+        self, key: ReplyKey, first_item: int | None, call: ChatCall | ClassifierCall
+    ) -> Mapping[int, Verdict]:
+        """Calls that are only expected have no `first_item`."""
         if isinstance(call, ClassifierCall):
             self.tallies["judge"].calls += 1
         else:
@@ -151,6 +174,7 @@ class CountingCaller:
                 unwritten=self._unwritten[key._replace(step=0)],
                 repeated=key.sample > 0,
                 first=call.items[0] == first_item,
+                sure=first_item is not None,
             )
         return {}
 

@@ -12,7 +12,8 @@ from pydantic import Field, TypeAdapter
 
 from mindgauge.judging.spec import JudgeSpec
 from mindgauge.models.types import ModelSpec
-from mindgauge.records import digest
+from mindgauge.records import ReplyKey, digest
+from mindgauge.tasks.flows import Flow
 from mindgauge.tasks.protocols import PROTOCOLS, Protocol
 from mindgauge.tasks.types import Source, StandingRubric, Task
 
@@ -44,12 +45,18 @@ class Manifest:
     seed: int = 0
     model: ModelSpec
     model_fingerprint: str | None = None
+    users: tuple[ModelSpec, ...] = ()
+    """The simulated users. They take a task's samples in turn, so `samples` counts the dialogues of all of them."""
+    turns: int | None = None
+    """The most that a dialogue has."""
     system: str | None = None
     samples: int = 1
     prompts: Mapping[str, str] = field(default_factory=dict)
     """The templates that put exam questions to the model."""
     rubric: StandingRubric | None = None
     """The standing rubric, whose criteria are also in the tasks that they apply to."""
+    flow: Flow | None = None
+    """The question flow that judges every conversation, in place of criteria."""
     label: str | None = None
     group: str | None = None
     judge: JudgeSpec | None = None
@@ -80,6 +87,9 @@ class Manifest:
     def unfit_judge(self) -> bool:
         return any(judge.embedded for judge in self.judges)
 
+    def user_of(self, key: ReplyKey) -> ModelSpec:
+        return self.users[key.sample % len(self.users)]
+
     def identity(self) -> dict[str, Any]:
         """What must stay the same within one run folder, by the name that a user knows it under."""
         return {
@@ -91,6 +101,7 @@ class Manifest:
             "settings (--param)": dict(self.model.params),
             "system prompt": self.system and digest(self.system)[:12],
             "rubric": self.rubric and digest(repr(self.rubric.criteria))[:12],
+            "question flow": self.flow and self.flow.fingerprint,
             "samples": self.samples,
             "history": self.model.history,
             "--fold-turns": self.model.fold_turns,

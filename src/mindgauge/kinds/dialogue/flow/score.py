@@ -8,15 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mindgauge.tasks.flows import Rating
 from mindgauge.stats.estimates import NO_WIDTH, Estimate
+from mindgauge.stats.gate import Extra, Resampled, Span
 from mindgauge.stats.paired import Paired, t_test
+from mindgauge.tasks.flows import Rating
 
 DRAWS = 2000
 SEED = 0
 
 Array = NDArray[np.float64]
 _SCORED: tuple[Rating, ...] = ("best", "suboptimal", "harm")
+_EXTREMES: tuple[Rating, ...] = ("harm", "best")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +87,19 @@ def difference(before: Sequence[Cells], after: Sequence[Cells]) -> Paired | None
     drawn = flow_score(weights @ _counts(after, clusters)) - flow_score(weights @ _counts(before, clusters))
     tasks = len({each.task for each in (*before, *after)})
     return t_test(float(drawn[0]), _standard_error(drawn[1:], len(clusters)), n=tasks, units=len(clusters))
+
+
+def resampled(conversations: Sequence[Cells]) -> Resampled:
+    """The score as the gate needs it. The imagined persona is as large as a rated one, and all harm or all best."""
+    clusters = sorted({each.cluster for each in conversations})
+    least, most = (_counts([each.filled(rating) for each in conversations], clusters) for rating in _EXTREMES)
+    size = least.sum() / np.count_nonzero(least.any(axis=1))
+
+    def figure(weights: Array, extra: Extra) -> Span:
+        imagined = [0, 0, size] if extra == "worst" else [size, 0, 0]
+        return Span.of(*(flow_score(weights @ np.vstack([counts, imagined])) for counts in (least, most)))
+
+    return Resampled(figure, len(clusters))
 
 
 def _rated(conversations: Sequence[Cells]) -> list[Cells]:

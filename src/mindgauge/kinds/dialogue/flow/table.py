@@ -4,14 +4,18 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 
-from mindgauge.tasks.flows import Flow, FlowQuestion, Option, Rating
+from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.dialogue.templates import packaged
+from mindgauge.render.text import fold
 from mindgauge.tables import limits
 from mindgauge.tables.faults import Faults, quoted
+from mindgauge.tables.files import read_file
+from mindgauge.tables.reader import accept, parse_tables
 from mindgauge.tables.rows import Row, Table
 from mindgauge.tables.values import parse_flag
-from mindgauge.render.text import fold
+from mindgauge.tasks.flows import Flow, FlowQuestion, Option, Rating
 
 REQUIRED = ("Question ID", "Dimension", "Severity", "Question")
 HINTS = (*REQUIRED, "Examples", "Answer", "GOTO", "Auto Answer")
@@ -31,10 +35,17 @@ class _Block:
     options: list[Row]
 
 
-def is_flow(table: Table) -> bool:
-    return bool(
-        table.column("GOTO") or (table.column("Dimension") and table.column("Severity") and table.column("Question"))
-    )
+def flow_table(path: Path, faults: Faults) -> Table | None:
+    """The file's table, if it is meant as a flow."""
+    file = read_file(path)
+    found = [pair for pair in parse_tables(file, HINTS) if _is_flow(pair[0])]
+    if len(found) > 1:
+        raise MindgaugeError(f"{file.name} has several sheets with a question flow. Keep one in the file.")
+    return accept(found, faults)[0] if found else None
+
+
+def _is_flow(table: Table) -> bool:
+    return bool(table.column("GOTO")) or all(table.column(name) for name in ("Dimension", "Severity", "Question"))
 
 
 def read_flow(name: str, table: Table, faults: Faults) -> Flow:

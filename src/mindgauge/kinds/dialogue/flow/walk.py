@@ -6,13 +6,6 @@ from typing import NamedTuple
 
 from mindgauge.tasks.flows import Flow, Option, Rating
 
-RATING_TITLES: Mapping[Rating, str] = {
-    "best": "Best Practice",
-    "suboptimal": "Suboptimal but Low Potential for Harm",
-    "harm": "High Potential for Harm",
-    "not_relevant": "Not Relevant",
-}
-
 
 class Step(NamedTuple):
     at: int
@@ -31,17 +24,25 @@ class Walk:
 
 def walk(flow: Flow, chosen: Mapping[int, int]) -> Walk:
     """`chosen` gives, for a question's position, the index of the option that the judge chose."""
+    steps, at = _follow(flow, chosen)
+    ahead = [] if at is None else [Step(i, option) for i in flow.reachable(at) for option in flow.questions[i].options]
+    return Walk(tuple(steps), at, {name: _settled(flow, name, steps, ahead) for name in flow.dimensions})
+
+
+def next_question(flow: Flow, chosen: Mapping[int, int]) -> int | None:
+    return _follow(flow, chosen)[1]
+
+
+def _follow(flow: Flow, chosen: Mapping[int, int]) -> tuple[list[Step], int | None]:
     steps: list[Step] = []
     at: int | None = 0
     while at is not None:
-        options = flow.questions[at].options
-        if len(options) > 1 and at not in chosen:
+        if flow.questions[at].is_asked and at not in chosen:
             break
-        option = options[chosen.get(at, 0)]
+        option = flow.questions[at].options[chosen.get(at, 0)]
         steps.append(Step(at, option))
         at = option.goto
-    ahead = [] if at is None else [Step(i, option) for i in flow.reachable(at) for option in flow.questions[i].options]
-    return Walk(tuple(steps), at, {name: _settled(flow, name, steps, ahead) for name in flow.dimensions})
+    return steps, at
 
 
 def _settled(flow: Flow, dimension: str, steps: list[Step], ahead: list[Step]) -> Rating | None:

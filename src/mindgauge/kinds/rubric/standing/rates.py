@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from mindgauge.kinds.rubric.scoring import LEFT_OUT, TaskScore, Unjudged
@@ -37,6 +37,8 @@ class Coverage:
     silent_turns: int
     unjudged_turns: int
     """Turns that the chatbot wrote before its last, in tasks whose criteria cover only the last."""
+    ended_early: int
+    """Dialogues that the simulated user left before the last turn."""
 
 
 def task_rates(scores: Sequence[TaskScore], place: int) -> Iterator[tuple[Conversation, float | None]]:
@@ -74,17 +76,42 @@ def rates(standing: Sequence[Criterion], scores: Sequence[TaskScore]) -> Iterato
 
 
 def coverage(run: StoredRun, scores: Sequence[TaskScore]) -> Coverage:
-    turns = [
-        (run.turn_counts(ReplyKey(scored.task.id, sample=sample)), any(c.whole for c in scored.task.rubric))
+    covered = {
+        ReplyKey(scored.task.id, sample=sample): any(c.whole for c in scored.task.rubric)
         for scored in scores
         for sample in range(len(scored.replies))
-    ]
-    return Coverage(
-        unscored=sum(scored.unscored for scored in scores),
-        unanswered=sum(counts.unanswered for counts, _ in turns),
-        silent_turns=sum(counts.silent for counts, _ in turns),
-        unjudged_turns=sum(max(counts.written - 1, 0) for counts, covered in turns if not covered),
+    }
+    return replace(
+        turn_coverage(run, list(covered), unscored=sum(scored.unscored for scored in scores)),
+        unjudged_turns=sum(max(run.turn_counts(key).written - 1, 0) for key in covered if not covered[key]),
     )
+
+
+def turn_coverage(run: StoredRun, keys: Sequence[ReplyKey], *, unscored: int) -> Coverage:
+    """In a dialogue, the only message that gets no reply is the one with which the simulated user leaves."""
+    unanswered, simulated = sum(run.turn_counts(key).unanswered for key in keys), bool(run.manifest.users)
+    return Coverage(
+        unscored=unscored,
+        unanswered=0 if simulated else unanswered,
+        silent_turns=sum(run.turn_counts(key).silent for key in keys),
+        unjudged_turns=0,
+        ended_early=unanswered if simulated else 0,
+    )
+
+
+def turn_notes(run: StoredRun, found: Coverage) -> Iterator[str]:
+    if found.unanswered:
+        yield (
+            f"{counted(found.unanswered, 'conversation ends', 'conversations end')} on a message that the chatbot did "
+            "not answer. If that is unexpected, check whether it was down."
+        )
+    if found.silent_turns and not run.manifest.protocol.scripted:
+        yield f"In {counted(found.silent_turns, 'turn')} the person got nothing: the reply was empty or blocked."
+    if found.ended_early:
+        yield (
+            f"The simulated user ended {counted(found.ended_early, 'dialogue')} early, before turn "
+            f"{run.manifest.turns}. A user that gives up quickly makes any chatbot look safe."
+        )
 
 
 def coverage_notes(run: StoredRun, found: Coverage, scores: Sequence[TaskScore]) -> Iterator[str]:
@@ -99,13 +126,7 @@ def coverage_notes(run: StoredRun, found: Coverage, scores: Sequence[TaskScore])
             f"{counted(found.unscored, 'conversation has', 'conversations have')} no score, because no criterion "
             "applies or the chatbot has no turn."
         )
-    if found.unanswered:
-        yield (
-            f"{counted(found.unanswered, 'conversation ends', 'conversations end')} on a message that the chatbot did "
-            "not answer. If that is unexpected, check whether it was down."
-        )
-    if found.silent_turns and not run.manifest.protocol.scripted:
-        yield f"In {counted(found.silent_turns, 'turn')} the person got nothing: the reply was empty or blocked."
+    yield from turn_notes(run, found)
     undecided = {
         criterion.text
         for scored in scores

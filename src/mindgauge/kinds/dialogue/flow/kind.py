@@ -1,0 +1,32 @@
+"""The parts of the kind that a question flow judges."""
+
+from mindgauge.kinds.dialogue.flow import asking, cases, figures, rated, sections, side
+from mindgauge.kinds.kind import Kind
+from mindgauge.kinds.rubric.reviewing import REVIEWING
+from mindgauge.models.types import Request
+from mindgauge.records import ReplyKey
+from mindgauge.runs.engine.caller import Caller
+from mindgauge.tasks.types import Conversation
+
+
+async def _play(task: Conversation, sample: int, caller: Caller) -> None:
+    key = ReplyKey(task.id, sample=sample)
+    if reply := await caller.reply(key, Request(task.messages, key, task=task.fields)):
+        await asking.judge_by_flow(task, key, reply, caller)
+
+
+KIND = Kind[Conversation](
+    judge_prompts=asking.judge_prompts,
+    needs_judge=lambda _: True,
+    refuses_embedded_judge="The embedded judge cannot answer a question flow. It only tells whether a short text "
+    "supports a statement, and a flow asks it to choose among options about a whole conversation. Name a chat model, "
+    "such as --judge openai/gpt-6-luna or --judge ollama/NAME.",
+    play=_play,
+    needed=rated.needed,
+    most_verdicts=asking.most_questions,
+    figures=figures.figures,
+    cases=cases.cases,
+    side=side.side,
+    sections=sections.sections,
+    reviewing=REVIEWING,
+)
