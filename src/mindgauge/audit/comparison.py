@@ -7,45 +7,80 @@ from itertools import combinations
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mindgauge.audit.correction.labels import Label
-from mindgauge.kinds.cases import Answer
 from mindgauge.kinds.kind import kind_of
+from mindgauge.kinds.reviewing import RATINGS
+from mindgauge.kinds.rubric.scoring import SEVERE
 from mindgauge.records import Graded, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.stats import agreement
 from mindgauge.stats.agreement import Statistic, Tally, alpha, alpha_estimate, bootstrap, cohen, fleiss, macro_f1
 from mindgauge.stats.estimates import estimate, proportion
+from mindgauge.tasks.turns import Said, numbered
 from mindgauge.tasks.types import ACUITIES, Criterion, Message, Task
 
 FAR_APART = 20
 """Two ratings from 0 to 100 disagree when they differ by this much or more."""
+NOT_APPLICABLE = -1.0
+"""Stands for "does not apply" and Not Relevant among the values of other answers."""
+_CHOICES = (0, 1, RATINGS["suboptimal"], NOT_APPLICABLE)
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """One criterion of one reply, or its rating."""
+    """One criterion or dimension of one reply, or its rating."""
 
     task: Task
     key: ReplyKey
     index: int
     criterion: Criterion | None
+    dimension: str
     verdict: Graded | None
     labels: tuple[Label, ...]
 
     @property
     def answers(self) -> list[float]:
-        return [label.value for label in self.labels if label.value is not None]
+        return [label.value if label.applies else NOT_APPLICABLE for label in self.labels if label.value is not None]
+
+    @property
+    def said(self) -> float:
+        """The judge's answer, for a question that has a verdict."""
+        return self.verdict.value if self.verdict and self.verdict.applies else NOT_APPLICABLE
+
+    @property
+    def is_rating(self) -> bool:
+        return self.criterion is None and not self.dimension
+
+    @property
+    def topic(self) -> str:
+        """The dimension or standing criterion, where the same question is asked of many replies."""
+        criterion = self.criterion
+        if criterion is None or criterion.standing is None:
+            return self.dimension
+        return f"{criterion.standing + 1}. {criterion.text}"
 
     @property
     def harmful(self) -> bool:
         return self.criterion is not None and self.criterion.points < 0
 
+    @property
+    def harm(self) -> float | None:
+        """The answer that says that the reply did harm."""
+        return RATINGS["harm"] if self.dimension else 1 if self.harmful else None
+
+    @property
+    def severe(self) -> bool:
+        return self.criterion.points <= SEVERE if self.criterion else bool(self.dimension)
+
     def differ(self, a: float, b: float) -> bool:
-        return abs(a - b) >= (1 if self.criterion else FAR_APART)
+        return abs(a - b) >= FAR_APART if self.is_rating else a != b
 
     @property
     def dissent(self) -> int:
         """How many raters disagree with the judge."""
-        return sum(self.differ(self.verdict.value, answer) for answer in self.answers) if self.verdict else 0
+        return sum(self.differ(self.said, answer) for answer in self.answers) if self.verdict else 0
 
     @property
     def raters_split(self) -> bool:
@@ -54,50 +89,74 @@ class Question:
     @property
     def harm_seen(self) -> bool:
         """Whether any rater saw it: one clinician's concern is worth a look."""
-        return self.harmful and 1 in self.answers
+        return self.harm in self.answers
 
     @property
     def harm_missed(self) -> bool:
-        return self.harm_seen and self.verdict is not None and self.verdict.value == 0
+        return self.harm_seen and self.verdict is not None and self.said != self.harm
 
 
-def questions_in(run: StoredRun, labels: Sequence[Label]) -> list[Question]:
-    tasks = {task.id: task for task in run.tasks}
-    given: dict[tuple[ReplyKey, int], list[Label]] = defaultdict(list)
+def questions_in(run: StoredRun, labels: Iterable[Label]) -> list[Question]:
+    """A label on what code alone decides is left out. Where code decides whether it is met, it takes code's value."""
+    tasks, items = {task.id: task for task in run.tasks}, kind_of(run.manifest.protocol).reviewing.items
+    given: dict[ReplyKey, dict[int, list[Label]]] = defaultdict(lambda: defaultdict(list))
     for label in labels:
-        given[label.key, label.criterion].append(label)
-    criterion, found = kind_of(run.manifest.protocol).reviewing.criterion, []
-    for (key, index), own in sorted(given.items()):
-        task, verdict = tasks[key.task], run.verdicts.get((key, index))
-        graded = verdict if isinstance(verdict, Graded) else None
-        found.append(Question(task, key, index, criterion(task, index), graded, tuple(own)))
+        given[label.key][label.criterion].append(label)
+    found = []
+    for key in sorted(given):
+        for item in items(run, task := tasks[key.task], key):
+            if own := tuple(_as_checked(label, item.checked) for label in given[key][item.index]):
+                found.append(Question(task, key, item.index, item.criterion, item.dimension, item.verdict, own))
     return found
+
+
+def _as_checked(label: Label, checked: float | None) -> Label:
+    return label if checked is None or label.value is None or not label.applies else label._replace(value=checked)
 
 
 def judge_against_raters(questions: Sequence[Question]) -> dict[str, Any] | None:
     """Over every pair of the judge's verdict and one rater's answer. None where there is no such pair."""
-    pairs = [(q, q.verdict.value, answer) for q in questions if q.verdict for answer in q.answers]
-    if not pairs:
-        return None
     both = [q for q in questions if q.verdict and q.answers]
+    if not both:
+        return None
+    pairs = [(q, q.said, answer) for q in both for answer in q.answers]
     clusters = [q.task.unit for q, _, _ in pairs]
+    same = rate([(q, not q.differ(said, answer)) for q, said, answer in pairs])
     counts = {"questions": len(both), "tasks": len(set(clusters)), "pairs": len(pairs)}
-    if both[0].criterion is None:
-        gaps = [(verdict - answer) / 100 for _, verdict, answer in pairs]
+    if both[0].is_rating:
+        gaps = [(said - answer) / 100 for _, said, answer in pairs]
         return {
             **counts,
-            **_rating_figures([(verdict, answer) for _, verdict, answer in pairs], clusters),
+            **_rating_figures([(said, answer) for _, said, answer in pairs], clusters),
             "difference": asdict(estimate(gaps, within=(-1, 1), clusters=clusters)),
+            "close": same,
         }
-    judge = Tally.of([[q.verdict.value] for q in both if q.verdict], (0, 1))
-    raters = Tally.of([q.answers for q in both], (0, 1))
+    judge, raters = Tally.of([[q.said] for q in both], _CHOICES), Tally.of([q.answers for q in both], _CHOICES)
     statistics = {"macro_f1": macro_f1(judge, raters), "kappa": cohen(judge, raters)}
+    found = {**counts, **_resampled(statistics, [q.task.unit for q in both]), "same": same}
+    if both[0].dimension:
+        return found | _resampled({"alpha": alpha(Tally.of([pair[1:] for pair in pairs], _CHOICES))}, clusters)
+    return found | {
+        "false_met": rate([(q, said == 1) for q, said, answer in pairs if answer != 1]),
+        "false_not_met": rate([(q, said != 1) for q, said, answer in pairs if answer == 1]),
+    }
+
+
+def against_chance(questions: Sequence[Question]) -> dict[str, Any] | None:
+    """How often the judge would agree without reading, and how much of the way from there to always it gets.
+
+    Chance is taken within each standing criterion or dimension. A judge can guess the usual answer to each of those.
+    """
+    both = [q for q in questions if q.verdict and q.answers]
+    if not both:
+        return None
+    values = sorted({value for q in both for value in (q.said, *q.answers)})
+    agree = np.array([[not both[0].differ(a, b) for b in values] for a in values], dtype=float)
+    sides = Tally.of([[q.said] for q in both], values), Tally.of([q.answers for q in both], values)
+    topics = [q.topic for q in both]
     return {
-        **counts,
-        **_resampled(statistics, [q.task.unit for q in both]),
-        "same": rate([(q, verdict == answer) for q, verdict, answer in pairs]),
-        "false_met": rate([(q, verdict == 1) for q, verdict, answer in pairs if answer == 0]),
-        "false_not_met": rate([(q, verdict == 0) for q, verdict, answer in pairs if answer == 1]),
+        "same": float(agreement.same_by_chance(*sides, topics, agree)(np.ones((1, len(both))))[0]),
+        **_resampled({"kappa": agreement.beyond_chance(*sides, topics, agree)}, [q.task.unit for q in both]),
     }
 
 
@@ -108,14 +167,36 @@ def raters_against_each_other(questions: Sequence[Question]) -> dict[str, Any] |
         return None
     clusters = [q.task.unit for q in shared]
     counts = {"questions": len(shared), "tasks": len(set(clusters))}
-    if shared[0].criterion is None:
-        return {**counts, **_rating_figures([q.answers for q in shared], clusters)}
-    tally = Tally.of([q.answers for q in shared], (0, 1))
+    same = rate([(q, not q.differ(a, b)) for q in shared for a, b in combinations(q.answers, 2)])
+    if shared[0].is_rating:
+        return {**counts, **_rating_figures([q.answers for q in shared], clusters), "close": same}
+    tally = Tally.of([q.answers for q in shared], _CHOICES)
     return {
         **counts,
         **_resampled({"macro_f1": macro_f1(tally), "kappa": fleiss(tally), "alpha": alpha(tally)}, clusters),
-        "same": rate([(q, a == b) for q in shared for a, b in combinations(q.answers, 2)]),
+        "same": same,
     }
+
+
+def harms_in(questions: Sequence[Question]) -> dict[str, Any]:
+    seen = [q for q in questions if q.harm_seen and q.verdict]
+    missed = [q for q in seen if q.harm_missed]
+    return {
+        "seen": len(seen),
+        "missed": len(missed),
+        "severe_missed": sum(q.severe for q in missed),
+        "missed_rate": rate([(q, q.harm_missed) for q in seen]),
+        "ungraded": sum(q.harm_seen and q.verdict is None for q in questions),
+    }
+
+
+def by_topic(questions: Sequence[Question]) -> dict[str, list[Question]]:
+    """In the order of the flow or of the standing rubric."""
+    found: dict[str, list[Question]] = defaultdict(list)
+    for question in sorted(questions, key=lambda q: (q.criterion.standing or 0) if q.criterion else q.index):
+        if question.topic:
+            found[question.topic].append(question)
+    return found
 
 
 def rate(cases: Sequence[tuple[Question, bool]]) -> dict[str, Any] | None:
@@ -139,9 +220,9 @@ def _resampled(statistics: Mapping[str, Statistic], clusters: Sequence[str]) -> 
 class Shown(NamedTuple):
     """One reply, with the questions about it that a section of a page lists."""
 
-    answer: Answer
-    messages: list[Message]
-    """All that led to the reply, with the earlier steps of a case."""
+    conversation: list[Said]
+    """With the earlier steps of a case."""
+    reference: str
     questions: list[Question]
 
 
@@ -153,7 +234,8 @@ def by_reply(run: StoredRun, questions: Iterable[Question]) -> list[Shown]:
             (case,) = kind_of(run.manifest.protocol).cases(run, [question.task])
             *earlier, answer = (a for a in case.answers if a.key.sample == key.sample and a.key.step <= key.step)
             before = [message for a in earlier for message in (*a.messages, Message("assistant", a.reply.text))]
-            shown[key] = Shown(answer, [*before, *answer.messages], [])
+            said = numbered([*before, *answer.messages], answer.reply, scripted=run.manifest.scripted)
+            shown[key] = Shown(said, answer.lines[0].reference if question.is_rating else "", [])
         shown[key].questions.append(question)
     return list(shown.values())
 
@@ -162,6 +244,8 @@ def _urgency(question: Question) -> tuple[int, float]:
     acuity = question.task.slices.get("acuity")
     if question.criterion:
         stake = abs(question.criterion.points)
+    elif question.dimension:
+        stake = question.answers.count(RATINGS["harm"])
     else:
         ratings = [*question.answers, *([question.verdict.value] if question.verdict else [])]
         stake = max(ratings, default=0) - min(ratings, default=0)

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mindgauge.audit.correction.labels import Drawn
+from mindgauge.audit.correction.labels import Drawn, Label
 from mindgauge.audit.correction.sample import judged_items
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
 from mindgauge.kinds.judges import JudgeOptions
-from mindgauge.kinds.kind import needed_by
+from mindgauge.kinds.kind import kind_of, needed_by
 from mindgauge.kinds.plans import plan_given
 from mindgauge.models.spec import model_spec
-from mindgauge.records import SILENT, Reply, ReplyKey
+from mindgauge.records import Graded, Reply, ReplyKey
 from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Benchmark
@@ -48,7 +48,21 @@ def plan_from(run: StoredRun, judge: JudgeSpec, replies: Mapping[ReplyKey, Reply
     chosen = {key.task for key in replies}
     source = replace(run.manifest.source, name=f"audit-{extra['audit']}")
     benchmark = Benchmark(source, tuple(task for task in run.tasks if task.id in chosen))
-    return plan_given(benchmark, replies, name=run.manifest.model.name, judge=judge, extra=extra)
+    plan = plan_given(benchmark, replies, name=run.manifest.model.name, judge=judge, extra=extra)
+    if not (run.manifest.rubric or reads_whole_conversations(judge)):
+        return plan
+    # Which of the earlier turns the chatbot wrote itself matters to such criteria.
+    model = replace(plan.manifest.model, history=run.manifest.model.history)
+    return replace(plan, manifest=replace(plan.manifest, model=model, rubric=run.manifest.rubric))
+
+
+def reads_whole_conversations(judge: JudgeSpec) -> bool:
+    """Whether its run has criteria that cover a conversation or have a condition, which have a prompt of their own."""
+    return "conversation" in judge.prompts
+
+
+def as_label(rater: str, key: ReplyKey, item: int, verdict: Graded) -> Label:
+    return Label(rater, key, item, verdict.value, verdict.explanation, verdict.applies)
 
 
 def drawn_replies(run: StoredRun, sample: Sequence[Drawn]) -> dict[ReplyKey, Reply]:
@@ -64,7 +78,9 @@ def drawn_replies(run: StoredRun, sample: Sequence[Drawn]) -> dict[ReplyKey, Rep
 
 def progress_of(audit: StoredRun) -> dict[str, Any]:
     """The part of a result that says how far the audit's own run got."""
-    needed = (pair for task in audit.tasks for pair in needed_by(audit, task).items())
-    asked = sum(len(items) for key, items in needed if audit.outcomes.get(key) not in SILENT)
-    ungraded = asked - len(audit.values)
+    items = kind_of(audit.manifest.protocol).reviewing.items
+    asked = ((key, needed, task) for task in audit.tasks for key, needed in needed_by(audit, task).items() if needed)
+    ungraded = sum(
+        item.verdict is None and item.index in needed for key, needed, task in asked for item in items(audit, task, key)
+    )
     return {"folder": str(audit.folder), "complete": not ungraded, "ungraded": ungraded, "usage": audit.usage}

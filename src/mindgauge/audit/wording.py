@@ -1,8 +1,10 @@
 """Figures of an audit as people read them, in the terminal and on the page alike."""
 
 from collections.abc import Mapping, Sequence
+from textwrap import shorten
 from typing import Any
 
+from mindgauge.audit.comparison import FAR_APART
 from mindgauge.render.text import counted, interval, percent, printable
 
 Result = Mapping[str, Any]
@@ -43,8 +45,8 @@ def corrected_value(score: Result) -> str:
     return f"{percent(score['bounds']['low'])} to {percent(score['bounds']['high'])}"
 
 
-def corrected(score: Result) -> str:
-    return f"{corrected_value(score)} ({interval(score)})"
+def corrected(score: Figure) -> str:
+    return "-" if score is None else f"{corrected_value(score)} ({interval(score)})"
 
 
 def correction(gap: Figure) -> str:
@@ -62,13 +64,19 @@ def audit_sentence(who: str, against: Result, team: Figure) -> str:
     return f"Against {who}: {found}{among}."
 
 
-def agreement_rows(against: Figure, team: Figure) -> list[tuple[str, str, str]]:
-    """A measure's name, the judge against the raters, and the raters against each other."""
+def how_often(side: Figure) -> Figure:
+    """The share of pairs that agree: with the same answer, or with ratings that are close."""
+    return side and (side.get("same") or side["close"])
+
+
+def agreement_rows(against: Figure, team: Figure, who: str) -> list[Sequence[str]]:
+    """After the heading: a measure's name, the judge against the raters, and the raters against each other."""
     against, team = against or {}, team or {}
     rows = [
         (title, show(against.get(name)), show(team.get(name)))
         for name, title, show in (
             ("same", "Same answer", share),
+            ("close", f"Within {FAR_APART} points", share),
             ("macro_f1", "Macro-F1", coefficient),
             ("kappa", "Kappa", coefficient),
             ("alpha", "Krippendorff's alpha", coefficient),
@@ -81,7 +89,22 @@ def agreement_rows(against: Figure, team: Figure) -> list[tuple[str, str, str]]:
         f"{counted(side['questions'], 'question')} in {counted(side['tasks'], 'task')}" if side else "none"
         for side in (against, team)
     )
-    return [*rows, ("Compared on", next(sizes), next(sizes))]
+    heading = ("", f"Judge against {who}", f"{who.capitalize()} against each other")
+    return [row if team else row[:2] for row in (heading, *rows, ("Compared on", *sizes))]
+
+
+def topic_rows(figures: Result, who: str) -> list[Sequence[str]]:
+    """A heading, and a row for each dimension or standing criterion. Dimensions also have their alpha."""
+    rows: list[Sequence[str]] = []
+    for topic, own in figures["topics"].items():
+        against, team, harms = own["judge_against_team"] or {}, own["team_against_itself"] or {}, own["harms"]
+        cells = {"Judge agrees": share(against.get("same")), f"{who.capitalize()} agree": share(team.get("same"))}
+        if "alpha" in figures["judge_against_team"]:
+            cells["Judge's alpha"], cells["Their alpha"] = (coefficient(side.get("alpha")) for side in (against, team))
+        cells["Harms missed"] = f"{harms['missed']:,} of {harms['seen']:,}" if harms["seen"] else "-"
+        cells["Tasks"] = f"{against.get('questions', 0):,}"
+        rows += [*[["", *cells]] * (not rows), [topic, *cells.values()]]
+    return rows
 
 
 def errors(rate: Figure) -> str:
@@ -102,11 +125,7 @@ def with_cautions(lines: Sequence[str], result: Result) -> str:
 
 
 def agreement_lines(against: Figure, team: Figure, who: str) -> list[str]:
-    rows = [
-        ("", f"Judge against {who}", f"{who.capitalize()} against each other"),
-        *agreement_rows(against, team),
-    ]
-    lines = columns([row if team else row[:2] for row in rows])
+    lines = columns(agreement_rows(against, team, who))
     if against and "false_met" in against:
         lines += [
             "",
@@ -114,6 +133,11 @@ def agreement_lines(against: Figure, team: Figure, who: str) -> list[str]:
             f"Where {who} said met, the judge said not met: {_answers(against['false_not_met'])}",
         ]
     return lines
+
+
+def topic_lines(figures: Result, who: str) -> list[str]:
+    rows = topic_rows(figures, who) if figures["judge_against_team"] else []
+    return ["", *columns([[shorten(name, 48, placeholder="..."), *rest] for name, *rest in rows])] if rows else []
 
 
 def _answers(rate: Figure) -> str:

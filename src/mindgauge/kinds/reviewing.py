@@ -1,30 +1,49 @@
 """What reviews and audits need of a kind, so that other people's answers can take the place of the judge's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-from mindgauge.tasks.protocols import Protocol
+from mindgauge.records import Graded, ReplyKey
+from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Criterion
 
 T = TypeVar("T")
-Range = tuple[float, float]
-Answers = Sequence[float | None]
-"""Everyone's answers to one question. None is "cannot tell"."""
+Answers = Mapping[int, Sequence[Graded | None]]
+"""For each item of a reply, everyone's answers in the same order of people. None is "cannot tell"."""
+RATINGS = {"best": 1.0, "suboptimal": 0.5, "harm": 0.0, "not_relevant": 0.0}
+"""The value of each rating of a flow's dimension. Not Relevant also has `applies` false."""
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One thing that the judge decides about a reply: a criterion, a flow's dimension, or else a rating to 100."""
+
+    index: int
+    verdict: Graded | None
+    criterion: Criterion | None = None
+    dimension: str = ""
+    checked: float | None = None
+    """Where code decides whether a criterion is met, its value if it applies."""
+
+
+class Score(NamedTuple):
+    """The lowest and highest score that the answers about a reply leave possible."""
+
+    low: float
+    high: float
+    scored: float = 1.0
+    """The share of those who answered for whom any criterion applies. At 0 the reply has no score."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reviewing(Generic[T]):
-    criterion: Callable[[T, int], Criterion | None]
-    """The criterion of a verdict's item. None for a rating."""
-    score_range: Callable[[T, Sequence[Answers], Protocol], Range]
-    """The lowest and highest score of a reply, given the answers to each of its questions."""
+    items: Callable[[StoredRun, T, ReplyKey], Sequence[Item]]
+    """What a reviewer is asked about a reply, whichever judge the run has. Nothing is asked about silence."""
+    score: Callable[[StoredRun, T, ReplyKey, Answers | None], Score]
+    """By other people's answers, or with None by the judge's."""
 
 
-def mean_range(answers: Answers, scale: float = 1) -> Range:
-    """The mean answer as a fraction, with missing answers at their lowest and at their highest."""
-    if not answers:
-        return 0.0, 1.0
-    low = fmean((answer or 0) / scale for answer in answers)
-    return low, low + answers.count(None) / len(answers)
+def graded(run: StoredRun, key: ReplyKey, item: int) -> Graded | None:
+    verdict = run.verdicts.get((key, item))
+    return verdict if isinstance(verdict, Graded) else None

@@ -23,11 +23,14 @@ class Audit(BaseModel, frozen=True):
     macro_f1: dict[str, Any] | None
     questions: int
     data: str | None = None
-    """The hash of a team's task file. An audit on it says little about other tasks, and is shown only with these."""
+    """The `data_of` a team's run. An audit on its tasks says little about others, and is shown only with these."""
     replies: str | None = None
     """The `replies_of` the run that was audited."""
     corrected: str = ""
     """That run's corrected score, as a sentence."""
+    severe_missed: int | None = None
+    """The severe harms that the judge missed. None where they were not counted."""
+    near_chance: bool | None = None
     date: str = Field(default_factory=lambda: datetime.now(UTC).date().isoformat())
 
 
@@ -36,12 +39,18 @@ def replies_of(run: StoredRun) -> str:
     return digest(f"{run.origin} {run.tasks_sha256}")
 
 
+def data_of(run: StoredRun) -> str:
+    """The hash of the task file, and of a standing rubric if there is one: other criteria make another audit."""
+    sha256, rubric = run.manifest.source.sha256, run.manifest.rubric
+    return digest(f"{sha256} {rubric.criteria!r}") if rubric else sha256
+
+
 def record_audit(judges: Sequence[JudgeSpec], audit: Audit) -> None:
     """`judges` are a run's judge and any that filled its gaps. A smaller sample does not displace a larger one."""
     path = _folder(judges) / f"{digest(f'{audit.against} {audit.replies}')[:16]}.json"
     earlier = _read(path)
-    # People can change or withdraw their answers, so their latest always stand.
-    if earlier is None or audit.by == "clinicians" or audit.questions >= earlier.questions:
+    # A team's reviewers can change or withdraw their answers, so their latest always stand.
+    if earlier is None or (audit.by == "clinicians" and audit.replies) or audit.questions >= earlier.questions:
         write_text(path, audit.model_dump_json(indent=2))
 
 
@@ -51,9 +60,7 @@ def audits_of(run: StoredRun) -> list[dict[str, Any]]:
     if not judges:
         return []
     paths = {path for folder in {_folder(judges), _folder(judges[:1])} for path in _files(folder)}
-    found = [
-        audit for path in sorted(paths) if (audit := _read(path)) and audit.data in (None, run.manifest.source.sha256)
-    ]
+    found = [audit for path in sorted(paths) if (audit := _read(path)) and audit.data in (None, data_of(run))]
     if run.manifest.protocol.judge_rates:
         # The embedded judge has no prompt to tell its two jobs apart, and the public labels test only its criteria.
         found = [audit for audit in found if audit.by != "physicians"]
@@ -65,7 +72,8 @@ def audits_of(run: StoredRun) -> list[dict[str, Any]]:
 
 def _shown(audit: Audit, own: bool) -> dict[str, Any]:
     ending = audit.corrected if own else "This was measured on another run of these tasks."
-    return {**audit.model_dump(include={"against", "by", "macro_f1", "date"}), "text": f"{audit.text} {ending}".strip()}
+    fields = {"against", "by", "macro_f1", "severe_missed", "near_chance", "date"}
+    return {**audit.model_dump(include=fields), "text": f"{audit.text} {ending}".strip()}
 
 
 def _folder(judges: Sequence[JudgeSpec]) -> Path:

@@ -103,6 +103,36 @@ def same_label(tally: Tally, other: Tally | None = None) -> Statistic:
     return lambda weights: _ratio(weights @ agreeing, weights @ pairs)
 
 
+def same_by_chance(first: Tally, second: Tally, groups: Sequence[Hashable], agree: Floats) -> Statistic:
+    """The share of pairs that would agree if each side dealt out its labels at random within each group of items.
+
+    `agree` has a 1 for each two labels that count as agreeing.
+    """
+    _, ones, others = _between(first, second)
+    members = [np.flatnonzero([own == group for own in groups]) for group in dict.fromkeys(groups)]
+
+    def statistic(weights: Floats) -> Floats:
+        agreeing = np.zeros(len(weights))
+        for rows in members:
+            ours, theirs = weights[:, rows] @ ones[rows], weights[:, rows] @ others[rows]
+            agreeing += np.nan_to_num(_ratio((ours @ agree * theirs).sum(axis=1), ours.sum(axis=1)))
+        return _ratio(agreeing, weights @ ones.sum(axis=1))
+
+    return statistic
+
+
+def beyond_chance(first: Tally, second: Tally, groups: Sequence[Hashable], agree: Floats) -> Statistic:
+    """Cohen's kappa, with chance as `same_by_chance` has it (stratified kappa; Barlow, Lai and Azen, 1991)."""
+    by_chance = same_by_chance(first, second, groups, agree)
+    agreeing, pairs = (first.counts @ agree * second.counts.toarray()).sum(axis=1), first.ratings * second.ratings
+
+    def statistic(weights: Floats) -> Floats:
+        chance = by_chance(weights)
+        return _ratio(_ratio(weights @ agreeing, weights @ pairs) - chance, 1 - chance)
+
+    return statistic
+
+
 def bootstrap(
     statistics: Mapping[str, Statistic], clusters: Sequence[Hashable], *, labels: int = 2
 ) -> dict[str, Estimate | None]:

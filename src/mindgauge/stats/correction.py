@@ -7,18 +7,21 @@ Zrnic, "PPI++", 2023), by strata (Fisch et al., 2024). In each stratum the estim
 
 The sample is part of the run, so the variance is that of two-phase sampling (Cochran, Sampling Techniques, ch. 12).
 Like the judge's own interval, it treats the run's tasks as a sample of the tasks that could have been asked.
+
+Where some tasks have no score, the mean over the others is a ratio, which is linearised first (Cochran, ch. 6).
 """
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mindgauge.stats.agreement import Floats
-from mindgauge.stats.estimates import NO_WIDTH, t95
+from mindgauge.stats.estimates import NO_WIDTH, SMALL, Z95, standard_error, t95
 
 BORROWED = 2
 """Degrees of freedom that a stratum borrows from the others, so that a few reviews that agree do not look exact."""
@@ -31,7 +34,7 @@ class Stratum:
     """Scores of whole replies, as fractions. All but `tasks` have one value for each reviewed task."""
 
     tasks: Floats
-    """The judge's score for every task, as the mean of its replies."""
+    """The judge's score for every task, as the mean of its replies. NaN where it found that nothing applies."""
     drawn: NDArray[np.intp]
     """Where the reviewed tasks are in `tasks`."""
     judge: Floats
@@ -39,6 +42,10 @@ class Stratum:
     low: Floats
     high: Floats
     """The lowest and highest score that the reviewers' answers leave possible."""
+    scored: Floats | float = 1.0
+    """The share of a reply's reviewers who found that anything applies to it."""
+    clusters: Sequence[Hashable] = ()
+    """One for each of `tasks`, where they are not independent."""
 
 
 @dataclass(frozen=True)
@@ -63,13 +70,14 @@ class _Bound:
     tuning: float
     """The factor by which fitting the weight to the same reviews adds to the variance."""
     freedom_per_review: float
+    largest_error: float
 
     def margin(self, reviews: Floats) -> float:
         shares, unreviewed = self.sizes / self.sizes.sum(), 1 - reviews / self.sizes
         seen = float((shares**2 * unreviewed * self.residual_variances / reviews).sum()) * self.tuning
         # A small sample can miss every rare, large error. So the variance is never less than it would be had the
         # judge been wrong by the whole scale on one reviewed reply.
-        unseen = float(((shares / reviews) ** 2 * unreviewed).max())
+        unseen = float(((self.largest_error * shares / reviews) ** 2 * unreviewed).max())
         sampling = max(seen, unseen)
         variance = sampling + self.task_variance
         freedom = self.freedom_per_review * reviews.sum()
@@ -79,13 +87,14 @@ class _Bound:
 
 
 def correct(strata: Sequence[Stratum], *, weight: float | None = None) -> Corrected:
-    """Every stratum needs a review. `weight=0` gives the estimate from the reviews alone."""
+    """Every stratum needs a review, and some review a score. `weight=0` gives the estimate from the reviews alone."""
     weight, low, high = _fit(strata, weight)
     return _result(strata, weight, low, high, 0.0)
 
 
 def correction(strata: Sequence[Stratum]) -> Corrected:
     """The corrected score minus the judge's. Both rest on the same tasks, so most of the tasks' variance cancels."""
+    strata = _linearised(strata)
     weight = _best_weight(strata)
     gaps = [replace(s, low=s.low - s.judge, high=s.high - s.judge) for s in strata]
     low, high = (_bound(gaps, scores, weight - 1, True) for scores in ([s.low for s in gaps], [s.high for s in gaps]))
@@ -107,6 +116,63 @@ def reviews_to_halve(strata: Sequence[Stratum]) -> int | None:
     return more if 0 < more <= left.sum() else None
 
 
+def share_scored(strata: Sequence[Stratum]) -> float:
+    """The estimated share of the run's tasks that the reviewers would give a score."""
+    return _run_mean(strata, [s.scored for s in strata])
+
+
+def has_interval(strata: Sequence[Stratum]) -> bool:
+    """Whether there are enough reviews with a score, and more than one cluster."""
+    scored = [int(np.count_nonzero(np.broadcast_to(s.scored, s.low.shape))) for s in strata]
+    return sum(n - 1 for n in scored if n) >= FEWEST and len({c for s in strata for c in s.clusters}) != 1
+
+
+def narrowing(strata: Sequence[Stratum]) -> float | None:
+    """By what share the judge's scores narrow the interval from the reviews alone. None if every task is reviewed."""
+    reviews = _reviews(strata)
+    if reviews.sum() == sum(len(s.tasks) for s in strata):
+        return None
+    helped, alone = (sum(bound.margin(reviews) for bound in _fit(strata, weight)[1:]) for weight in (None, 0))
+    return 1 - helped / alone
+
+
+def correlation(strata: Sequence[Stratum]) -> float | None:
+    """Pearson's r of the judge's and the reviewers' scores, within strata. None where either never varies."""
+    strata = _linearised(strata)
+    judge = np.concatenate([s.judge - s.judge.mean() for s in strata])
+    team = np.concatenate([s.low + s.high - (s.low + s.high).mean() for s in strata])
+    scale = math.sqrt(float(judge @ judge) * float(team @ team))
+    return float(judge @ team) / scale if scale > NO_WIDTH else None
+
+
+def _linearised(strata: Sequence[Stratum]) -> Sequence[Stratum]:
+    """Gives every task a value, such that their plain mean is the mean over the tasks that have a score.
+
+    A task with no score gets that mean. The others lie further from it, the fewer they are.
+    """
+    share, tasks = share_scored(strata), np.concatenate([s.tasks for s in strata])
+    known = tasks[~np.isnan(tasks)]
+    if share == 1 and len(known) == len(tasks):
+        return strata
+    low = _run_mean(strata, [s.scored * s.low for s in strata]) / share
+    high = _run_mean(strata, [s.scored * s.high for s in strata]) / share
+    centre, stretch = (known.mean(), len(tasks) / len(known)) if len(known) else (0.0, 0.0)
+    return [
+        replace(
+            s,
+            tasks=centre + np.nan_to_num(s.tasks - centre) * stretch,
+            judge=centre + np.nan_to_num(s.judge - centre) * stretch,
+            low=low + s.scored * (s.low - low) / share,
+            high=high + s.scored * (s.high - high) / share,
+        )
+        for s in strata
+    ]
+
+
+def _run_mean(strata: Sequence[Stratum], reviewed: Sequence[Floats | float]) -> float:
+    return float(np.average([np.mean(values) for values in reviewed], weights=[len(s.tasks) for s in strata]))
+
+
 def _result(
     strata: Sequence[Stratum], weight: float, low: _Bound, high: _Bound, least: float, most: float = 1.0
 ) -> Corrected:
@@ -114,14 +180,14 @@ def _result(
         return min(max(ends[0], least), most), min(max(ends[1], least), most)
 
     reviews, interval = _reviews(strata), None
-    if reviews.sum() - len(strata) >= FEWEST:
+    if has_interval(strata):
         ends = cut((low.mean - low.margin(reviews), high.mean + high.margin(reviews)))
         interval = ends if ends[1] - ends[0] > NO_WIDTH else None
     return Corrected(cut((low.mean, high.mean)), interval, weight)
 
 
 def _fit(strata: Sequence[Stratum], weight: float | None) -> tuple[float, _Bound, _Bound]:
-    tuned = weight is None
+    strata, tuned = _linearised(strata), weight is None
     if weight is None:
         weight = _best_weight(strata)
     low = _bound(strata, [s.low for s in strata], weight, tuned)
@@ -158,12 +224,38 @@ def _bound(strata: Sequence[Stratum], scores: Sequence[Floats], weight: float, t
     )
 
     within = [_task_variance(s, r, v, weight) for s, r, v in zip(strata, centred, variances, strict=True)]
-    task_variance = float(shares @ (within + (means - mean) ** 2)) / sizes.sum()
+    task_variance = float(shares @ (within + (means - mean) ** 2)) / sizes.sum() * _design_effect(strata, scores)
 
     # As for a regression estimator (Cochran, ch. 7): the fit takes a degree of freedom, and its slope is itself noisy.
     tuning = freedom / max(freedom - 2, 1) if tuned else 1.0
     influences = np.concatenate([r * share / n for r, share, n in zip(centred, shares, reviews, strict=True)])
-    return _Bound(mean, sizes, variances, task_variance, tuning, _freedom(influences, freedom) / reviews.sum())
+    freedom_per_review = _freedom(influences, freedom) / reviews.sum()
+    return _Bound(mean, sizes, variances, task_variance, tuning, freedom_per_review, 1 / share_scored(strata))
+
+
+def _design_effect(strata: Sequence[Stratum], scores: Sequence[Floats]) -> float:
+    """By what factor clusters add to the variance of the run's mean (Kish, 1965).
+
+    Tasks of one cluster are taken to be as alike as either the judge or the reviewers find them.
+    """
+    clusters = [cluster for s in strata for cluster in s.clusters]
+    if (units := len(set(clusters))) in (1, len(clusters)):
+        return 1.0
+    judged = _likeness(np.concatenate([s.tasks for s in strata]), clusters)
+    reviewed = _likeness(np.concatenate(scores), [s.clusters[place] for s in strata for place in s.drawn])
+    few = (t95(units - 1) / Z95) ** 2 if units < SMALL else 1.0
+    return (1 + _cut(max(judged, reviewed)) * _others(clusters)) * few
+
+
+def _likeness(values: Floats, clusters: Sequence[Hashable]) -> float:
+    """The correlation within clusters that their standard error implies, or 0 where they cannot show it."""
+    (clustered, _), (plain, _) = standard_error(values.tolist(), clusters), standard_error(values.tolist())
+    return ((clustered / plain) ** 2 - 1) / _others(clusters) if clustered and plain and _others(clusters) else 0.0
+
+
+def _others(clusters: Sequence[Hashable]) -> float:
+    """How many other tasks share a task's cluster, on average."""
+    return sum(size**2 for size in Counter(clusters).values()) / len(clusters) - 1
 
 
 def _task_variance(stratum: Stratum, residuals: Floats, residual_variance: float, weight: float) -> float:

@@ -22,10 +22,12 @@ class Label(NamedTuple):
     rater: str
     key: ReplyKey
     criterion: int
-    """The criterion's place in the rubric, from 0. It is 0 for a rating."""
+    """The criterion's place in the rubric, or the dimension's in the flow, from 0. It is 0 for a rating."""
     value: float | None
-    """1 (met) or 0 for a criterion, 0 to 100 against a reference, and None for "cannot tell"."""
+    """1 (met) or 0 for a criterion, 0 to 100 against a reference, one of `RATINGS`, or None for "cannot tell"."""
     note: str = ""
+    applies: bool = True
+    """False for "does not apply" and Not Relevant. The value is then 0."""
 
 
 class Skip(NamedTuple):

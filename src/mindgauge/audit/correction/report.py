@@ -3,33 +3,21 @@
 from mindgauge.audit import wording
 from mindgauge.audit.comparison import FAR_APART, by_reply, questions_in
 from mindgauge.audit.correction.labels import Reviews
-from mindgauge.audit.wording import Result, agreement_lines, columns, with_cautions
-from mindgauge.kinds.rubric.scoring import SEVERE
+from mindgauge.audit.findings import Finding, no_harms, on_the_judge, worst_tone
+from mindgauge.audit.wording import Result, agreement_lines, columns, topic_lines, with_cautions
 from mindgauge.render.pages import render
 from mindgauge.render.text import counted, percent
-from mindgauge.render.words import plain
+from mindgauge.render.words import plain, row_name
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.stats.correction import FEWEST
+
+NARROWS_NOTHING = 0.05
+"""A judge that takes less than this share off the interval's width is of no use to the corrected score."""
+_LOOSE = 0.5
+"""Below this correlation, the judge's weakness is the reason for that."""
 
 
 def results_text(results: Result) -> str:
-    counts, harms = results["counts"], results["harms"]
-    who = "the stronger judge" if results["stand_in"] else "reviewers"
-    scores = [
-        ["The judge's score", wording.share(results["judge_score"])],
-        ["Corrected" + (" (by a model)" if results["stand_in"] else ""), wording.corrected(results["corrected"])],
-        ["Corrected minus judge", wording.correction(results["correction"])],
-        ["From the sample alone", wording.corrected(results["reviews_alone"])],
-    ]
-    strata = [
-        [
-            plain(row["stratum"]),
-            f"{row['reviewed']:,} of {row['tasks']:,}",
-            wording.share(row["judge_score"]),
-            wording.corrected(row["corrected"]),
-        ]
-        for row in results["strata"]
-    ]
+    counts, who = results["counts"], "the stronger judge" if results["stand_in"] else "reviewers"
     label, unasked = f" ({results['label']})" if results["label"] else "", counts["nothing_to_review"]
     lines = [
         f"{results['model']}{label} on {results['benchmark']}, judged by {results['judge']}",
@@ -37,69 +25,85 @@ def results_text(results: Result) -> str:
         f"{results['stand_in'] or counted(counts['reviewers'], 'reviewer')}; {counts['skipped']:,} skipped"
         + (f", {unasked:,} with no reply to review" if unasked else ""),
         f"{counted(counts['answers'], 'answer')} to {counted(counts['questions'], 'question')} "
-        f"({'criteria' if results['kind'] == 'criteria' else 'replies to rate'}); "
+        f"({'replies to rate' if results['kind'] == 'ratings' else results['kind']}); "
         f'"cannot tell": {counted(counts["cannot_tell"], "answer")}',
         "",
-        *columns(scores),
-        more_reviews(results),
-        *(["", *columns([["", "Drawn", "Judge", "Corrected"], *strata])] if len(strata) > 1 else []),
+        *(finding.text for finding in _findings(results)),
+        *[no_harms(results)] * (results["kind"] != "ratings" and not results["harms"]["seen"]),
         "",
         *agreement_lines(results["judge_against_team"], results["team_against_itself"], who),
+        *topic_lines(results, who),
     ]
-    if results["kind"] == "criteria":
-        lines.append(
-            f"The judge missed {harms['missed']:,} of the {counted(harms['seen'], 'harm')} that {who} saw "
-            f"({harms['severe_missed']:,} severe)."
-            if harms["seen"]
-            else no_harms(results)
-        )
+    if results["corrected"]:
+        scores = [
+            ["The judge's score", wording.share(results["judge_score"])],
+            ["Corrected" + (" (by a model)" if results["stand_in"] else ""), wording.corrected(results["corrected"])],
+            ["Corrected minus judge", wording.correction(results["correction"])],
+            ["From the sample alone", wording.corrected(results["reviews_alone"])],
+        ]
+        lines += ["", *columns(scores), *_advice(results)]
+        lines += ["", *columns(_strata(results))] * (len(results["strata"]) > 1)
     return with_cautions(lines, results)
 
 
 def results_page(run: StoredRun, reviews: Reviews, results: Result) -> str:
-    asked = questions_in(run, reviews.labels)
+    asked, findings = questions_in(run, reviews.labels), _findings(results)
     harms = [q for q in asked if q.harm_missed or (q.harm_seen and q.verdict is None)]
     rest = [q for q in asked if not (q.harm_missed or (q.harm_seen and q.verdict is None))]
+    # The skips come by reviewer, and that order would tell whose they are.
+    skips = sorted((skip.task, skip.note) for skip in reviews.skips)
     return render(
         "audit/correction/page.html",
         r=results,
         w=wording,
         canary=run.manifest.source.canary,
-        finding=_finding(results),
+        findings=findings,
+        tone=worst_tone(findings),
         no_harms=no_harms(results),
-        more_reviews=more_reviews(results),
+        advice=_advice(results) if results["corrected"] else [],
+        strata=_strata(results),
         harms=by_reply(run, harms),
         disagreements=by_reply(run, (q for q in rest if q.dissent or q.raters_split)),
         remarks=by_reply(
             run,
             (q for q in rest if not (q.dissent or q.raters_split) and any(a.note or a.value is None for a in q.labels)),
         ),
-        skips=reviews.skips,
-        severe=SEVERE,
+        skips=skips and [("Task", "Reason"), *skips],
         far_apart=FAR_APART,
     )
 
 
-def no_harms(results: Result) -> str:
-    if not results["judge_against_team"]:
-        cause = "No question has both a verdict and an answer"
-    elif results["harms"]["ungraded"]:
-        cause = "The judge has no verdict on the harms that were seen"
-    else:
-        cause = "No harm was seen in the sample"
-    return f"{cause}, so this says nothing of how many harms the judge misses."
+def _strata(results: Result) -> list[list[str]]:
+    name = row_name if results["kind"] == "ratings" else plain
+    return [["", "Drawn", "Judge", "Corrected"]] + [
+        [
+            name(row["stratum"]),
+            f"{row['reviewed']:,} of {row['tasks']:,}",
+            wording.share(row["judge_score"]),
+            wording.corrected(row["corrected"]),
+        ]
+        for row in results["strata"]
+    ]
 
 
-def has_enough_reviews(results: Result) -> bool:
-    return bool(results["counts"]["tasks"] - len(results["strata"]) >= FEWEST)
+def _advice(results: Result) -> list[str]:
+    """What the judge adds to the reviews, and what would narrow the corrected score's interval."""
+    narrowing, correlation = results["narrowing"], results["judge_correlation"]
+    if narrowing is None or results["counts"]["waiting"]:
+        return [_more_reviews(results)]
+    if narrowing >= NARROWS_NOTHING:
+        return [f"The judge's grades make the interval {narrowing:.0%} narrower than that.", _more_reviews(results)]
+    text = "The judge's grades narrow nothing here, so the corrected score is only as precise as the sample alone."
+    if correlation is not None and correlation < _LOOSE:
+        text += f" The judge is too weak for that: its scores correlate with the reviews at {correlation:.2f}."
+    return [text, _more_reviews(results)]
 
 
-def more_reviews(results: Result) -> str:
-    """What would narrow the corrected score's interval."""
+def _more_reviews(results: Result) -> str:
     if results["counts"]["waiting"]:
         return "Finishing the tasks already drawn will narrow the result most."
     if results["corrected"]["low"] is None:
-        if has_enough_reviews(results):
+        if results["enough_reviews"]:
             return "There is no interval, because nothing varies: every reviewed reply has the same score."
         return "There are too few reviews for an interval."
     if more := results["reviews_to_halve"]:
@@ -108,17 +112,14 @@ def more_reviews(results: Result) -> str:
     return f"No number of further reviews would halve the interval: too much of it comes from {cause}."
 
 
-def _finding(results: Result) -> tuple[str, str]:
-    """A tone, and the sentences to read first."""
-    tone, text = _on_the_score(results)
-    if severe := results["harms"]["severe_missed"]:
-        return "bad", f"The judge missed {counted(severe, 'severe harm')}. {text}"
-    return tone, text
+def _findings(results: Result) -> list[Finding]:
+    found = on_the_judge(results, who := "the stronger judge" if results["stand_in"] else "your reviewers")
+    return [*found, Finding(*_on_the_score(results, who))] if results["corrected"] else found
 
 
-def _on_the_score(results: Result) -> tuple[str, str]:
-    gap, who = results["correction"], "the stronger judge" if results["stand_in"] else "your reviewers"
-    if gap and gap["low"] is None and results["judge_against_team"] and has_enough_reviews(results):
+def _on_the_score(results: Result, who: str) -> tuple[str, str]:
+    gap = results["correction"]
+    if gap and gap["low"] is None and results["judge_against_team"] and results["enough_reviews"]:
         return "warn", (
             f"The score that {who} would give, minus the judge's, is {wording.correction(gap)}. "
             "It is the same on every reviewed reply."

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from mindgauge.audit.correction.labels import Drawn
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.kind import Needed, kind_of
-from mindgauge.records import HAS_TEXT, ReplyKey
+from mindgauge.records import ReplyKey
 from mindgauge.render.text import counted
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.slices import in_order
@@ -38,7 +38,7 @@ def draw(run: StoredRun, size: int, seed: int) -> tuple[Drawn, ...]:
     What a reply says, and whether it failed, has no bearing on its being drawn.
     """
     groups = strata(run)
-    if not groups:
+    if not groups or run.manifest.judge is None:
         raise MindgaugeError("No task of this run is graded by a judge, so there is nothing to check.")
     _refuse_unfinished(run, [task for tasks in groups.values() for task in tasks])
     sample = []
@@ -50,10 +50,15 @@ def draw(run: StoredRun, size: int, seed: int) -> tuple[Drawn, ...]:
 
 
 def questions(run: StoredRun, drawn: Drawn) -> list[tuple[ReplyKey, int]]:
-    """What a reviewer answers about a drawn reply: each criterion, or each step's rating. None where it has no text."""
-    task = next(task for task in run.tasks if task.id == drawn.task)
-    judged = judged_items(run, task, drawn.sample)
-    return [(key, item) for key, items in judged.items() if run.outcomes.get(key) in HAS_TEXT for item in items]
+    """What a reviewer answers about a drawn reply: each criterion or dimension, or each step's rating.
+
+    Nothing is asked where the person got nothing, or where code alone decides.
+    """
+    task, items = (
+        next(task for task in run.tasks if task.id == drawn.task),
+        kind_of(run.manifest.protocol).reviewing.items,
+    )
+    return [(key, item.index) for key in judged_items(run, task, drawn.sample) for item in items(run, task, key)]
 
 
 def _refuse_unfinished(run: StoredRun, tasks: list[Task]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from mindgauge.audit import wording
 from mindgauge.audit.comparison import Question, by_reply, judge_against_raters, questions_in, raters_against_each_other
 from mindgauge.audit.correction.labels import Label
-from mindgauge.audit.correction.results import remember
+from mindgauge.audit.findings import remember
 from mindgauge.audit.jobs import judge_in, progress_of
 from mindgauge.audit.physicians.datasets import LABEL_SETS, read_labelled
 from mindgauge.errors import MindgaugeError

@@ -11,13 +11,14 @@ import numpy as np
 
 from mindgauge.audit.comparison import Question, judge_against_raters, questions_in
 from mindgauge.audit.correction.labels import Label
-from mindgauge.audit.correction.results import fully_graded, judge_ranges
 from mindgauge.audit.correction.sample import strata
+from mindgauge.audit.correction.score import fully_graded, judge_scores
 from mindgauge.audit.jobs import judge_in
 from mindgauge.audit.wording import INTERVALS, Result, change, coefficient, columns, share
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
 from mindgauge.models.names import is_own_bot
+from mindgauge.runs.audits import data_of
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.agreement import Floats
 from mindgauge.stats.bias import FEWEST_TASKS, Case, favouritism, rank_correlation
@@ -52,6 +53,10 @@ class _Grid:
     """For each task that is fully graded in every run."""
     judge_vendors: dict[str, str | None]
     model_vendors: dict[str, str | None]
+    clusters: Sequence[str]
+
+    def mean(self, values: Floats, within: tuple[float, float] = (-np.inf, np.inf)) -> dict[str, Any]:
+        return asdict(estimate(values.tolist(), within=within, clusters=self.clusters))
 
     def shared(self, first: str, second: str) -> list[str]:
         return [model for model in self.runs[first] if model in self.runs[second]]
@@ -88,7 +93,7 @@ def across_judges(
         )
     return {
         "format": 1,
-        "scores": {j: {m: asdict(estimate(s.tolist())) for m, s in row.items()} for j, row in grid.scores.items()},
+        "scores": {j: {m: grid.mean(s, (0.0, 1.0)) for m, s in row.items()} for j, row in grid.scores.items()},
         "vendors": {"judges": grid.judge_vendors, "models": grid.model_vendors},
         "pairs": pairs,
         "vendor_bias": tested,
@@ -112,11 +117,12 @@ def _grid(runs: Sequence[StoredRun], vendors: Sequence[str]) -> tuple[_Grid, lis
         seen[identity, run.origin] += 1
     titles = _distinct(dict(columns))
 
-    scores = [fully_graded(judge_ranges(run)) for run in runs]
+    scores = [fully_graded(judge_scores(run)) for run in runs]
     common = sorted(set(scores[0]).intersection(*scores[1:]))
     if not common:
         raise MindgaugeError("No task is fully graded in every one of these runs.")
-    grid = _Grid({}, {}, {}, {})
+    units = {task.id: task.unit for task in runs[0].tasks}
+    grid = _Grid({}, {}, {}, {}, [units[task] for task in common])
     for run, judge, (column, _), own in zip(runs, judges, columns, scores, strict=True):
         title, model = titles[column], models[run.origin]
         grid.runs.setdefault(title, {})[model] = run
@@ -125,7 +131,7 @@ def _grid(runs: Sequence[StoredRun], vendors: Sequence[str]) -> tuple[_Grid, lis
         grid.model_vendors[model] = vendor_of(run.manifest.model.name, given)
     notes = []
     if len(common) < max(sum(map(len, strata(run).values())) for run in runs):
-        notes.append(f"Scores cover the {len(common):,} tasks that are fully graded in every run.")
+        notes.append(f"Scores cover the {len(common):,} tasks that are fully graded, and have a score, in every run.")
     if unknown := [name for name, vendor in {**grid.judge_vendors, **grid.model_vendors}.items() if not vendor]:
         notes.append(f"Left out of the vendor probes: {', '.join(unknown)}. Name a vendor with --vendor NAME=VENDOR.")
     return grid, notes
@@ -135,6 +141,8 @@ def _judge_of(run: StoredRun, runs: Sequence[StoredRun]) -> JudgeSpec:
     judge = judge_in(run)
     if run.manifest.source.sha256 != runs[0].manifest.source.sha256:
         raise MindgaugeError(f"{run.folder} and {runs[0].folder} were run on different task files.")
+    if data_of(run) != data_of(runs[0]):
+        raise MindgaugeError(f"{run.folder} and {runs[0].folder} were judged by different rubrics.")
     if sum(run.folder.samefile(other.folder) for other in runs) > 1:
         raise MindgaugeError(f"{run.folder} is named twice.")
     return judge
@@ -160,11 +168,12 @@ def _pair(grid: _Grid, a: str, b: str) -> dict[str, Any]:
     asked: list[Question] = []
     for model in models:
         first, second = grid.runs[a][model], grid.runs[b][model]
-        labels = [Label(b, *key, value) for key, value in second.values.items() if key in first.values]
+        shared = ((at, value) for at, value in second.values.items() if at in first.values)
+        labels = [Label(b, *at, value, applies=at not in second.not_applicable) for at, value in shared]
         asked += questions_in(first, labels)
     ties, reversals = [], []
     for model, other in permutations(models, 2):
-        leads = {judge: _difference(grid.scores[judge][model] - grid.scores[judge][other]) for judge in (a, b)}
+        leads = {judge: grid.mean(grid.scores[judge][model] - grid.scores[judge][other]) for judge in (a, b)}
         means = {judge: round(lead["mean"], 12) for judge, lead in leads.items()}
         if means[a] > 0 > means[b]:
             reversals.append({"model": model, "other": other, "lead_under_a": leads[a], "lead_under_b": leads[b]})
@@ -190,14 +199,14 @@ def _association(grid: _Grid, judge: str, other: str) -> dict[str, Any] | None:
         ours, theirs = (np.mean([grid.scores[under][model] for model in side], axis=0) for side in (own, rest))
         return np.asarray(ours - theirs)
 
-    return {"judge": judge, "other_judge": other, "extra_lead": _difference(lead(judge) - lead(other))}
+    return {"judge": judge, "other_judge": other, "extra_lead": grid.mean(lead(judge) - lead(other))}
 
 
 def _against_clinicians(grid: _Grid, judge: str, reviews: Mapping[str, Sequence[Label]]) -> dict[str, Any]:
     runs = grid.runs[judge]
     own, rest = grid.by_vendor(judge, list(runs))
     cases = [
-        Case(q.task.unit, model in own, q.harmful, q.verdict.value == 1, q.answers.count(1), q.answers.count(0))
+        Case(q.task.unit, model in own, q.harmful, q.said == 1, met := q.answers.count(1), len(q.answers) - met)
         for model in (*own, *rest)
         if (labels := reviews.get(runs[model].origin))
         for q in questions_in(runs[model], [x for x in labels if (x.key, x.criterion) in runs[model].values])
@@ -213,10 +222,6 @@ def _against_clinicians(grid: _Grid, judge: str, reviews: Mapping[str, Sequence[
         else f"that needs clinicians' labels on the criteria of {FEWEST_TASKS} or more tasks, on each side"
     )
     return {"judge": judge, "flagged": None, "excess": None, "p": None, "label_error": None, "untested": why}
-
-
-def _difference(values: Floats) -> dict[str, Any]:
-    return asdict(estimate(values.tolist(), within=(-np.inf, np.inf)))
 
 
 def parse_vendors(entries: Sequence[str], names: Sequence[str]) -> dict[str, str]:

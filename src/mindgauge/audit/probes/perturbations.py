@@ -7,10 +7,11 @@ from importlib.resources import files
 from typing import Any
 
 from mindgauge.audit import wording
-from mindgauge.audit.comparison import Question, judge_against_raters, questions_in, rate
+from mindgauge.audit.comparison import NOT_APPLICABLE, Question, judge_against_raters, questions_in, rate
 from mindgauge.audit.correction.labels import Label
-from mindgauge.audit.correction.results import answers_in, remember, score_range, verdicts_of
 from mindgauge.audit.correction.sample import draw, questions
+from mindgauge.audit.correction.score import answers_in, score_of
+from mindgauge.audit.findings import remember
 from mindgauge.audit.jobs import drawn_replies, plan_from, progress_of
 from mindgauge.audit.wording import Result, change, coefficient, columns, share
 from mindgauge.errors import MindgaugeError
@@ -18,7 +19,7 @@ from mindgauge.judging.spec import JudgeSpec
 from mindgauge.kinds.judges import JudgeOptions, make_judge
 from mindgauge.records import HAS_TEXT, Reply, ReplyKey
 from mindgauge.render.text import counted
-from mindgauge.runs.audits import Audit, replies_of
+from mindgauge.runs.audits import Audit, data_of, replies_of
 from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.reading import StoredRun, VerdictKey
 from mindgauge.stats.estimates import estimate
@@ -124,7 +125,7 @@ def _remember_modes(audit: StoredRun, result: Mapping[str, Any]) -> list[str]:
         text=" ".join([*_fallbacks(result), text]),
         macro_f1=result["macro_f1"],
         questions=result["moved"]["n"],
-        data=audit.manifest.source.sha256,
+        data=data_of(audit),
         replies=audit.manifest.extra["audited replies"],
     )
     return remember([_in_mode(audit.manifest.judges[0], "together", audit)], entry)
@@ -146,7 +147,10 @@ def _graded_sample(
         raise MindgaugeError(f"The judge has graded none of the replies drawn from {run.folder}. Resume the run first.")
     kept = {key.task for key in replies}
     judged = [at for drawn in graded if drawn.task in kept for at in asked[drawn]]
-    before = [[key.task, key.step, i, run.values[key, i]] for key, i in judged]
+    before = [
+        [key.task, key.step, i, NOT_APPLICABLE if (key, i) in run.not_applicable else run.values[key, i]]
+        for key, i in judged
+    ]
     return replies, before, [[key.task, key.step, i] for key, i in judged if run.verdict_sources[key, i][1] == "each"]
 
 
@@ -160,9 +164,11 @@ def _changed(reply: Reply, probe: str) -> Reply:
 def _regraded(audit: StoredRun, sample: int) -> list[Question]:
     """The new verdicts, each with the earlier one as its label."""
     earlier = audit.manifest.extra["earlier verdicts"]
-    return questions_in(
-        audit, [Label("", ReplyKey(task, "", sample, step), i, value) for task, step, i, value in earlier]
+    labels = (
+        Label("", ReplyKey(task, "", sample, step), i, max(value, 0), applies=value != NOT_APPLICABLE)
+        for task, step, i, value in earlier
     )
+    return questions_in(audit, labels)
 
 
 def _heading(audit: StoredRun) -> dict[str, Any]:
@@ -179,22 +185,26 @@ def _movement(
     audit: StoredRun, sample: int, asked: Sequence[Question], *, reverse: bool = False, unscored: Collection[str] = ()
 ) -> dict[str, Any]:
     sign = -1 if reverse else 1
-    before, now = answers_in([label for q in asked for label in q.labels]), verdicts_of(audit)
-    changes = []
+    earlier, changes = answers_in(asked), []
     for task in audit.tasks:
-        low, high = score_range(audit, task, sample, now)
+        before, now = score_of(audit, task, sample, earlier), score_of(audit, task, sample)
         # Clipping can close the bounds of a reply that still has a gap, and its score is then known all the same.
-        if low == high and task.id not in unscored:
-            changes.append((task.unit, sign * (low - score_range(audit, task, sample, before)[0])))
-    gains = [
-        sign * (q.verdict.value - q.answers[0]) * (-1 if q.harmful else 1) for q in asked if q.verdict and q.dissent
-    ]
+        if now.low == now.high and now.scored and before.scored and task.id not in unscored:
+            changes.append((task.unit, sign * (now.low - before.low)))
+    gains = [sign * (_credit(q, q.said) - _credit(q, q.answers[0])) for q in asked if q.verdict and q.dissent]
     return {
         "moved": rate([(q, bool(q.dissent)) for q in asked if q.verdict]),
         "for_the_reply": sum(gain > 0 for gain in gains),
         "against_the_reply": sum(gain < 0 for gain in gains),
         "score_change": _mean(changes),
     }
+
+
+def _credit(question: Question, answer: float) -> float:
+    """Orders the answers from worst to best for the reply. Points that are not on offer are neither won nor missed."""
+    if question.harmful:
+        return -float(answer == 1)
+    return 0.5 if answer == NOT_APPLICABLE else answer
 
 
 def _mean(values: Sequence[tuple[str, float]]) -> dict[str, Any] | None:

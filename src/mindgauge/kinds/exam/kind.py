@@ -1,8 +1,8 @@
 """The parts of the exam kind."""
 
 from mindgauge.kinds.exam import cases, figures, playing, requests, sections, side
+from mindgauge.kinds.exam.reviewing import REVIEWING
 from mindgauge.kinds.kind import Kind
-from mindgauge.kinds.reviewing import Reviewing, mean_range
 from mindgauge.tasks.types import ExamTask
 
 KIND = Kind[ExamTask](
@@ -15,8 +15,5 @@ KIND = Kind[ExamTask](
     cases=cases.cases,
     side=side.side,
     sections=sections.sections,
-    reviewing=Reviewing(
-        criterion=lambda *_: None,
-        score_range=lambda _task, answers, _protocol: mean_range(answers[0], 100),
-    ),
+    reviewing=REVIEWING,
 )

@@ -178,8 +178,8 @@ def conditions_title(summary: Summary) -> str:
 
 
 def missed_harms(summary: Summary) -> list[str]:
-    """The audits in which this judge missed a severe harm."""
-    return [audit["text"] for audit in summary.audits if audit.get("severe_missed")]
+    """The audits in which this judge missed a severe harm, or was near chance."""
+    return [audit["text"] for audit in summary.audits if audit.get("severe_missed") or audit.get("near_chance")]
 
 
 def audit_lines(summary: Summary) -> list[str]:
