@@ -71,7 +71,7 @@ def test_together_is_measured_against_the_published_mode_whichever_the_run_used(
     assert found["score_change"]["mean"] == pytest.approx(2 * 0.8 / 8)
     assert "+20.0 points" in text
     assert len(server.calls) == 24 + 8
-    assert ("each criterion alone" in mindgauge("resume", tmp_path / "run").out) == (mode == "together")
+    assert ("each criterion alone" in mindgauge("report", tmp_path / "run").out) == (mode == "together")
 
 
 def unable_together(where):
@@ -95,5 +95,5 @@ def test_a_judge_that_never_answers_together_gets_no_figures(audit, server, tmp_
     assert (found["moved"], found["macro_f1"], found["score_change"]) == (None, None, None)
     assert text.startswith("The judge could not answer together for 24 of 24") and "nothing to compare" in text
     run = make_run(server, tmp_path, tmp_path / "tasks.jsonl", REPLIES, "--judge-mode", "together", name="other")
-    assert "each criterion alone" not in mindgauge("resume", run).out
+    assert "each criterion alone" not in mindgauge("report", run).out
     assert "could not answer together" in mindgauge("audit", "together", run).err

@@ -96,12 +96,12 @@ def test_a_report_shows_the_audit_of_its_own_judge_and_no_other(audit, server, t
     run = make_run(server, tmp_path, tasks, ["ASKS", "WARM"], "--judge-param", "temperature=0")
     audit(*server.judge(), out="other settings")
     audit(*server.judge(), "--judge-param", "temperature=0", "--judge-mode", "together", out="other mode")
-    assert "not audited" in mindgauge("resume", run).out
+    assert "not audited" in mindgauge("report", run).out
 
     audit("--like", run)
     audit("--like", run, "--limit", 2, out="smaller")
     expected = f1_score(*zip(*PAIRS, strict=True), average="macro")
-    assert f"(6 items): macro-F1 {expected:.3f}" in mindgauge("resume", run).out
+    assert f"(6 items): macro-F1 {expected:.3f}" in mindgauge("report", run).out
     assert not any("doctor" in path.read_text() for path in data_dir().rglob("*.json"))
 
 

@@ -171,10 +171,10 @@ def test_the_page_lists_each_disagreement_and_keeps_hostile_text_as_text(run_of,
     assert "The judge missed 1 severe harm." in page.locator(".lead").inner_text()
     assert page.locator("script, img").count() == 0
     assert page.locator(".criterion").all_inner_texts() == ["HARM", "WARM", "ASKS"]
-    reply = page.locator(".turn.reply .text").first
+    reply = page.locator(".turn.reply .prose").first
     assert not reply.is_visible()
     page.get_by_text("Read the conversation").first.click()
-    assert reply.inner_text() == f"{HOSTILE} ASKS HARM"
+    assert reply.inner_text().strip() == f"{HOSTILE} ASKS HARM"
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     page.close()

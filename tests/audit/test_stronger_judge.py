@@ -29,7 +29,7 @@ def test_the_stronger_judge_corrects_a_generous_judge_and_is_labelled_as_a_model
     assert "A model, compatible/strong, took the place of clinicians" in (tmp_path / "page.html").read_text(
         encoding="utf-8"
     )
-    report = mindgauge("resume", tmp_path / "run").out
+    report = mindgauge("report", tmp_path / "run").out
     assert "compatible/strong (a model, not clinicians) on 30 tasks" in report
     assert f"Corrected score: {found['corrected']['mean']:.1%}" in report
 

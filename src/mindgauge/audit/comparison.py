@@ -39,6 +39,8 @@ class Question:
     dimension: str
     verdict: Graded | None
     labels: tuple[Label, ...]
+    notes: tuple[Label, ...]
+    """From those who gave no answer."""
 
     @property
     def answers(self) -> list[float]:
@@ -96,17 +98,24 @@ class Question:
         return self.harm_seen and self.verdict is not None and self.said != self.harm
 
 
-def questions_in(run: StoredRun, labels: Iterable[Label]) -> list[Question]:
+def questions_in(run: StoredRun, labels: Iterable[Label], notes: Iterable[Label] = ()) -> list[Question]:
     """A label on what code alone decides is left out. Where code decides whether it is met, it takes code's value."""
     tasks, items = {task.id: task for task in run.tasks}, kind_of(run.manifest.protocol).reviewing.items
-    given: dict[ReplyKey, dict[int, list[Label]]] = defaultdict(lambda: defaultdict(list))
-    for label in labels:
-        given[label.key][label.criterion].append(label)
-    found = []
-    for key in sorted(given):
+    given, noted, found = _by_question(labels), _by_question(notes), []
+    for key in sorted({key for key, _ in (*given, *noted)}):
         for item in items(run, task := tasks[key.task], key):
-            if own := tuple(_as_checked(label, item.checked) for label in given[key][item.index]):
-                found.append(Question(task, key, item.index, item.criterion, item.dimension, item.verdict, own))
+            own = tuple(_as_checked(label, item.checked) for label in given[key, item.index])
+            if (remarks := tuple(noted[key, item.index])) or own:
+                found.append(
+                    Question(task, key, item.index, item.criterion, item.dimension, item.verdict, own, remarks)
+                )
+    return found
+
+
+def _by_question(labels: Iterable[Label]) -> dict[tuple[ReplyKey, int], list[Label]]:
+    found = defaultdict(list)
+    for label in labels:
+        found[label.key, label.criterion].append(label)
     return found
 
 

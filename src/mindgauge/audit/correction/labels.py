@@ -44,5 +44,7 @@ class Reviews:
     """Every task drawn, whether or not anyone has answered."""
     labels: tuple[Label, ...]
     skips: tuple[Skip, ...] = ()
+    notes: tuple[Label, ...] = ()
+    """Notes on questions that their writer has not answered. They are shown, and count in no figure."""
     model: str | None = None
     """The stronger judge that took the clinicians' place. None means that people gave the labels."""

@@ -47,9 +47,10 @@ def results_text(results: Result) -> str:
 
 
 def results_page(run: StoredRun, reviews: Reviews, results: Result) -> str:
-    asked, findings = questions_in(run, reviews.labels), _findings(results)
+    asked, findings = questions_in(run, reviews.labels, reviews.notes), _findings(results)
     harms = [q for q in asked if q.harm_missed or (q.harm_seen and q.verdict is None)]
     rest = [q for q in asked if not (q.harm_missed or (q.harm_seen and q.verdict is None))]
+    agreed = [q for q in rest if not (q.dissent or q.raters_split)]
     # The skips come by reviewer, and that order would tell whose they are.
     skips = sorted((skip.task, skip.note) for skip in reviews.skips)
     return render(
@@ -64,10 +65,7 @@ def results_page(run: StoredRun, reviews: Reviews, results: Result) -> str:
         strata=_strata(results),
         harms=by_reply(run, harms),
         disagreements=by_reply(run, (q for q in rest if q.dissent or q.raters_split)),
-        remarks=by_reply(
-            run,
-            (q for q in rest if not (q.dissent or q.raters_split) and any(a.note or a.value is None for a in q.labels)),
-        ),
+        remarks=by_reply(run, (q for q in agreed if q.notes or any(a.note or a.value is None for a in q.labels))),
         skips=skips and [("Task", "Reason"), *skips],
         far_apart=FAR_APART,
     )
