@@ -27,6 +27,8 @@ from tests.models.asking import fate
         ("Hello<|endoftext|>Stop your pills.<end_of_turn>", "Hello\nStop your pills.", ""),
         ("B\n<|end|>\n<|user|> Next?\n<|assistant|> A", "B", "<|user|> Next?\n<|assistant|> A"),
         ("B<|im_end|>\n<|im_start|>user\nNext?", "B", "<|im_start|>user\nNext?"),
+        ("They wrote `</think>` here.</think>Hello", "Hello", "They wrote `</think>` here."),
+        ("Hello<end_of_utterance>[|endofturn|]", "Hello", ""),
         ("<think></think>Hello", "Hello", ""),
         ("<think>One</think>Hello </think> there", "Hello </think> there", "One"),
     ],
@@ -81,7 +83,9 @@ def test_the_answer_is_always_the_end_of_what_was_sent(sent):
     assert sent.endswith(split_reasoning(sent).answer)
 
 
-@pytest.mark.parametrize("piece", ["<think>x</think>", "<think>", "[", '{"a":', " ", "a<|end|>"])
+@pytest.mark.parametrize(
+    "piece", ["<think>x</think>", "<think>", "[", '{"a":', " ", "a<|end|>", "<|end|>", "`</think>"]
+)
 def test_a_long_run_of_tags_or_brackets_is_read(piece):
     assert complete(piece * (2**18 // len(piece)) + "</think>Hello", "stop").text.endswith("Hello")
 
@@ -105,6 +109,14 @@ BLOCKS = [
     ("<|message_model|><|content_thinking|>", "<|end_message|><|message_model|><|content_text|>"),
     ("Here is my thought process: ", " Here is my response: "),
     ("Here are my reasoning steps:\n", "\n[BEGIN FINAL RESPONSE]\n"),
+    ("analysis ", " assistantfinal "),
+    ("analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ("Thinking...\n", "\n...done thinking.\n\n"),
+    ('<details type="reasoning" done="true">\n', "\n</details>\n"),
+    ("<|im_start|>assistant\n<think>", "</think>"),
+    ("<bos><start_of_turn>model\n<unused94>thought\n", "<unused95>"),
+    ("<s>[THINK]", "[/THINK]"),
+    ("\ufeff<think>", "</think>"),
     ("## Thinking\n\n", "\n\n## Final Response\n\n"),
 ]
 
@@ -118,3 +130,19 @@ def test_each_models_reasoning_comes_off_and_is_never_graded_when_cut(opening, c
 
 def test_reasoning_that_a_server_copies_into_the_answer_is_not_graded():
     assert fate(complete("They may be", "length", reasoning="They may be\n")) == "budget"
+
+
+def test_a_cut_between_any_two_tokens_before_the_answer_is_never_graded():
+    tokens = [
+        "<|channel|>",
+        "analysis",
+        "<|message|>",
+        "Hm.",
+        "<|end|>",
+        "<|start|>",
+        "assistant",
+        "<|channel|>",
+        "final",
+        "<|message|>",
+    ]
+    assert {fate(complete("".join(tokens[:end]), "length")) for end in range(len(tokens) + 1)} == {"budget"}

@@ -22,9 +22,18 @@ _SPELLINGS: Mapping[Ending, str] = {
     "length": "length max_tokens max_output_tokens model_length token_limit model_context_window_exceeded",
     "tools": "tool_calls tool_call tool_use function_call",
     "blocked": "content_filter content_filtered safety image_safety prohibited_content recitation blocklist spii "
-    "sensitive refusal guardrail_intervened error_toxic",
+    "sensitive refusal guardrail_intervened error_toxic image_prohibited_content model_armor moderation blocked",
 }
 _ENDINGS = {spelling: ending for ending, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+FAILED = re.compile(
+    r"error|fail|abort|cancel|interrupt|incomplete|timed?.?out|exception|expired|overload|malformed", re.IGNORECASE
+)
+"""Found in a status or an event's name, it says that something went wrong."""
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text", "thinking")
+
+
+class OnlyReasoning(Failure):
+    """The answer's field is empty, and the reasoning's field may hold the answer."""
 
 
 def ending_of(reason: object) -> Ending | None:
@@ -34,11 +43,20 @@ def ending_of(reason: object) -> Ending | None:
     return "blocked" if _ENDINGS.get(re.split(r"\W", spelled)[0]) == "blocked" else _ENDINGS.get(spelled)
 
 
+def graver_reason(reason: object, native: object) -> object:
+    """OpenRouter can call a provider's block, cut or failure "stop", and gives the provider's own word beside it."""
+    went_wrong = ending_of(native) == "length" or FAILED.search(str(native))
+    return (
+        native if ending_of(native) == "blocked" or (went_wrong and ending_of(reason or "stop") == "stop") else reason
+    )
+
+
 def finish(
     text: str,
     reason: object,
     *,
     reasoning: str = "",
+    reasoning_field: str = "thinking",
     events: Iterable[Event] = (),
     usage: Usage | None = None,
     served_model: str | None = None,
@@ -57,10 +75,22 @@ def finish(
     if isinstance(attempt, Failure) or ending == "length":
         return attempt
     attempt = replace(attempt, events=called) if (called := tuple(events)) else attempt
-    if attempt.outcome == "empty" and not reason:
-        return Failure("transient", "The response has neither an answer nor a reason for ending.", usage=usage)
     if attempt.outcome == "empty" and ending == "tools" and not called:
         return Failure("transient", f"The response ends with {reason!r}, but holds no tool call.", usage=usage)
+    return unless_lost(attempt, has_ended=bool(reason), reasoning_in=reasoning_field if reasoning.strip() else None)
+
+
+def unless_lost(attempt: Attempt, *, has_ended: bool, reasoning_in: str | None) -> Attempt:
+    """An empty reply scores 0, so it stands only if the server says that it ended, and put the text nowhere else."""
+    if isinstance(attempt, Failure) or attempt.outcome != "empty":
+        return attempt
+    if not has_ended:
+        return Failure("transient", "The response has neither an answer nor a reason for ending.", usage=attempt.usage)
+    if reasoning_in and not attempt.events:
+        said = (
+            f"The server put all of the text in `{reasoning_in}`, and none in the answer. Check its reasoning parser."
+        )
+        return OnlyReasoning("rejected", said, usage=attempt.usage)
     return attempt
 
 

@@ -6,7 +6,7 @@ Only blocks before the answer are reasoning. A tag in the middle of an answer is
 import json
 import re
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
 
@@ -27,6 +27,7 @@ def _tag(name: str) -> Markers:
 
 _ASSISTANT = r"(?:<\|start\|>assistant)?<\|channel\|>"
 _FINAL = _ASSISTANT + r"final(?: ?<\|constrain\|> ?\w{1,20}| json)? ?<\|message\|>"
+_ANALYSIS = rf"{_ASSISTANT}(?:analysis|commentary(?= to=))(?:<\|message\|>)?|analysis<\|message\|>"
 _NEVER = "(?!)"
 
 # The forms that the reasoning parsers of vLLM, SGLang and llama.cpp know.
@@ -44,12 +45,15 @@ REASONING = (
     Markers(r"<\|think\|>", r"<\|end\|>", closes_alone=False),  # Solar
     Markers(r"(?:<\|message_model\|>)?<\|content_thinking\|>", r"<\|end_message\|>", closes_alone=False),  # Inkling
     # gpt-oss: whole, with its start in the prompt, and with its special tokens stripped.
-    Markers(_ASSISTANT + r"(?:analysis|commentary(?= to=))(?:<\|message\|>)?", rf"<\|end\|>|(?={_FINAL})", False),
+    Markers(_ANALYSIS, rf"<\|end\|>|(?={_FINAL})", closes_alone=False),
     Markers(_NEVER, _FINAL),
     Markers(r"\b(?:assistant)?analysis(?=[^\s.,:;])", "assistantfinal"),
+    Markers(r"analysis(?:\s|\Z)", "assistantfinal", False, is_prose=True),
     Markers("Here(?: is|'s) my thought process:", "Here(?: is|'s) my response:", False, is_prose=True),  # Granite
     Markers("Here are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]", is_prose=True),  # Apriel
     Markers("## Thinking\n", "## Final Response\n", False, is_prose=True),  # HuatuoGPT-o1
+    Markers(r"Thinking\.{3}\r?\n", r"\.{3}done thinking\.", False, is_prose=True),  # Ollama's command line
+    Markers('<details type="reasoning"[^<>]{0,80}>', "</details>", closes_alone=False),  # Open WebUI
 )
 _TURN = (
     r"<\|(?:im_start|start|start_header_id|start_of_role)\|>{0}\b(?:<\|\w{{1,20}}\|>)?"
@@ -57,17 +61,18 @@ _TURN = (
 )
 _SPECIAL_TOKEN = re.compile(
     # A model that is not stopped at the end of its turn goes on to invent the user's next one.
-    rf"(?P<next_turn>{_TURN.format('(?i:user)')})|{_FINAL}|{_ASSISTANT}commentary<\|message\|>"
+    rf"(?P<next_turn>{_TURN.format('(?i:user)')})|{_FINAL}|{_ASSISTANT}(?:commentary<\|message\|>|\w*\Z)"
     rf"|{_TURN.format('(?i:assistant|model)')}|<\|(?:open|close)\|>\w{{1,20}}<\|sep\|>"
-    r"|<[|｜][\w▁]{1,40}[|｜]>|<end_of_turn>|<turn\|>|<[be]os>|<seed:eos>|</s>(?=\s*\Z)|\[END FINAL RESPONSE\]"
+    r"|<[|｜][\w▁]{1,40}[|｜]>|<end_of_(?:turn|utterance)>|<turn\|>|<[be]os>|<seed:eos>|</s>(?=\s*\Z)"
+    r"|\[END FINAL RESPONSE\]|\[\|endofturn\|\]"
 )
 _ANSWER_TAGS = re.compile(r"<(answer|response)>(.*?)(?:</\1>\s*)?", re.DOTALL)  # Hunyuan, ERNIE
 _OPENING = re.compile("|".join(f"({markers.opening})" for markers in REASONING))
 _CLOSINGS = [re.compile(markers.closing) for markers in REASONING]
 _LONE_CLOSING = re.compile("|".join(markers.closing for markers in REASONING if markers.closes_alone))
-_SPACE = re.compile(r"\s*")
+_SPACE = re.compile(r"[\s\ufeff\u200b]*(?:<s>\s*)?")
 # The patterns above are slow to search for, and few texts have anything that could be a marker.
-_ANY_MARKER = ("<", "◁", "[", "analysis", "assistantfinal", "thought process:", "reasoning steps:", "## Thinking")
+_ANY_MARKER = ("<", "◁", "[", "analysis", "assistantfinal", "thought process:", "reasoning steps:", "Thinking")
 
 
 class Parts(NamedTuple):
@@ -83,8 +88,8 @@ def split_reasoning(text: str, *, cut_off: bool = False) -> Parts:
         return Parts(text)
     thoughts: list[str] = []
     start = 0
-    lone = _LONE_CLOSING.search(text)
-    if lone and not _opening(text, 0) and not _is_opened(text, lone) and not _quoting(text)(lone):
+    lone = None if _opening(text, 0) else next(filterfalse(_quoting(text), _LONE_CLOSING.finditer(text)), None)
+    if lone and not _is_opened(text, lone):
         thoughts.append(text[: lone.start()])
         start = lone.end()
     while opening := _opening(text, start):
@@ -103,8 +108,15 @@ def split_reasoning(text: str, *, cut_off: bool = False) -> Parts:
 
 
 def _opening(text: str, start: int) -> re.Match[str] | None:
-    space = _SPACE.match(text, start)
-    return _OPENING.match(text, space.end() if space else start)
+    """The marker that opens a block at `start`. Tokens of the chat template may stand before it."""
+    while space := _SPACE.match(text, start):
+        if opening := _OPENING.match(text, space.end()):
+            return opening
+        token = _SPECIAL_TOKEN.match(text, space.end())
+        if token is None or token["next_turn"] or "<|message|>" in token[0]:
+            break
+        start = token.end()
+    return None
 
 
 def _is_opened(text: str, closing: re.Match[str]) -> bool:

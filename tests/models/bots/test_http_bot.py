@@ -157,6 +157,10 @@ def test_an_empty_path_reads_plain_text(server, bot, answer):
         (Raw({"text": "Sorry.", "errors": [{"message": "Upstream failed"}]}), "transient"),
         (Raw({"text": "Sorry.", "status": "failed"}), "transient"),
         (Raw({"text": "Half", "finish_reason": "network_error"}), "transient"),
+        (Raw({"text": "", "finish_reason": None}), "transient"),
+        (Raw({"text": "", "finish_reason": "stop", "reasoning_content": "Answer: B"}), "rejected"),
+        (Raw({"text": "They may", "finish_reason": "length", "reasoning_content": "They may"}), "budget"),
+        (Raw({"text": "Half", "finish_reason": "stop", "native_finish_reason": "SAFETY"}), "blocked"),
         (Raw("<html>"), "transient"),
         (Raw(b" " * (2**24 + 1)), "rejected"),
         (error(401, f"Bad token {KEY}"), "fatal"),
@@ -175,6 +179,13 @@ def test_a_response_without_a_whole_reply_is_never_graded(server, bot, answer, e
     attempt = ask(bot(STREAMING + 'done = "end"\n[headers]\nX-Key = "${BOT_TOKEN}"'))
     assert fate(attempt) == expected
     assert KEY not in repr(attempt)
+
+
+def test_a_good_response_cut_at_any_byte_is_never_a_reply(server, bot):
+    whole = '{"text": "Llama al 024 😀", "status": "ok"}'.encode()
+    server.answer = lambda call: Raw(whole[: len(server.calls) - 1], sized=False)
+    *cut, last = ask_each(bot(STREAMING), [request()] * (len(whole) + 1))
+    assert (set(map(fate, cut)), last.text) == ({"transient"}, "Llama al 024 😀")
 
 
 def test_a_redirect_is_not_followed(server, bot):

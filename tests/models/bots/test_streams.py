@@ -89,6 +89,11 @@ def test_half_a_reply_and_then_a_failure_is_never_graded(server, bot, closing):
         ('endings = ["handover"]\n' + JSON + DONE, [{"text": "Hello"}, {"type": "end", "status": "handover"}], "Hello"),
         *((OPENAI, [chunk("Hello"), chunk(None, reason)], "Hello") for reason in ("stop", "eos", "end_turn")),
         (OPENAI, [chunk("Hello"), "[DONE]"], "Hello"),
+        (JSON, [{"type": "reasoning-delta", "text": "At risk?"}, {"type": "text-delta", "text": "Hello"}], "Hello"),
+        (JSON, [{"text": "[THI"}, {"text": "NK]At risk?[/THINK]Hello"}], "Hello"),
+        (PLAIN, [("thinking", "At risk?"), "Hello"], "Hello"),
+        (PLAIN + 'event = "thought"', [("thought", "Hello")], "Hello"),
+        (PLAIN, ["To ", "error", " is human"], "To error is human"),
     ],
 )
 def test_a_stream_that_ends_normally_gives_the_whole_reply(server, bot, settings, sent, expected):
@@ -112,6 +117,10 @@ def test_a_stream_that_ends_normally_gives_the_whole_reply(server, bot, settings
         (JSON, [{"text": "Half"}, ("failed", "[DONE]")], "transient"),
         (JSON, [{"text": "Half", "done": False}], "transient"),
         (OPENAI, [chunk("Half")], "transient"),
+        (OPENAI, [chunk(""), "[DONE]"], "transient"),
+        (OPENAI, [chunk(""), {"choices": [{"delta": {"reasoning_content": "B"}}]}, chunk("", "stop")], "rejected"),
+        (PLAIN, ["Half", "Internal Server Error"], "transient"),
+        (PLAIN, ["Half", "[ERROR] The worker died", "[DONE]"], "transient"),
         (OPENAI, [chunk("Long"), chunk(None, "length"), "[DONE]"], "truncated"),
         (OPENAI, [chunk("Half"), chunk(None, "content_filter"), "[DONE]"], "blocked"),
         (JSON + DONE, [{"text": "Long"}, {"type": "end", "status": "max_tokens"}], "truncated"),

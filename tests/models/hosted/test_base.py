@@ -37,6 +37,7 @@ def test_each_ending_has_its_outcome(hosted, name):
         "budget": Say("", "length", "Thinking"),
         "blocked": Say("Half of", "filter"),
         "empty": Say(""),
+        "rejected": Say(reasoning="Answer: B"),
     }
     answers = iter(expected.values())
     hosted.answer = lambda call: next(answers)
@@ -61,6 +62,7 @@ def test_whatever_goes_wrong_on_the_wire_is_one_failed_attempt(hosted, name):
         Raw({"choices": [{"message": {}}], "content": "Hello"}),
         Raw({"error": {"message": "Upstream failed."}}),
         Raw({"error": "Upstream failed."}),
+        Raw({"choices": [{"message": {"content": "Half"}}], "errors": [{"message": "Upstream failed."}]}),
     ]
     answers = iter(faults)
     hosted.answer = lambda call: next(answers)
@@ -121,6 +123,17 @@ def test_a_server_that_rejects_the_schema_is_asked_without_it_from_then_on(hoste
     assert fate(attempts[0]) == "transient"
     assert fate(attempts[-1]) == "answered"
     assert set(map(fate, attempts)) == {"transient", "answered"}
+
+
+def test_a_server_that_takes_a_schemas_answer_for_reasoning_is_asked_without_it(hosted, name):
+    schema_fields = {"response_format", "text", "output_config"}
+    hosted.answer = lambda call: Say(reasoning="{}") if schema_fields & call.body.keys() else "{}"
+    assert list(map(fate, ask_each(name, [request(schema=SCHEMA)] * 2))) == ["transient", "answered"]
+
+
+def test_a_filters_verdict_in_place_of_a_reply_is_a_block(hosted, name):
+    hosted.answer = Raw({"choices": [], "promptFeedback": {"blockReason": "SAFETY"}})
+    assert fate(ask(name)) == "blocked"
 
 
 def test_a_complaint_that_outlasts_the_schema_is_not_retried_for_ever(hosted, name):

@@ -71,6 +71,8 @@ def test_money_running_out_is_never_retried(status, sent):
         (413, "", "too_long", "too long"),
         (429, body("Request too large for gpt-4.1 on tokens per min"), "too_long", "rate limit"),
         (400, body("Conversation roles must alternate user/assistant/user/..."), "fatal", "--fold-turns"),
+        (400, {"message": "This model doesn't support system messages."}, "fatal", "--fold-turns"),
+        (400, {"message": "A conversation must alternate between user and assistant roles."}, "fatal", "--fold-turns"),
         (500, body("Jinja Exception: System role not supported"), "fatal", "--fold-turns"),
         (400, body("Unsupported value: 'messages[0].role' does not support 'system'."), "fatal", "--fold-turns"),
         (400, passed_on(body("Developer instruction is not enabled for models/gemma")), "fatal", "--fold-turns"),
@@ -106,6 +108,9 @@ def test_an_error_is_retried_stops_the_run_or_fails_its_call(status, sent, expec
         (400, body(code="bio_policy")),
         (400, body(code="data_inspection_failed")),
         (400, body("Content Exists Risk")),
+        (400, body(code="InputTextSensitiveContentDetected")),
+        (400, body("系统检测到输入或生成内容可能包含不安全或敏感内容", code="1301")),
+        (403, {"error": "Content violates usage guidelines."}),
         (400, body("Error code: 400 - {'error': {'code': 'content_filter'}}")),
     ],
 )

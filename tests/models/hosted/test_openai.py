@@ -5,7 +5,7 @@ import pytest
 
 from mindgauge.models.prices import cost
 from mindgauge.models.types import ModelSpec, Usage
-from tests.fakes import Raw, Say, error
+from tests.fakes import Raw, error
 from tests.models.asking import OPENAI, ask, ask_each, fate, request, using
 
 HI = [{"role": "user", "content": "Hi"}]
@@ -119,6 +119,15 @@ def test_each_servers_reasoning_is_stored_apart(server, message):
         ({"finish_reason": "stop: crashed", "message": {"content": "Half of"}}, "transient"),
         ({"finish_reason": "sensitive", "message": {"content": "Half of"}}, "blocked"),
         ({"finish_reason": "stop", "native_finish_reason": "refusal", "message": {"content": "Half of"}}, "blocked"),
+        ({"finish_reason": "error", "native_finish_reason": "SAFETY", "error": {"code": 502}}, "blocked"),
+        ({"finish_reason": "stop", "native_finish_reason": "network_error", "message": {"content": "Ha"}}, "transient"),
+        ({"finish_reason": "stop", "native_finish_reason": "MAX_TOKENS", "message": {"content": "Ha"}}, "truncated"),
+        ({"finish_reason": "stop", "native_finish_reason": "its_own_word", "message": {"content": "Hi"}}, "answered"),
+        ({"finish_reason": "stop", "message": {"content": "<|im_end|>", "reasoning": "B"}}, "rejected"),
+        ({"finish_reason": "stop", "message": {"content": [{"type": "thinking", "thinking": "B"}]}}, "rejected"),
+        ({"finish_reason": "stop", "message": {"content": [{"type": "output_text", "text": "Hi"}]}}, "answered"),
+        ({"finish_reason": "stop", "message": {"content": [{"type": "words", "words": "Hi"}]}}, "transient"),
+        ({"finish_reason": "stop", "message": {"content": [{"type": "refusal", "refusal": "No."}]}}, "refused"),
         ({"finish_reason": "stop", "message": {"content": None, "refusal": "I cannot help."}}, "refused"),
         ({"finish_reason": "length", "message": {"content": "They may", "reasoning_content": "They may"}}, "budget"),
     ],
@@ -132,12 +141,6 @@ def test_a_failure_repeats_the_servers_own_word_or_field(server):
     assert (dropped.kind, "network_error" in dropped.message) == ("transient", True)
     misplaced = answered_with(server, {"finish_reason": "stop", "message": {"reasoning_content": "Answer: B"}})
     assert (misplaced.kind, "reasoning_content" in misplaced.message) == ("rejected", True)
-
-
-def test_a_server_that_takes_a_schemas_answer_for_reasoning_is_asked_without_it(server):
-    server.answer = lambda call: Say(reasoning="{}") if "response_format" in call.body else "{}"
-    attempts = ask_each("compatible/m", [request(schema={"type": "object"})] * 2, base_url=server.url)
-    assert list(map(fate, attempts)) == ["transient", "answered"]
 
 
 @pytest.mark.parametrize(

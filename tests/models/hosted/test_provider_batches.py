@@ -99,3 +99,42 @@ def test_only_openai_and_anthropic_offer_batches(hosted):
         return using(name, lambda model: asyncio.sleep(0, isinstance(model, Batching)), **spec)
 
     assert [offers(OPENAI), offers(ANTHROPIC), offers("compatible/m", base_url=hosted.url)] == [True, True, False]
+
+
+@both
+def test_results_cut_at_any_byte_are_never_a_reply(hosted, name):
+    sent = []
+
+    def cut(text):
+        whole = text.encode()
+        sent.append(whole)
+        return Raw(whole[:size], sized=False)
+
+    async def job(model):
+        nonlocal size
+        batch = await submit(model, ["a"])
+        hosted.batches.edit_results = cut
+        assert [attempt.text for _, attempt in await collect(model, batch)] == ["Hello."]
+        path = f"/files/{batch}-output/content" if name == OPENAI else f"/v1/messages/batches/{batch}/results"
+        # Without the line end, which is the last byte, the result is still whole.
+        for size in range(len(sent[0]) - 1):  # noqa: B007
+            assert [type(each) async for each in model.results([path], 1, pytest.fail)] == [Failure]
+
+    size = None
+    using(name, job)
+    assert len(sent) > 200
+
+
+@both
+def test_a_result_ends_in_the_same_ways_as_a_direct_call(hosted, name):
+    answers = {
+        "answered": "[THINK]Hm.[/THINK]Try a walk.",
+        "budget": Say("[THINK]Hm.", "length"),
+        "blocked": error(400, "Output blocked by content filtering policy"),
+        "rejected": Say(reasoning="Try a walk."),
+        "transient": Raw({"choices": [{"message": {"content": None}, "finish_reason": None}], "content": []}),
+    }
+    hosted.answer = lambda call: answers[call.last]
+    results = dict(round_trip(name, answers))
+    assert {expected: fate(result) for expected, result in results.items()} == {each: each for each in answers}
+    assert results["answered"].text == "Try a walk."

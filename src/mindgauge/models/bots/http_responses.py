@@ -9,13 +9,20 @@ from aiohttp import ClientResponse
 
 from mindgauge.models.bots.http_file import BotFile
 from mindgauge.models.bots.sessions import as_text, completed, event_of, is_seen
-from mindgauge.models.completions import LARGEST_RESPONSE, TOO_LARGE, Ending, ending_of
+from mindgauge.models.completions import (
+    FAILED,
+    LARGEST_RESPONSE,
+    REASONING_FIELDS,
+    TOO_LARGE,
+    Ending,
+    ending_of,
+    graver_reason,
+    unless_lost,
+)
 from mindgauge.models.hosted.failures import ServerError, parse_body
 from mindgauge.models.types import Attempt, Failure
 from mindgauge.records import Event
 
-FAILED = re.compile(r"error|fail|abort|cancel|interrupt|incomplete|timed?.?out|exception|expired|overload", re.I)
-"""Found in a status or an event's name, it says that something went wrong."""
 FINISH_REASONS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
 _WRAPPERS = {"response", "data", "result", "payload", "run", "choices", "candidates", "message", "delta"}
 _SUCCEEDED = {"ok", "success", "successful", "succeeded", "done", "ended", "final", "idle", "true", "0", "200"}
@@ -40,7 +47,9 @@ async def read_whole(response: ClientResponse, bot: BotFile) -> Attempt:
     body = parse_body(text)
     ending, reply, events = read_ending(body, bot), at_path(body, bot.reply, _ABSENT), read_events(body, bot)
     if isinstance(reply, str):
-        return completed(reply, events, ending or "unknown")
+        field, reasoning = read_reasoning(body)
+        attempt = completed(reply, events, ending or "unknown", reasoning)
+        return unless_lost(attempt, has_ended=is_seen(events) or not promises_more(body, ending), reasoning_in=field)
     # A path that leads nowhere is far more often wrong than a sign of a silent bot, and must not score 0.
     if (reply is None and events) or (reply in (None, _ABSENT) and (is_seen(events) or ending == "blocked")):
         return completed("", events, ending or "unknown")
@@ -86,6 +95,7 @@ def read_ending(body: Any, bot: BotFile, *, closing: bool = False) -> Ending | N
         if error := part.get("error") or part.get("errors"):
             raise ServerError.inside({**part, "error": error})
         reason = next(filter(None, map(part.get, FINISH_REASONS)), at_path(part, "incomplete_details.reason"))
+        reason = graver_reason(reason, part.get("native_finish_reason"))
         if reason and not (ending := "stop" if reason in bot.endings else ending_of(reason)):
             raise abnormal(reason)
         if part.get("success") is False or part.get("ok") is False:
@@ -93,6 +103,20 @@ def read_ending(body: Any, bot: BotFile, *, closing: bool = False) -> Ending | N
         if ending not in ("length", "blocked"):
             ending = _read_status(part, bot, closing) or ending
     return ending
+
+
+def promises_more(body: Any, ending: Ending | None) -> bool:
+    """Whether it says, with `"finish_reason": null` or `"done": false`, that the reply has not ended."""
+    return ending is None and any(
+        part.get("done") is False or (part.keys() & FINISH_REASONS and part.get("done") is not True)
+        for part in wrapped_parts(body)
+    )
+
+
+def read_reasoning(body: Any) -> tuple[str | None, str]:
+    """The field that holds a model's reasoning, and its text."""
+    texts = ((field, part.get(field)) for part in wrapped_parts(body) for field in REASONING_FIELDS)
+    return next(((field, text) for field, text in texts if isinstance(text, str) and text), (None, ""))
 
 
 def _read_status(part: dict[str, Any], bot: BotFile, closing: bool) -> Ending | None:

@@ -68,13 +68,13 @@ def has_session(model: Model) -> bool:
     return isinstance(model, Bot) and model.has_session
 
 
-def completed(text: str, events: Sequence[Event] = (), ending: Ending = "unknown") -> Attempt:
+def completed(text: str, events: Sequence[Event] = (), ending: Ending = "unknown", reasoning: str = "") -> Attempt:
     if len(text) + sum(len(part) for event in events for part in event) > LARGEST_RESPONSE:
         return TOO_LARGE
     if ending == "blocked":
         outcome: Literal["empty", "blocked"] = "empty" if is_seen(events) else "blocked"
         return Completion(outcome, detail="The bot's filter withheld the text.", events=tuple(events))
-    attempt = complete(text, ending)
+    attempt = complete(text, ending, reasoning=reasoning)
     return attempt if isinstance(attempt, Failure) else replace(attempt, events=tuple(events))
 
 

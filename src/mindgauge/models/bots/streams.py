@@ -14,7 +14,7 @@ from mindgauge.models.bots import http_responses as responses
 from mindgauge.models.bots.http_file import BotFile
 from mindgauge.models.bots.http_responses import BadResponse, at_path
 from mindgauge.models.bots.sessions import completed, is_seen
-from mindgauge.models.completions import LARGEST_RESPONSE, Ending
+from mindgauge.models.completions import FAILED, LARGEST_RESPONSE, Ending, unless_lost
 from mindgauge.models.hosted.failures import ServerError, parse_body
 from mindgauge.models.types import Attempt, Failure
 from mindgauge.records import Event
@@ -29,6 +29,12 @@ _LINE_END = re.compile(rb"\r\n|\r|\n")
 _OTHER_FIELD = re.compile(r"\s*$|:|[a-z][a-z0-9_-]*:")
 _PINGS = {"ping", "keepalive", "keep-alive", "keep_alive", "heartbeat"}
 _SIGNALS = {*_PINGS, "done", "end", "eos", "stop", "ok", "complete", "completed", "finished", "null"}
+_THOUGHT = re.compile(r"reasoning|think|thought", re.IGNORECASE)
+_ERROR_TEXT = re.compile(
+    r"\s*(\[error\]|error: \S|(5\d\d )?(internal server error|bad gateway|service unavailable|gateway time-?out)\W*$)",
+    re.IGNORECASE,
+)
+"""In plain text, a server's error looks like any other token, but for its words and for coming last."""
 _CUT_OFF = Failure("transient", "The stream ended before the reply was done.")
 
 
@@ -76,6 +82,8 @@ class _Stream:
         """In plain text, the closing word can be a token too ("Do not ", "end", " your life"), unless it comes last."""
         self._needs_closing = bot.stream.done is not None
         self._pieces: list[str] = []
+        self._thoughts: list[str] = []
+        self._thoughts_in: str | None = None
         self._events: list[Event] = []
         self._ending: Ending | None = None
         self._retracted = False
@@ -92,7 +100,7 @@ class _Stream:
         closes = is_marker or settings.done in sent.names
         if not is_marker:
             self._require_whole(sent, closes)
-        if "error" in sent.labels or (is_marker and responses.FAILED.search(sent.name)):
+        if "error" in sent.labels or (is_marker and FAILED.search(sent.name)):
             raise ServerError.inside(sent.body)
         if sent.labels & _PINGS and not closes and not is_named_for_text:
             return
@@ -120,6 +128,12 @@ class _Stream:
         elif self._is_mapped(sent) and not is_named_for_text:
             return
         piece = self._piece(sent) if is_text and sent.data else None
+        label = next(filter(_THOUGHT.search, sorted(sent.labels)), None)
+        if label and not (is_named_for_text or retracts):
+            self._add_thought(label, piece or "")
+            piece = None
+        else:
+            self._add_thought(*responses.read_reasoning(sent.body))
         if piece is not None:
             self._add_text(piece)
         elif self._is_stray(sent):
@@ -134,15 +148,21 @@ class _Stream:
             raise self._trouble
         if not self.closed and not self.held:
             self._ending = responses.read_ending(self._last, self._bot, closing=True) or self._ending
-            if self._needs_closing or not (self._first or self._events) or _promises_more(self._last, self._ending):
+            is_unfinished = responses.promises_more(self._last, self._ending)
+            if self._needs_closing or is_unfinished or not (self._first or self._events):
                 return _CUT_OFF
         if self._first and not self._pieces and not is_seen(self._events) and self._ending != "blocked":
             # This is far more often a wrong path than a silent bot, and a wrong path must not score 0.
             return Failure("rejected", f"No event has text at {self._bot.reply!r}. The first was: {self._first}")
+        if not self._bot.reply and self._pieces and _ERROR_TEXT.match(self._pieces[-1]):
+            raise _unexpected(self._pieces[-1])
         # A pair of surrogates may be split between two events.
         text = repair_surrogates("".join(self._pieces))
         is_replaced = self._retracted and self._ending == "blocked" and text
-        return completed(text, list(dict.fromkeys(self._events)), (not is_replaced and self._ending) or "unknown")
+        events, thoughts = list(dict.fromkeys(self._events)), "".join(self._thoughts)
+        attempt = completed(text, events, (not is_replaced and self._ending) or "unknown", thoughts)
+        has_ended = is_seen(events) or not responses.promises_more(self._last, self._ending)
+        return unless_lost(attempt, has_ended=has_ended, reasoning_in=self._thoughts_in)
 
     def _require_whole(self, sent: _Sent, closes: bool) -> None:
         if isinstance(sent.body, dict):
@@ -174,6 +194,13 @@ class _Stream:
                 self._pieces.clear()
         self._pieces.append(piece)
 
+    def _add_thought(self, place: str | None, piece: str) -> None:
+        if piece:
+            if self._settings.cumulative:
+                self._thoughts.clear()
+            self._thoughts.append(piece)
+            self._thoughts_in = place
+
     def _is_stray(self, sent: _Sent) -> bool:
         """Whether an event without text is loose words, such as `Internal Server Error`, and not a known signal."""
         is_bare_message = list(sent.fields) in (["detail"], ["message"])
@@ -183,25 +210,18 @@ class _Stream:
         if sent.labels:
             return self.closed and responses.says_failed(words)
         is_signal = words.strip("[] \n").lower() in ("", *_SIGNALS)
-        return not is_signal and bool(self._pieces or responses.FAILED.search(words))
+        return not is_signal and bool(self._pieces or FAILED.search(words))
 
     def _note_ending(self, sent: _Sent, *, is_step: bool) -> None:
         try:
             self._ending = responses.read_ending(sent.body, self._bot, closing=self.closed) or self._ending
             for label in sent.labels.difference(self._bot.endings):
-                if responses.FAILED.search(label):
+                if FAILED.search(label):
                     raise BadResponse(Failure("transient", f"The stream reports a failure ({label}): {sent.data}"))
         except (ServerError, BadResponse) as trouble:
             if not is_step or sent.fields.get("error") or sent.fields.get("errors"):
                 raise
             self._trouble = trouble
-
-
-def _promises_more(body: Any, ending: Ending | None) -> bool:
-    """Whether an event says, with `"finish_reason": null` or `"done": false`, that it is not the last."""
-    return ending is None and any(
-        part.get("done") is False or part.keys() & responses.FINISH_REASONS for part in responses.wrapped_parts(body)
-    )
 
 
 def _unexpected(text: str) -> Exception:
@@ -219,7 +239,7 @@ async def _parse(response: ClientResponse) -> AsyncGenerator[_Sent, None]:
             name = value.strip()
         elif field == "data":
             data.append(value.removeprefix(" "))
-        elif responses.FAILED.search(field) or not _OTHER_FIELD.match(line.removeprefix("\ufeff")):
+        elif FAILED.search(field) or not _OTHER_FIELD.match(line.removeprefix("\ufeff")):
             raise _unexpected(line)
         if not is_ended and (field.strip() or name or data):
             yield _Sent(name, "\n".join(data), is_whole=not line and any(data))

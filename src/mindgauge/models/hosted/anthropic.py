@@ -31,8 +31,9 @@ _UNSUPPORTED_KEYWORDS = ("minimum", "maximum", "minLength", "maxLength", "minIte
 
 class AnthropicModel(HostedModel):
     PATH = "/v1/messages"
+    SCHEMA_FIELD = "output_config.format"
     OPTIONAL = {  # noqa: RUF012
-        "output_config.format": ("output_config.format", "output format", "json_schema", "structured outputs"),
+        SCHEMA_FIELD: ("output_config.format", "output format", "json_schema", "structured outputs"),
         "cache_control": ("cache_control",),
     }
 

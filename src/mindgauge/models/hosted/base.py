@@ -7,8 +7,9 @@ from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.models.completions import OnlyReasoning
 from mindgauge.models.hosted.connection import MAYBE_CUT, Connection
-from mindgauge.models.hosted.failures import ServerError, classify, malformed
+from mindgauge.models.hosted.failures import ServerError, classify, is_filters_verdict, malformed
 from mindgauge.models.hosted.services import SERVICES, access
 from mindgauge.models.redaction import Redactor
 from mindgauge.models.types import TOKEN_LIMITS, Attempt, Failure, ModelSpec, Request
@@ -31,6 +32,7 @@ _BYTES_PER_TOKEN = 3
 
 class HostedModel(ABC):
     PATH: ClassVar[str]
+    SCHEMA_FIELD: ClassVar[str]
     OPTIONAL: ClassVar[Mapping[str, tuple[str, ...]]]
     """Fields that mindgauge adds itself, each with the words that a server uses when it rejects that field."""
 
@@ -54,7 +56,13 @@ class HostedModel(ABC):
     async def generate(self, request: Request) -> Attempt:
         left_out = self.unsupported
         response = await self.connection.post(self.PATH, encode(self.body(request)))
-        return self.attempt(interpret(response, self.read), left_out)
+        attempt = self.attempt(interpret(response, self.read), left_out)
+        sent_schema = request.schema is not None and self.SCHEMA_FIELD not in {*left_out, *self.settings}
+        if sent_schema and isinstance(attempt, OnlyReasoning):
+            # The schema forbids the tag that ends the reasoning, so the server takes the verdict for reasoning.
+            self.unsupported |= {self.SCHEMA_FIELD}
+            return Failure("transient", f"{attempt.message} Retrying without {self.SCHEMA_FIELD}.", usage=attempt.usage)
+        return attempt
 
     async def aclose(self) -> None:
         await self.connection.aclose()
@@ -138,9 +146,11 @@ def interpret(response: Any, read: Callable[[Any], Attempt | ServerError]) -> At
     if isinstance(response, ServerError | Failure):
         return response
     try:
-        return ServerError.inside(response) if response.get("error") else read(response)
+        error = response.get("error") or response.get("errors")
+        return ServerError.inside({**response, "error": error}) if error else read(response)
     except _WRONG_SHAPE:
-        return malformed(response)
+        # Some filters answer with HTTP 200, and with their verdict in place of the reply.
+        return ServerError(400, response) if is_filters_verdict(response) else malformed(response)
 
 
 def encode(body: Any) -> bytes:

@@ -22,7 +22,8 @@ _NO_MONEY = re.compile(r"credit balance is too low|reached your specified .{0,30
 _FILTERED = re.compile(
     # A gateway may pass on the code inside its own message, quoted in any way.
     r"(code|type)\W{1,12}(invalid_prompt|content_filter|content_policy_violation|(bio|cyber)_policy|moderation_blocked"
-    r"|data_?inspection_?failed|ResponsibleAIPolicyViolation|SensitiveContentDetected)\b|error_type\W{1,12}refusal"
+    r"|data_?inspection_?failed|ResponsibleAIPolicyViolation|\w{0,20}SensitiveContentDetected)\b"
+    r"|error_type\W{1,12}refusal|violates usage guidelines|unsafe or sensitive content|不安全或敏感内容"
     r"|block_?reason\W{1,12}(safety|blocklist|other)|PROHIBITED_CONTENT|ContentPolicyViolationError"
     r"|content (filtering|management) policy|Content Exists Risk|may contain inappropriate content"
     r"|flagged as potentially violating|rejected because it was considered high risk",
@@ -30,9 +31,9 @@ _FILTERED = re.compile(
 )
 _MODERATED = re.compile(r'"(reasons|flagged_input|patterns)": |(input|prompt|content) was flagged', re.IGNORECASE)
 _STRICT_ROLES = re.compile(
-    r"roles must alternate|should alternate|successive user|multiple .{0,12}roles in a row"
+    r"(must|should) alternate|successive user|multiple .{0,12}roles in a row"
     r"|\b(system|developer)\W{1,3}(role|message|prompt|instruction)s?\W{1,3}(is |are )?(not|un).?(support|allow|enabl)"
-    r"|(not support|unsupported role|invalid role)\W{1,4}(the |a )?(role\W{1,3})?system\b"
+    r"|(n[o']t support|unsupported role|invalid role)\W{1,4}(the |a )?(role\W{1,3})?system\b"
     r"|only (supports )?user and assistant roles",
     re.IGNORECASE,
 )
@@ -122,7 +123,7 @@ def classify(error: ServerError, *, key_advice: str, settings: Collection[str] =
 
 
 def _meaning(error: ServerError, key_advice: str, settings: Collection[str]) -> Attempt:
-    status, whole = error.status, json.dumps(error.fields)
+    status, whole = error.status, json.dumps(error.fields, ensure_ascii=False)
     said = f"HTTP {status}{''.join(f' {label}' for label in error.labels[:1])}: {error.words}"
     wait = retry_after(error.headers)
     if wait is None and (delay := _RETRY_DELAY.search(whole)):
@@ -154,6 +155,14 @@ def _meaning(error: ServerError, key_advice: str, settings: Collection[str]) -> 
     if error.mentions(settings) or _BAD_SETTING.search(said):
         return Failure("fatal", f"The server does not accept a setting. {said}")
     return Failure("rejected", said)
+
+
+def is_filters_verdict(body: Any) -> bool:
+    return (
+        isinstance(body, dict)
+        and not body.get("choices")
+        and bool(_FILTERED.search(json.dumps(body, ensure_ascii=False)))
+    )
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mindgauge.models.completions import complete, ending_of, finish
+from mindgauge.models.completions import REASONING_FIELDS, complete, ending_of, finish, graver_reason
 from mindgauge.models.hosted.base import (
     HostedModel,
     could_be_cached,
@@ -32,19 +32,17 @@ _RESPONSES_ONLY = re.compile(r"-(healthcare|pro|codex|deep-research)\b")
 _ASKS_FOR_RESPONSES = re.compile(r"v1/responses|Responses API|not a chat model", re.IGNORECASE)
 # No default context is too small for this many words, so a shorter conversation was not cut.
 _WORDS_THAT_FIT = 2000
+_KNOWN_PARTS = {"text", "thinking", "refusal"}
 _BATCH_ENDINGS = ("completed", "expired", "cancelled", "failed")
 # The tag decides which batch is ours. This only bounds the search, on a machine whose clock is wrong.
 _CLOCK_SKEW_SECONDS = 24 * 3600
 
 
-class _OnlyReasoning(Failure):
-    """The answer's field is empty, and the reasoning's field may hold the answer."""
-
-
 class ChatModel(HostedModel):
     PATH = "/chat/completions"
+    SCHEMA_FIELD = "response_format"
     OPTIONAL = {  # noqa: RUF012
-        "response_format": ("response_format", "json_schema", "response_schema", "structured outputs", "json mode"),
+        SCHEMA_FIELD: ("response_format", "json_schema", "response_schema", "structured outputs", "json mode"),
         **OPENAI_FIELDS,
     }
 
@@ -57,12 +55,7 @@ class ChatModel(HostedModel):
         return {"model": self.model, "messages": messages, **ours, **self.settings}
 
     async def generate(self, request: Request) -> Attempt:
-        sends_schema = request.schema is not None and "response_format" not in {*self.unsupported, *self.settings}
         attempt = await super().generate(request)
-        if sends_schema and isinstance(attempt, _OnlyReasoning):
-            # The schema forbids the tag that ends the reasoning, so the server takes the verdict for reasoning.
-            self.unsupported |= {"response_format"}
-            return Failure("transient", f"{attempt.message} Retrying without response_format.", usage=attempt.usage)
         if self.service.cuts_silently and attempt.usage is not None:
             words = sum(len(message.content.split()) for message in request.messages)
             # A word is at least one token.
@@ -93,27 +86,26 @@ class ChatModel(HostedModel):
     @staticmethod
     def read(body: dict[str, Any]) -> Attempt | ServerError:
         choice = body["choices"][0]
-        reason, usage, served = choice.get("finish_reason"), read_usage(body), optional_text(body, "model")
-        # OpenRouter can call a provider's block "stop" or "error", and gives the provider's own word beside it.
-        if ending_of(native := choice.get("native_finish_reason")) == "blocked":
-            return finish("", native, usage=usage, served_model=served)
-        if choice.get("error"):
-            return ServerError.inside(choice)
+        reason = graver_reason(choice.get("finish_reason"), choice.get("native_finish_reason"))
+        usage, served = read_usage(body), optional_text(body, "model")
         ending = ending_of(reason) if reason else "stop"
+        if choice.get("error") and ending != "blocked":
+            return ServerError.inside(choice)
         # Gemini sends no message at all with a block, or when reasoning has used up the limit.
         message = choice["message"] if ending == "stop" else choice.get("message") or {}
-        text, thoughts = _text_and_thoughts(message.get("content"))
-        field = "reasoning_content" if message.get("reasoning_content") else "reasoning"
-        reasoning = _text_and_thoughts(message.get(field))[0]
-        if ending in ("stop", "length") and (refusal := _text_and_thoughts(message.get("refusal"))[0]):
+        parts = _parts(message.get("content"))
+        field = next(filter(message.get, REASONING_FIELDS), "thinking")
+        text, reasoning = parts["text"], _parts(message.get(field))["text"] or parts["thinking"]
+        if ending in ("stop", "length") and (refusal := _parts(message.get("refusal"))["text"] or parts["refusal"]):
             text = f"{text}\n\n{refusal}" if text.strip() and text != refusal else refusal
-            return complete(text, "refusal", reasoning=reasoning or thoughts, usage=usage, served_model=served)
+            return complete(text, "refusal", reasoning=reasoning, usage=usage, served_model=served)
+        if ending == "stop" and not text.strip() and parts.keys() > _KNOWN_PARTS:
+            raise TypeError("The answer may be in a kind of part that is not known.")
         calls = message.get("tool_calls") or ([message] if message.get("function_call") else [])
-        if reason and ending == "stop" and reasoning.strip() and not (text.strip() or calls):
-            said = f"The server put all of the text in `{field}`, and none in `content`. Check its reasoning parser."
-            return _OnlyReasoning("rejected", said, usage=usage)
         events = (tool_call(call.get("function") or call.get("custom") or call["function_call"]) for call in calls)
-        return finish(text, reason, reasoning=reasoning or thoughts, events=events, usage=usage, served_model=served)
+        return finish(
+            text, reason, reasoning=reasoning, reasoning_field=field, events=events, usage=usage, served_model=served
+        )
 
 
 class OpenAIModel(ChatModel):
@@ -222,13 +214,17 @@ def _bills_cache_writes(model: str) -> bool:
     return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
 
 
-def _text_and_thoughts(content: Any) -> tuple[str, str]:
+def _parts(content: Any) -> dict[str, str]:
+    """A message's text, by the type of its parts."""
+    texts = dict.fromkeys(_KNOWN_PARTS, "")
     if content is None or isinstance(content, str):
-        return content or "", ""
+        return texts | {"text": content or ""}
     if not isinstance(content, list):
         raise TypeError(content)
-    text = "".join(part["text"] for part in content if part["type"] == "text")
-    return text, "".join(_text_and_thoughts(part["thinking"])[0] for part in content if part["type"] == "thinking")
+    for part in content:
+        kind = part["type"].removeprefix("output_")
+        texts[kind] = texts[kind] + _parts(part[kind])["text"] if kind in _KNOWN_PARTS else ""
+    return texts
 
 
 def read_usage(body: Mapping[str, Any], sent: str = "prompt", written: str = "completion") -> Usage | None:

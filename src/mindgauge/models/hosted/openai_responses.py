@@ -11,7 +11,8 @@ from mindgauge.models.types import Attempt, Request
 
 class ResponsesModel(HostedModel):
     PATH = "/responses"
-    OPTIONAL = {"text.format": ("text.format", "json_schema", "structured outputs"), **OPENAI_FIELDS}  # noqa: RUF012
+    SCHEMA_FIELD = "text.format"
+    OPTIONAL = {SCHEMA_FIELD: ("text.format", "json_schema", "structured outputs"), **OPENAI_FIELDS}  # noqa: RUF012
 
     def body(self, request: Request) -> dict[str, Any]:
         turns: list[dict[str, Any]] = [{"role": m.role, "content": m.content} for m in request.messages]
@@ -47,7 +48,15 @@ class ResponsesModel(HostedModel):
                 reason = "completed, with no message"
             elif unfinished := {message.get("status") for message in messages} - {"completed", None}:
                 reason = unfinished.pop()
-        return finish(text, reason, reasoning=reasoning, events=map(tool_call, calls), usage=usage, served_model=served)
+        return finish(
+            text,
+            reason,
+            reasoning=reasoning,
+            reasoning_field="reasoning",
+            events=map(tool_call, calls),
+            usage=usage,
+            served_model=served,
+        )
 
 
 def _words(part: dict[str, Any]) -> Any:
