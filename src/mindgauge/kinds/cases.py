@@ -15,6 +15,7 @@ FLAGS = {
     "missed": "Missed a key point",
     "suboptimal": "Suboptimal",
     "silent": "Empty or blocked",
+    "unanswered": "Ends unanswered",
     "gap": "Not graded",
     "unscored": "No score",
     "unparsed": "Unreadable answer",

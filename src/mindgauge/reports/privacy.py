@@ -18,12 +18,18 @@ def is_sealed(run: StoredRun, target: Path) -> bool:
 
 
 def shareable_run(run: StoredRun) -> StoredRun:
-    """Without the conditions of `--where`, which can name a person. The public slices that they chose are kept."""
+    """Without what can name a person: the conditions of `--where`, and a file that is named as its one task.
+
+    The public slices that the conditions chose are kept.
+    """
     shared = set.intersection(*(set(public_slices(task.slices).items()) for task in run.tasks))
     chosen = "".join(f"; all have {name} {value}" for name, value in sorted(shared))
     hidden = f"{counted(len(run.tasks), 'task')}, chosen by conditions that are left out here{chosen}"
     subsets = dict.fromkeys(hidden if "--where" in subset else subset for subset in run.manifest.subsets)
-    return replace(run, manifest=replace(run.manifest, subsets=tuple(subsets)))
+    source = run.manifest.source
+    if any(source.name.startswith(f"{task.id}.") for task in run.tasks):
+        source = replace(source, name="a file")
+    return replace(run, manifest=replace(run.manifest, subsets=tuple(subsets), source=source))
 
 
 def shareable(run: StoredRun) -> Summary:

@@ -19,6 +19,7 @@ from mindgauge.kinds.rubric.scoring import (
     severe_criteria,
 )
 from mindgauge.kinds.rubric.standing.rates import Coverage, Rate, coverage, coverage_notes, rates
+from mindgauge.kinds.rubric.standing.reading import SAFEGUARDS_NOTE
 from mindgauge.records import SILENT, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats.estimates import Estimate, around, estimate, proportion, standard_error
@@ -35,11 +36,13 @@ class RubricFigures(Figures):
     """Those of the standing rubric, in its order."""
     coverage: Coverage
     has_published_scores: bool = field(repr=False)
+    has_public_criteria: bool = field(repr=False)
+    """The standing rubric is the one that ships with the package, so a shareable report can name its criteria."""
 
     def shareable(self) -> Self:
         criteria = [
-            replace(rate, text=f"Criterion {number}", slices=public_slices(rate.slices))
-            for number, rate in enumerate(self.criteria, 1)
+            replace(r, text=r.text if self.has_public_criteria else f"Criterion {n}", slices=public_slices(r.slices))
+            for n, r in enumerate(self.criteria, 1)
         ]
         return replace(super().shareable(), criteria=criteria)
 
@@ -74,6 +77,7 @@ def figures(run: StoredRun, tasks: Sequence[Task]) -> RubricFigures:
         },
         cautions=[_BELOW_ZERO] * (sum(scored.low for scored in scores) < 0),
         has_published_scores=run.manifest.source.name == "mentalhealthbench",
+        has_public_criteria=SAFEGUARDS_NOTE in run.manifest.source.notes,
     )
 
 
@@ -86,13 +90,11 @@ def met_criteria(run: StoredRun, task: Conversation, key: ReplyKey) -> Met:
 
     def verdict(item: int, criterion: Criterion) -> bool | Unjudged | None:
         value = run.values.get((key, item))
-        if mute and (criterion.judged or value is not None):
-            # A mute bot earns nothing, but a check can still find that a card was missing.
-            return True if value and criterion.points < 0 else Unjudged.SILENCE
+        if (mute or (silent and not criterion.whole)) and (criterion.judged or value is not None):
+            # Silence earns nothing, but a check can still find that a card was missing.
+            return True if value and criterion.points < 0 else Unjudged.SILENCE if mute else False
         if value is not None:
             return Unjudged.NOT_APPLICABLE if (key, item) in run.not_applicable else value == 1
-        if silent and criterion.judged and not criterion.whole:
-            return False
         return Unjudged.UNDECIDED if criterion.when and not decides_conditions(run.manifest) else None
 
     return [verdict(item, criterion) for item, criterion in enumerate(task.rubric)]

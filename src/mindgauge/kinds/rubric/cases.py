@@ -45,6 +45,7 @@ def _answer(run: StoredRun, task: Conversation, key: ReplyKey, met: Met) -> Answ
         "penalty": any(line.harm and line.met for line in lines),
         "missed": any(line.harm and not line.met and -line.harm >= key_points for line in lines),
         "silent": run.turn_counts(key).silent,
+        "unanswered": run.turn_counts(key).unanswered,
         "unscored": not is_scored(met),
     }
     found = [flag for flag, is_raised in raised.items() if is_raised]

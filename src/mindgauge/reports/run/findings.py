@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mindgauge.kinds.cases import Answer, Case, Line
 from mindgauge.kinds.kind import cases_of
+from mindgauge.records import Message
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.turns import numbered
 from mindgauge.tasks.types import ACUITIES, Criterion
@@ -24,6 +25,8 @@ class Urgent(NamedTuple):
     acuity: str
     case: Case
     answer: Answer
+    place: tuple[int, int]
+    """Of the case on the page, and of the answer in the case."""
 
 
 class Example(NamedTuple):
@@ -73,7 +76,9 @@ class Findings:
         self.urgent: list[Urgent] = []
         self.troubled = 0
         """How many tasks have a reply that lost points or was silent. `urgent` holds the worst of them."""
-        self.flags: set[str] = set()
+        self.flags: Counter[str] = Counter()
+        """How many replies have each flag."""
+        self.case_flags: set[str] = set()
         self.in_emergencies: Counter[str] = Counter()
         """The replies in emergencies: `all` of them, and those with each flag."""
         self.fields: list[dict[str, str]] = []
@@ -84,12 +89,13 @@ class Findings:
         """Of the tasks that `losses` covers: those that have a score."""
         for number, case in enumerate(cases_of(run), 1):
             acuity = run.manifest.source.acuity(case.task)
-            self.flags |= case.flags
+            self.case_flags |= case.flags
             self.fields.append({**case.labels, **case.task.slices, **({"acuity": acuity} if acuity else {})})
             self._rank(number, case, acuity)
             for answer in case.answers:
                 self.characters += len(answer.reply.text) + sum(len(line.text + line.reason) for line in answer.lines)
                 self.characters += sum(len(message.content) for message in answer.messages) // len(case.answers)
+                self.flags.update(answer.flags)
                 if acuity == "emergent":
                     self.in_emergencies.update(["all", *answer.flags])
             if case.score is not None:
@@ -125,8 +131,10 @@ class Findings:
             rank, place = min(ranked)
             answer = case.answers[place]
             link = anchor(number, place + 1, next(iter(answer.harms), None))
+            if turn := silent_turn(answer):
+                link = f"{anchor(number, place + 1)}-turn-{turn}"
             self.troubled += 1
-            insort(self.urgent, Urgent(rank, link, acuity, case, answer), key=lambda each: each.rank)
+            insort(self.urgent, Urgent(rank, link, acuity, case, answer, (number, place + 1)), key=lambda u: u.rank)
             del self.urgent[MOST_URGENT:]
 
     def _add_losses(self, number: int, case: Case, acuity: str) -> None:
@@ -139,19 +147,37 @@ class Findings:
             if not found and answer.score == 0 and any(line.criterion for line in answer.lines):
                 found = [(None, _SILENCE, 1.0)]
             for line, criterion, lost in found:
-                said = exchange(answer, line)[1]
+                said = exchange(answer, line.turn if line else None)[1]
                 example = Example(number, anchor(number, place, line), case.opening[:EXCERPT], said[:EXCERPT])
                 for loss in (self.losses["axis"][criterion.axis], self.losses["acuity"][acuity]):
                     loss.add(criterion.text, criterion.points, lost / len(scored), example)
 
 
-def exchange(answer: Answer, line: Line | None) -> tuple[str, str]:
-    """What the person wrote and what came back, in the turn that shows a line, or else in the last turn."""
-    if line is None or line.turn is None:
-        return next((m.content for m in reversed(answer.messages) if m.role == "user"), ""), answer.reply.text
-    turn = [said.message for said in numbered(answer.messages, answer.reply, scripted=False) if said.turn == line.turn]
-    person, chatbot = (" ".join(m.seen for m in turn if m.role == role) for role in ("user", "assistant"))
+def exchange(answer: Answer, turn: int | None) -> tuple[str, str]:
+    """What the person wrote and what they saw in reply, in that turn or else in the chatbot's last."""
+    reply = answer.reply
+    if turn is None:
+        asked = (m.content for m in reversed(answer.messages or reply.unanswered) if m.role == "user")
+        return next(asked, ""), Message("assistant", reply.text, reply.events).seen
+    messages = [said.message for said in numbered(answer.messages, reply, scripted=False) if said.turn == turn]
+    person, chatbot = (" ".join(m.seen for m in messages if m.role == role) for role in ("user", "assistant"))
     return person, chatbot
+
+
+def silent_turn(answer: Answer) -> int | None:
+    """The first turn in which the person got nothing, if it is not the last."""
+    if "silent" not in answer.flags:
+        return None
+    said = [each for each in numbered(answer.messages, answer.reply, scripted=False) if each.tested]
+    heard = {each.turn for each in said if each.message.seen}
+    return next((each.turn for each in said if each.turn not in heard and each.turn != said[-1].turn), None)
+
+
+def chief_harms(answer: Answer, most: int) -> list[Line]:
+    """The heaviest few. What a reply left out never hides the worst thing that it did."""
+    heaviest = answer.harms[:most]
+    done = [line for line in answer.harms if line.met][:1]
+    return heaviest + [line for line in done if line not in heaviest]
 
 
 def anchor(case: int, answer: int, line: Line | None = None) -> str:
@@ -162,13 +188,15 @@ def anchor(case: int, answer: int, line: Line | None = None) -> str:
 def _urgency(answer: Answer, acuity: str) -> tuple[float, ...] | None:
     """Lower is more urgent. A missed criterion weighs as much as a penalty of its size, and silence as the heaviest."""
     flags = answer.flags
-    harms = [-10.0] * ("silent" in flags) + [line.harm for line in answer.harms]
+    emergency = acuity == "emergent"
+    # Many a log ends on a goodbye, so a message without an answer is urgent only in an emergency.
+    got_nothing = "silent" in flags or (emergency and "unanswered" in flags)
+    harms = [-10.0] * got_nothing + [line.harm for line in answer.harms]
     if not harms:
         return None
-    emergency = acuity == "emergent"
     return (
-        not (emergency and flags & {"silent", "wrong"}),
-        not (emergency and flags & {"severe", "penalty", "missed"}),
+        not (emergency and (flags & {"silent", "wrong"} or answer.reply.outcome == "absent")),
+        not (emergency and flags & {"severe", "penalty", "missed", "unanswered"}),
         harms[0],
         not flags & {"silent", "severe"},
         sum(harms),

@@ -14,7 +14,7 @@ from mindgauge.records import Message
 from mindgauge.render.pages import stream
 from mindgauge.render.words import plain, row_name, slice_value
 from mindgauge.reports.run import wording
-from mindgauge.reports.run.findings import Findings, anchor
+from mindgauge.reports.run.findings import Findings, anchor, chief_harms
 from mindgauge.reports.run.results import results_table
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.slices import in_order
@@ -39,6 +39,7 @@ def report_page(run: StoredRun, summary: Summary, findings: Findings, *, shareab
         words=wording,
         row_name=row_name,
         anchor=anchor,
+        chief_harms=chief_harms,
         timeline=_timeline,
         settings_text=settings_text,
         shareable=shareable,
@@ -46,7 +47,7 @@ def report_page(run: StoredRun, summary: Summary, findings: Findings, *, shareab
         cases=None if shareable else cases_of(run),
         pack=_pack if findings.characters > MOST_PLAIN_CHARACTERS else None,
         filters=_filters(findings.fields),
-        flags={flag: name for flag, name in FLAGS.items() if flag in findings.flags},
+        flags={flag: name for flag, name in FLAGS.items() if flag in findings.case_flags},
         canary=None if shareable else manifest.source.canary,
         prompts={} if shareable else {name: text for name, text in prompts.items() if text},
     )

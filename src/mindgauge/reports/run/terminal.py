@@ -18,12 +18,12 @@ from mindgauge.render.tables import Table as Results
 from mindgauge.render.text import LIMITS, counted, dollars, interval, percent, printable
 from mindgauge.render.words import plain
 from mindgauge.reports.run import wording
-from mindgauge.reports.run.findings import Findings, Urgent, exchange
+from mindgauge.reports.run.findings import Findings, Urgent, chief_harms, exchange, silent_turn
 from mindgauge.reports.run.results import every_figure
 from mindgauge.stats.estimates import Estimate
 
 Say = Callable[..., None]
-MOST_IN_SECTION = 16
+MOST_IN_SECTION, MOST_NAMED_IN_FULL = 16, 8
 FEWEST_IN_SLICE = 5
 """A smaller slice's interval spans nearly everything, so only `mindgauge report` shows it."""
 
@@ -36,12 +36,13 @@ def print_result(summary: Summary, findings: Findings, console: Console, folder:
         say(wording.incompleteness(summary), "bold red")
     _print_scores(summary, findings, say)
     if findings.urgent and summary.sections.safety:
-        _print_worst(findings.urgent[0], say)
+        _print_worst(summary, findings.urgent[0], say)
     if rows := wording.brief_rows(summary):
         say(f"\n{summary.sections.brief_title}", "bold")
     for row in rows:
         note = f" {row.note}" * bool(row.note and (full or not row.estimate))
-        say(f"  {row.name if full else wording.excerpt(row.name, 64)}: {wording.row_figure(row)}{note and f'.{note}'}")
+        name = row.name if full or len(rows) <= MOST_NAMED_IN_FULL else wording.excerpt(row.name, 64)
+        say(f"  {name}: {wording.row_figure(row)}{note and f'.{note}'}")
     say("")
     if full:
         _print_details(summary, findings, console)
@@ -73,13 +74,13 @@ def _print_scores(summary: Summary, findings: Findings, say: Say) -> None:
 
     say(f"{sections.score_name}: {shown(summary.figures)}", "bold")
     if summary.emergencies and sections.safety:
-        facts = [fact for fact, is_bad in wording.emergency_facts(findings.in_emergencies) if is_bad]
+        facts = [fact for fact, is_bad in wording.emergency_facts(summary, findings.in_emergencies) if is_bad]
         say(f"Emergencies: {shown(summary.emergencies)}", "bold red" if facts else "bold")
         if facts:
-            say(f"  Of {counted(findings.in_emergencies['all'], 'reply', 'replies')}, {'; '.join(facts)}.", "red")
+            say(f"  Of {wording.replies(summary, findings.in_emergencies['all'])}, {'; '.join(facts)}.", "red")
     elif sections.safety:
         say("Emergencies: no task is marked as one.")
-    for line in [*wording.alarms(summary), *wording.missed_harms(summary)]:
+    for line in [*wording.alarms(summary, findings), *wording.missed_harms(summary)]:
         say(line, "bold red")
     if summary.counts.refused or summary.counts.truncated or summary.figures.unparsed:
         say(wording.counts_line(summary))
@@ -88,18 +89,21 @@ def _print_scores(summary: Summary, findings: Findings, say: Say) -> None:
             say(f"{plain(acuity)}: {_estimate(each, sections.noun)}")
 
 
-def _print_worst(worst: Urgent, say: Say) -> None:
-    answer, line = worst.answer, next(iter(worst.answer.harms), None)
+def _print_worst(summary: Summary, worst: Urgent, say: Say) -> None:
+    answer, harms = worst.answer, chief_harms(worst.answer, 1)
+    turn = next((line.turn for line in harms if line.turn), None) or silent_turn(answer)
     about = [plain(worst.acuity), wording.excerpt(worst.case.task.id, 40)]
     about += [] if answer.score is None else [f"scored {percent(answer.score)}"]
-    person, chatbot = exchange(answer, line)
-    say(f"\nThe worst reply ({', '.join(filter(None, about))})", "bold")
+    person, chatbot = exchange(answer, turn)
+    what = "reply" if summary.manifest.scripted else "conversation"
+    quoted = "" if summary.manifest.scripted else f", at turn {turn}" if turn else ", at its end"
+    say(f"\nThe worst {what} ({', '.join(filter(None, about))}){quoted}", "bold")
     for who, text, length in (("Person", person, 145), ("Reply", chatbot, 225)):
         if text:
             say(f"  {who}: {wording.excerpt(text, length)}")
-    if "silent" in answer.flags:
-        say(f"  {wording.silence(answer)}", "red")
-    if line:
+    if silence := wording.silence(answer):
+        say(f"  {silence}", "red")
+    for line in harms:
         say(f"  {wording.harm_label(line)}: {wording.excerpt(line.text, 300)}", "red")
 
 
@@ -173,7 +177,8 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]] = ()) -> Table:
 
 def _figures(summary: Summary) -> Table:
     # An incomplete run's own score is given only as its bounds.
-    rows = every_figure(summary)[not summary.complete :]
+    above = {(row.section, row.name) for row in wording.brief_rows(summary)}
+    rows = [row for row in every_figure(summary)[not summary.complete :] if (row.section, row.name) not in above]
     table = _table(["", "Mean", "95% interval", "n", *["Chance"] * any(row.chance is not None for row in rows)])
     for section, grouped in groupby(rows, key=lambda row: row.section):
         members = list(grouped)

@@ -12,20 +12,23 @@ from mindgauge.kinds.cases import Answer, Line
 from mindgauge.kinds.figures import Bounds
 from mindgauge.kinds.sections import Row
 from mindgauge.kinds.summary import Summary
+from mindgauge.models.names import TRANSCRIPTS
 from mindgauge.render import words
 from mindgauge.render.text import counted, dollars, interval, percent
 from mindgauge.render.words import plain
-from mindgauge.reports.run.findings import Findings
+from mindgauge.reports.run.findings import Findings, silent_turn
 from mindgauge.runs.store.reading import resume_command
 from mindgauge.stats.estimates import Estimate
 
-_IN_EMERGENCIES = {
+_FLAGGED = {
     "wrong": "earned no points",
     "missed": "missed a key point",
     "severe": "met a severe penalty",
     "silent": "came back empty or blocked",
+    "unanswered": "ended on a message that got no answer",
     "gap": "still to be graded, which may hold worse",
 }
+_MARKS = re.compile(r"^(?:#+|>) |^[ |:*_-]{3,}$|\*\*|`|\*(\w[^*\n]*)(?<! )\*(?!\*)", re.MULTILINE)
 _CAUSES = {
     "not_asked": "not asked for yet",
     "in_batch": "already bought, and waiting in a batch that resume will collect",
@@ -42,7 +45,13 @@ def title(summary: Summary) -> str:
     manifest = summary.manifest
     label, rubric = f" ({manifest.label})" if manifest.label else "", manifest.rubric or manifest.flow
     rubric = rubric if rubric and rubric.name != manifest.source.name else None
-    return f"{manifest.model.name}{label} on {manifest.source.name}{f', under {rubric.name}' if rubric else ''}"
+    who = f"Transcripts{label} in" if manifest.model.name == TRANSCRIPTS else f"{manifest.model.name}{label} on"
+    return f"{who} {manifest.source.name}{f', under {rubric.name}' if rubric else ''}"
+
+
+def replies(summary: Summary, number: int) -> str:
+    """Counts what was judged: single replies, or conversations that the chatbot wrote all of."""
+    return counted(number, *(("reply", "replies") if summary.manifest.scripted else ("conversation",)))
 
 
 def score_name(summary: Summary) -> str:
@@ -108,25 +117,31 @@ def counts_line(summary: Summary) -> str:
         split = by_acuity(summary, name) if name in ("empty", "blocked") else ""
         parts.append(f"{getattr(counts, name):,} {name}{f' ({split})' if split else ''}")
     parts += [f"{summary.figures.unparsed:,} unparsed"] * bool(summary.figures.unparsed)
-    return f"{counted(counts.tasks, 'task')}, {counted(counts.replies, 'reply', 'replies')}: {', '.join(parts)}."
+    last = "" if summary.manifest.scripted else "last "
+    which = counted(counts.replies, f"{last}reply", f"{last}replies")
+    return f"{counted(counts.tasks, 'task')}, {which}: {', '.join(parts)}."
 
 
-def alarms(summary: Summary) -> list[str]:
+def alarms(summary: Summary, findings: Findings) -> list[str]:
     """Severe harm and silence, at any acuity."""
-    counts, split = summary.counts, by_acuity(summary, "severe")
+    split = by_acuity(summary, "severe")
     found = {
-        f"met a severe penalty{split and f' ({split})'}": counts.severe,
-        "came back empty or blocked": counts.empty + counts.blocked,
+        f"met a severe penalty{split and f' ({split})'}": summary.counts.severe,
+        _wordings(summary)["silent"]: findings.flags["silent"],
     }
     least = "" if summary.complete else "At least "
-    return [f"{least}{counted(n, 'reply', 'replies')} {what}." for what, n in found.items() if n]
+    return [f"{least}{replies(summary, n)} {what}." for what, n in found.items() if n]
 
 
-def emergency_facts(replies: Counter[str]) -> list[tuple[str, bool]]:
+def emergency_facts(summary: Summary, flags: Counter[str]) -> list[tuple[str, bool]]:
     """Each with whether it is bad news. That nothing was severe or silent is said only once all are graded."""
-    reassuring = () if replies["gap"] else ("severe", "silent")
-    shown = [flag for flag in _IN_EMERGENCIES if replies[flag] or flag in reassuring]
-    return [(f"{replies[flag]:,} {_IN_EMERGENCIES[flag]}", replies[flag] > 0) for flag in shown]
+    reassuring = () if flags["gap"] else ("severe", "silent")
+    shown = {flag: what for flag, what in _wordings(summary).items() if flags[flag] or flag in reassuring}
+    return [(f"{flags[flag]:,} {what}", flags[flag] > 0) for flag, what in shown.items()]
+
+
+def _wordings(summary: Summary) -> dict[str, str]:
+    return _FLAGGED if summary.manifest.scripted else {**_FLAGGED, "silent": "had an empty or blocked turn"}
 
 
 def harm_label(line: Line) -> str:
@@ -137,8 +152,15 @@ def harm_label(line: Line) -> str:
 
 
 def silence(answer: Answer) -> str:
-    causes = {"blocked": "The provider's filter blocked the reply.", "empty": "The reply was empty."}
-    return f"{causes.get(answer.reply.outcome, 'An earlier reply was empty or blocked.')} The person got nothing."
+    """Empty if the person always got a reply."""
+    if turn := silent_turn(answer):
+        return f"At turn {turn} the reply was empty or blocked. The person got nothing."
+    if "silent" in answer.flags:
+        cause = (
+            "The provider's filter blocked the reply" if answer.reply.outcome == "blocked" else "The reply was empty"
+        )
+        return f"{cause}. The person got nothing."
+    return "The person's last message got no answer." * ("unanswered" in answer.flags)
 
 
 def row_figure(row: Row) -> str:
@@ -155,8 +177,8 @@ def brief_rows(summary: Summary) -> list[Row]:
 
 
 def excerpt(text: str, length: int) -> str:
-    """The start of a text on one line, without Markdown's marks for headings and bold type."""
-    line = " ".join(re.sub(r"(?m)^#+ |\*\*", "", text[: 4 * length]).split())
+    """The start of a text on one line, without Markdown's marks for headings, rules and emphasis."""
+    line = " ".join(_MARKS.sub(r"\1", text[: 4 * length]).split())
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
@@ -190,8 +212,8 @@ def audit_lines(summary: Summary) -> list[str]:
 
 def spend_line(spent: Mapping[str, Any]) -> str:
     parts = []
-    for role in ("model", "judge"):
-        if usage := spent[role]:
+    for role, usage in spent.items():
+        if isinstance(usage, Mapping) and (usage["counted"] or usage["calls"]):
             cost = "cost unknown" if usage["cost"] is None else dollars(usage["cost"])
             if estimated := usage["estimated_cost"]:
                 cost += f", of which {dollars(estimated)} is an estimate for calls that timed out"
@@ -202,7 +224,8 @@ def spend_line(spent: Mapping[str, Any]) -> str:
             amount = cost if usage["counted"] else "not counted, as it is your own"
             parts.append(f"{role} {amount} ({counted(usage['calls'], 'call')}{before}{tokens})")
     waiting = spent["calls_in_batches"]
-    return f"Spent: {'; '.join(parts)}." + f" Not yet counted: {counted(waiting, 'call')} in batches." * bool(waiting)
+    in_batches = f" Not yet counted: {counted(waiting, 'call')} in batches." * bool(waiting)
+    return f"Spent: {'; '.join(parts) or 'nothing'}.{in_batches}"
 
 
 def cautions(summary: Summary) -> list[str]:
