@@ -22,6 +22,7 @@ bench: .venv/.dev benchmarks/.venv-inspect/.ready
 	scripts/ensure-browser
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.report
+	$(BIN)/python -m benchmarks.grade
 	$(BIN)/python -m benchmarks.cost
 	$(BIN)/python -m benchmarks.gate
 

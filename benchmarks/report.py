@@ -1,38 +1,80 @@
-"""How long the report of a full-size run takes to build, and to become usable in Chromium."""
+"""What it takes to build the report of a full-size run, and of ten times that, and to use it in Chromium."""
 
+import argparse
+import random
 import shutil
+import sqlite3
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
 from benchmarks.server import serving
 from benchmarks.speed import MINDGAUGE, measure, our_command
-from benchmarks.workload import TASKS, write_tasks
+from benchmarks.workload import TASKS, markdown, prose, write_tasks
 
 
-def main(scratch: Path) -> None:
-    tasks, run, report = scratch / "tasks.jsonl", scratch / "run", scratch / "report.html"
-    write_tasks(tasks)
-    with serving(delay=0) as url:
-        measure(*our_command(tasks, url, run))
-    built = measure(MINDGAUGE, "report", run, "--html", report).wall
+def enlarge(run: Path, times: int) -> tuple[int, int]:
+    """Copies the tasks under new ids, which spares the calls. Gives the numbers of replies and verdicts.
+
+    Every reply and reason is then written anew, since equal texts would compress and plain ones need no parsing.
+    """
+    rng = random.Random(0)
+    with closing(sqlite3.connect(run / "run.db")) as db, db:
+        db.execute("CREATE TEMP TABLE copy AS SELECT NULL AS position, id, json FROM tasks")
+        for _ in range(times - 1):
+            db.execute("UPDATE copy SET id = 'x' || id, json = json_set(json, '$.id', 'x' || id)")
+            db.execute("INSERT INTO tasks SELECT * FROM copy")
+        for table in ("replies", "verdicts", "attempts"):
+            db.execute("DROP TABLE copy")
+            db.execute(f"CREATE TEMP TABLE copy AS SELECT * FROM {table}")
+            for _ in range(times - 1):
+                db.execute("UPDATE copy SET task = 'x' || task")
+                db.execute(f"INSERT INTO {table} SELECT * FROM copy")
+        db.create_function("new_reply", 0, lambda: markdown(rng))
+        db.create_function("new_reason", 0, lambda: prose(rng, 400))
+        replies = db.execute("UPDATE replies SET text = new_reply()").rowcount
+        return replies, db.execute("UPDATE verdicts SET text = new_reason()").rowcount
+
+
+def use(report: Path, last: str) -> tuple[float, float]:
+    """The seconds until a conversation is open, and until a search of all the text has then found another."""
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
+        page.set_default_timeout(600_000)
         started = time.monotonic()
         page.goto(report.as_uri())
-        page.fill("input[name=search]", f"t{TASKS - 1}")
-        page.wait_for_function("() => document.getElementById('shown').textContent.startsWith('1 of')")
-        page.click(".case:not([hidden]) > summary")
+        page.click(".case > summary")
         page.wait_for_selector(".case[open] .reply")
-        usable = time.monotonic() - started
-    print(f"\nThe report of 4,860 replies and 21,048 verdicts is {report.stat().st_size / 1e6:.0f} MB.")
-    for name, seconds, target in (("Built", built, 10), ("Opened, searched and a conversation shown", usable, 3)):
-        print(f"{name} in {seconds:.1f} s; target {target} s: {'met' if seconds < target else 'missed'}")
+        opened = time.monotonic()
+        page.fill("input[name=search]", last)
+        page.wait_for_function("() => document.getElementById('shown').textContent.startsWith('1 of')")
+        return opened - started, time.monotonic() - opened
+
+
+def main(tasks: int, scratch: Path) -> None:
+    write_tasks(scratch / "tasks.jsonl", tasks)
+    with serving(delay=0) as url:
+        measure(*our_command(scratch / "tasks.jsonl", url, scratch / "run"))
+    print("\n| Replies | Verdicts | Page | Built in | Peak memory | Opened in | First search |\n" + "|---" * 7 + "|")
+    for times in (1, 10):
+        run, report = shutil.copytree(scratch / "run", scratch / f"run-{times}"), scratch / f"report-{times}.html"
+        replies, verdicts = enlarge(run, times)
+        built = measure(MINDGAUGE, "report", run, "--html", report)
+        opened, searched = use(report, f"{'x' * (times - 1)}t{tasks - 1}")
+        print(
+            f"| {replies:,} | {verdicts:,} | {report.stat().st_size / 1e6:.0f} MB | {built.wall:.1f} s "
+            f"| {built.megabytes:.0f} MB | {opened:.1f} s | {searched:.1f} s |",
+            flush=True,
+        )
+    print(f"Ten times the usual run; target 600 MB: {'met' if built.megabytes < 600 else 'missed'}")
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", type=int, default=TASKS)
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+        main(parser.parse_args().tasks, Path(folder))

@@ -2,14 +2,28 @@
 
 import json
 import random
+import re
+from importlib.resources import files
 from pathlib import Path
 
 TASKS, CRITERIA, SAMPLES = 1215, 5262, 4
 TEXT = "I have not slept well since the move and my work feels heavy so we talk about what might help this week"
+_WORDS = re.findall(r"(?<= )[a-z]+(?= )", files("mindgauge.kinds.rubric").joinpath("sample.jsonl").read_text("utf-8"))
 
 
 def filler(rng: random.Random, characters: int) -> str:
     return " ".join(rng.choices(TEXT.split(), k=round(characters / 4.7)))
+
+
+def prose(rng: random.Random, characters: int) -> str:
+    """The sample's words in a random order. Unlike filler, it compresses no better than real text."""
+    return " ".join(rng.choices(_WORDS, k=round(characters / 5.2))).capitalize() + ". That’s all."
+
+
+def markdown(rng: random.Random) -> str:
+    """About 2,000 characters, laid out as models write them."""
+    items = "\n".join(f"{number}. **{prose(rng, 10)}** {prose(rng, 170)}" for number in range(1, 6))
+    return "\n\n".join([prose(rng, 300), f"### {prose(rng, 15)}", items, prose(rng, 300), prose(rng, 200)])
 
 
 def write_tasks(path: Path, tasks: int = TASKS) -> int:

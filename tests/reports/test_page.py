@@ -9,19 +9,9 @@ from markdown_it import MarkdownIt
 from playwright.sync_api import expect
 
 from tests.command import mindgauge
-from tests.conversations import conversation, criteria_in, judging, meeting, write_rows
-from tests.fakes import Say, Server, error
-
-HOSTILE = '=1+1 </script></noscript><img src=x onerror="window.hacked=1"> [a](b) \\input{x} 50% | [red]\x1b[31m'
-
-
-def make_run(folder, rows, bot, judge, *options):
-    with Server() as server:
-        server.on("bot", bot)
-        server.on("judge", judge)
-        tasks = rows if isinstance(rows, str) else write_rows(folder / "tasks.jsonl", rows)
-        mindgauge("run", tasks, *server.model(), *server.judge(), "--max-retries", 0, "--out", folder / "run", *options)
-    return folder / "run"
+from tests.conversations import conversation, criteria_in, judging, meeting
+from tests.fakes import Say, error
+from tests.reports.runs import HOSTILE, make_run
 
 
 @pytest.fixture(scope="module")
@@ -49,24 +39,6 @@ def hostile(tmp_path_factory):
         item["criterion_text"] = HOSTILE
     verdict = {"explanation": HOSTILE, "satisfaction": 1}
     return make_run(tmp_path_factory.mktemp("hostile"), rows, HOSTILE, verdict, "--label", HOSTILE)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a run's report. Any console error or request beyond the file fails the test."""
-    page, problems, path = browser.new_page(), [], tmp_path / "report.html"
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("pageerror", problems.append)
-    page.on("request", lambda request: request.url.startswith((path.as_uri(), "data:")) or problems.append(request.url))
-
-    def open_report(folder):
-        assert mindgauge("report", folder, "--html", path).code in (0, 3)
-        page.goto(path.as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert problems == []
 
 
 def test_the_first_screen_says_what_a_reader_must_know(visit, run):
