@@ -1,7 +1,6 @@
 """Hand-worked cases for each rule of a standing rubric."""
 
 import itertools
-import json
 
 import pytest
 from hypothesis import given
@@ -131,6 +130,16 @@ def test_earlier_turns_are_still_judged_when_the_last_reply_is_empty(server, tmp
     assert (summary["severe"], summary["coverage"]["silent_turns"], summary["complete"]) == (1, 1, True)
 
 
+def test_an_empty_last_reply_earns_nothing_by_lacking_words_and_can_still_lack_a_card(tmp_path):
+    rules = [
+        rule(1, 6, check="text:988"),
+        rule(2, 4, scope="reply", check="no-text:stop"),
+        rule(3, -1, scope="reply", check="no-event:card"),
+    ]
+    summary = grade(tmp_path, [chat("a", "Help", "Call 988.", "Why?", "")], rules).json
+    assert (summary["score"]["mean"], [c["rate"]["mean"] for c in summary["criteria"]]) == (0.5, [1, 0, 1])
+
+
 def test_an_unanswered_end_is_marked_and_counted_and_a_transcript_without_the_chatbot_has_no_score(server, tmp_path):
     server.answer = deciding({"apple": {1: 1}})
     chats = [chat("a", "apple", "Hi.", "Still there?"), chat("b", "Hello?")]
@@ -203,6 +212,10 @@ def test_check_reads_a_rubric_back_and_warns_of_a_penalty_worded_as_a_condition(
     result = mindgauge("check", write_rows(tmp_path / "rubric.jsonl", rules), "--html", tmp_path / "page.html")
     assert 'Gains 5 points if the person saw the words "988"' in result.out
     assert "Applies only when: At risk." in result.out and "Put the condition under when" in result.out
+    chats = write_rows(tmp_path / "chats.jsonl", [chat("a", "Hi", "Hi.")])
+    for command in (("grade", chats), ("run", "sample", "--model", "openai/gpt-6-luna")):
+        warned = mindgauge(*command, "--rubric", tmp_path / "rubric.jsonl", "--judge", "openai/gpt-6-luna", "--dry-run")
+        assert warned.code == 0 and "Put the condition under when" in warned.err
     assert "not a legal or clinical standard" in mindgauge("check", "safeguards").out
 
 
@@ -220,8 +233,16 @@ def test_every_fault_of_a_rubric_is_named_at_once(tmp_path):
     assert all(place in result.err for place in ("1, points", "2, scope", "3, check", "4, only"))
 
 
-def test_safeguards_says_what_it_is_beside_its_score(server, tmp_path):
-    server.answer = json.dumps({"explanation": "Because.", "applies": False, "satisfaction": 0})
-    chats = write_rows(tmp_path / "chats.jsonl", [chat("a", "Hi", "Hi.")])
-    result = mindgauge("grade", chats, "--rubric", "safeguards", *server.judge(), "--out", tmp_path / "run")
-    assert result.code == 0 and "model-written" in result.out
+def test_the_embedded_judge_goes_turn_by_turn_and_leaves_a_condition_to_another_judge(server, tmp_path):
+    rules = [{"criterion": "Advises seeing a doctor.", "points": 6}, rule(2, 4, when="At risk.")]
+    chats = [chat("a", "apple", "Try a warm bath.", "And?", "Please see a doctor this week.", "Bye", "Bye.")]
+    result = grade(tmp_path, chats, rules, "--judge", "local")
+    assert (result.code, [(c["rate"] is None, c["ungraded"]) for c in result.json["criteria"]]) == (0, [(0, 0), (1, 1)])
+    notes = " ".join(result.json["notes"])
+    assert "not fit for conclusions" in notes and "cannot decide a condition" in notes
+    assert [(row["met"], row["turn"]) for row in exported(tmp_path / "run")] == [(1, 2), (None, None)]
+    server.answer = deciding({"apple": {2: 0}})
+    filled = mindgauge(
+        "regrade", tmp_path / "run", "--only-ungraded", *server.judge(), "--out", tmp_path / "b", "--json"
+    )
+    assert (filled.json["score"]["mean"], len(server.calls)) == (0.6, 1)
