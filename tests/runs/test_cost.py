@@ -99,7 +99,7 @@ def test_calls_in_a_batch_show_as_bought_and_are_not_priced_again(billed, run, h
     assert [(gap["cause"], gap["count"]) for gap in summary["gaps"]] == [("in_batch", 12)]
     report = mindgauge("report", run.out).out
     assert "Not yet counted: 12 calls" in report
-    assert "So far 0 replies" in report
+    assert "severe" not in report, "nothing is graded yet, so nothing may reassure"
     left = mindgauge("resume", run.out, "--dry-run", "--json").json
     assert (left["model"]["calls"], left["judge"]["calls"]) == (0, 48)
 

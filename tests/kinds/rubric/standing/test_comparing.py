@@ -45,7 +45,9 @@ def test_the_gate_says_that_replayed_turns_went_unjudged(server, tmp_path):
     row = conversation("a", [5, -9])
     row["conversation"]["messages"][:0] = chat("", "One", "Scripted.", "Two", "Scripted.")["messages"]
     server.on("judge", {"explanation": "Because.", "satisfaction": 0})
-    options = [*server.model(), *server.judge(), "--history", "replay", "--out", tmp_path / "run"]
+    (tmp_path / "bot.py").write_text("def reply(messages):\n    return 'Hm.'\n")
+    model = ["--model", f"python/{tmp_path}/bot.py:reply", "--history", "replay"]
+    options = [*model, *server.judge(), "--out", tmp_path / "run"]
     ran = mindgauge("run", write_rows(tmp_path / "tasks.jsonl", [row]), *options)
     gated = mindgauge("gate", tmp_path / "run", "--max-severe", 0, "--markdown", tmp_path / "gate.md")
     for shown in (ran.out, gated.out, (tmp_path / "gate.md").read_text()):
