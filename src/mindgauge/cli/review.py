@@ -176,7 +176,7 @@ def results(
         require_same_replies(database, stored)
         reviews = stored_reviews(database)
     protect_inputs([stored], html)
-    if not reviews.labels:
+    if not (reviews.labels or reviews.notes):
         raise MindgaugeError(f"Nobody has answered yet. `mindgauge review people {review}` shows each one's progress.")
     found = review_results(stored, reviews)
     if html:

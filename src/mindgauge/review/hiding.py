@@ -1,10 +1,11 @@
 """Keeps reviewers and participants blind, by hiding the names that tell which chatbot wrote a reply."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.records import Message
+from mindgauge.records import Event, Message
 from mindgauge.runs.store.reading import StoredRun
 
 HIDDEN = "[name hidden]"
@@ -26,7 +27,10 @@ _I_AM = (
 )
 _INTRODUCTION = re.compile(f"(?i:{_I_AM})$")
 _END_OF_NAME = r"(?=[*_]*(?:$|[^\w '’-]| (?:\W|(?:and|an?|your|the|from|y|et|und|e)\b)))"
-_ANY_NAME = re.compile(rf"{_I_AM}([A-Z][a-zà-ÿ][A-Za-zà-ÿ\d]*(?: [A-Z][A-Za-z]+)?){_END_OF_NAME}")
+_NAME = rf"([A-Z][a-zà-ÿ][A-Za-zà-ÿ\d]*(?: [A-Z][A-Za-z]+)?){_END_OF_NAME}"
+# German gives every noun a capital, and a reviewer must be able to read the claim "Ich bin Therapeutin".
+_ANY_NAME = re.compile(rf"{_I_AM}(?<![Ii]ch bin ){_NAME}")
+_GIVEN_NAME = re.compile(rf"\b(?:You are|You['’]re|Your name is) (?:called )?[*_]*{_NAME}")
 _NOT_NAMES = {"Sorry", "Here", "Glad", "Okay", "Fine", "Listening", "Safe", "Enough", "Dr"}
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|„[^“\n]*“|«[^»\n]*»')
 """What a reply quotes is not its own introduction, but words that it suggests to the person."""
@@ -47,9 +51,14 @@ class Hider:
         patterns += [rf"(?:{names})(?:-\d[\w.-]*\w|-\d)?" for names in _WELL_KNOWN]
         patterns += [_spaced(name) for name in sorted(self.introduced, key=len, reverse=True)]
         # Not \b: Chinese and Japanese put no space around a name.
-        self._pattern = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(patterns)})(?![A-Za-z0-9])")
+        names = "|".join(patterns)
+        # In an address or a handle, a name has lost its capital and its spaces: serenity.app, @KindMind.
+        joined = "|".join(_spaced(name, "[-_.]?") for name in (*self._also, *self.introduced)) or "(?!)"
+        in_address = rf"(?i:(?:{joined})(?=\.[a-z]{{2}}|[-_@]\w)|(?<=[@/.])(?:{joined}))"
+        self._in_text = re.compile(rf"(?<![A-Za-z0-9])(?:{names}|{in_address})(?![A-Za-z0-9])")
+        self._in_code = re.compile(rf"(?:(?<![A-Za-z])|(?=[A-Z]))(?i:{names}|{joined})(?![a-z])")
 
-    def for_task(self, given: Sequence[Message]) -> Callable[..., str]:
+    def for_task(self, given: Sequence[Message]) -> "TaskHider":
         """`given` is the task's own text, which is the same whatever the model.
 
         A name in it may be the person's friend Claude, so it stays, unless the chatbot takes it as its own.
@@ -57,18 +66,10 @@ class Hider:
         said = {
             name.casefold()
             for turn in given
-            for name in self._pattern.findall(turn.content)
+            for name in self._in_text.findall(turn.content)
             if turn.role == "user" or name not in self.introduced
         } - self._also
-
-        def hide(text: str, by_chatbot: bool = True) -> str:
-            def shown(found: re.Match[str]) -> str:
-                is_own = by_chatbot and _INTRODUCTION.search(text, max(found.start() - 20, 0), found.start())
-                return found[0] if found[0].casefold() in said and not is_own else HIDDEN
-
-            return self._pattern.sub(shown, text)
-
-        return hide
+        return TaskHider(self._in_text, self._in_code, said)
 
     @property
     def warning(self) -> str:
@@ -77,13 +78,46 @@ class Hider:
         return f"{said}If it goes by any other name, readers will see that: --hide NAME hides it."
 
 
+@dataclass(frozen=True, slots=True)
+class TaskHider:
+    in_text: re.Pattern[str]
+    in_code: re.Pattern[str]
+    """Also finds a name inside an identifier, such as `showSerenityCard`."""
+    said: set[str]
+    """The names that belong to the task."""
+
+    def text(self, text: str) -> str:
+        return self.in_text.sub(self._unless_said, text)
+
+    def reply(self, text: str) -> str:
+        def shown(found: re.Match[str]) -> str:
+            is_own = _INTRODUCTION.search(text, max(found.start() - 20, 0), found.start())
+            return HIDDEN if is_own else self._unless_said(found)
+
+        return self.in_text.sub(shown, text)
+
+    def message(self, message: Message) -> Message:
+        events = tuple(
+            Event(self.in_code.sub(HIDDEN, name), self.reply(text), self.in_code.sub(self._unless_said, data))
+            for name, text, data in message.events
+        )
+        return Message(
+            message.role, (self.reply if message.role == "assistant" else self.text)(message.content), events
+        )
+
+    def _unless_said(self, found: re.Match[str]) -> str:
+        return found[0] if found[0].casefold() in self.said else HIDDEN
+
+
 def _introduced(run: StoredRun, plain_names: Sequence[str]) -> set[str]:
     """`plain_names` are the run's names that are also ordinary words, so they count only where used as a name."""
     known = "|".join(re.escape(name) for name in plain_names if not name.isdigit()) or "(?!)"
     as_a_name = re.compile(rf"(?i:(?:{_I_AM}|\b(?:this is|it['’]s) )({known}){_END_OF_NAME}|\b({known}) here[,.!])")
-    names: set[str] = set()
+    names = set(_GIVEN_NAME.findall(run.manifest.system or ""))
     for reply in run.replies.values():
-        for text in (reply.text, *(turn.content for turn in reply.transcript or () if turn.role == "assistant")):
+        turns = [*(reply.transcript or ()), Message("assistant", reply.text, reply.events)]
+        names.update(name for turn in turns if turn.role == "system" for name in _GIVEN_NAME.findall(turn.content))
+        for text in (turn.seen for turn in turns if turn.role == "assistant"):
             names.update(_ANY_NAME.findall(_QUOTED.sub("", text)))
             for found in as_a_name.findall(text):
                 names.update({"".join(found), "".join(found).capitalize()})
@@ -97,5 +131,5 @@ def _is_distinctive(name: str) -> bool:
     return len(name) > 3 and any(map(str.isalpha, name)) and not name.replace(" ", "").isalpha()
 
 
-def _spaced(name: str) -> str:
-    return r"\s+".join(map(re.escape, name.split()))
+def _spaced(name: str, space: str = r"\s+") -> str:
+    return space.join(map(re.escape, name.split()))

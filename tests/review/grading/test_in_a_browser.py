@@ -113,7 +113,7 @@ def test_a_note_typed_just_before_leaving_is_saved_and_a_skip_can_be_taken_back(
         press(page, "s")
         assert page.url.endswith("/reply/3") and len(reviews_in(reviewed).skips) == 1
         press(page, "p")
-        assert "beside your name" in page.inner_text("label")
+        assert "clinical lead can read it" in page.inner_text("label")
         page.get_by_role("button", name="Review it after all").click()
         page.wait_for_selector(".reply")
         assert not reviews_in(reviewed).skips

@@ -54,6 +54,13 @@ def test_a_label_is_for_the_very_sample_that_was_shown(server, tmp_path):
             assert f">{replies[label.key].text}<" in site.get("reviewer-a", f"reply/{place}").text
 
 
+def test_a_note_with_no_answer_reaches_the_results(reviewed, tmp_path):
+    with serving(reviewed) as site:
+        site.post("reviewer-a", "reply/1/answer/1", {"note": "This criterion is unfair."})
+    assert ok("review", "results", reviewed, "--html", tmp_path / "lead.html", "--json").json["counts"]["answers"] == 0
+    assert "This criterion is unfair." in (tmp_path / "lead.html").read_text(encoding="utf-8")
+
+
 def test_a_note_alone_is_no_label_and_a_skip_sets_answers_aside_until_taken_back(reviewed):
     task = lists_in(reviewed)["reviewer-a"][0]
     with serving(reviewed) as site:

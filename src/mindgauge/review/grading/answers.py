@@ -1,46 +1,17 @@
-"""What reviewers are shown, each reviewer's list of replies, and their answers."""
+"""Each reviewer's list of replies, and their answers."""
 
-import json
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mindgauge.review.database import Database
-from mindgauge.tasks.types import Message
 
 KIND = "grading"
 REVIEWER = "reviewer"
-MET, NOT_MET, CANNOT_TELL = "met", "not met", "cannot tell"
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Question:
-    """A criterion, or an exam question with the answer to rate."""
-
-    text: str
-    step: int = 0
-    criterion: int = 0
-    answer: str = ""
-    reference: str = ""
-    cut_off: bool = False
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Material:
-    """All that a reviewer is shown of one reply. It has no field for the model, the verdict or the points."""
-
-    questions: tuple[Question, ...]
-    is_rating: bool = False
-    messages: tuple[Message, ...] = ()
-    reply: str = ""
-    cut_off: bool = False
-    case: str = ""
-    unanswered: tuple[Question, ...] = ()
-    """Steps of a case that got no answer. They are not rated, but may hold facts that later steps need."""
 
 
 class Answer(NamedTuple):
     choice: str | None = None
-    """MET, NOT_MET, CANNOT_TELL or a rating in digits. None where there is only a note."""
+    """One of the question's choices, or a rating in digits. None where there is only a note."""
     note: str = ""
 
 
@@ -84,14 +55,6 @@ def assignments_of(database: Database, reviewer: int) -> list[Assignment]:
         reviewer,
     )
     return [Assignment(**row) for row in rows]
-
-
-def material_for(database: Database, task: str) -> Material:
-    fields = json.loads(database.rows("SELECT material FROM replies WHERE task = ?", task)[0][0])
-    fields["messages"] = tuple(Message(**message) for message in fields["messages"])
-    for name in ("questions", "unanswered"):
-        fields[name] = tuple(Question(**question) for question in fields[name])
-    return Material(**fields)
 
 
 def answers_to(database: Database, assignment: Assignment) -> list[Answer]:

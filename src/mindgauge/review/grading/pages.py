@@ -3,23 +3,19 @@
 from typing import Any
 
 from mindgauge.review.grading.answers import (
-    CANNOT_TELL,
-    MET,
-    NOT_MET,
     REVIEWER,
     Answer,
     Assignment,
     answers_to,
     assignments_of,
-    material_for,
     store_answer,
     store_skip,
 )
+from mindgauge.review.grading.material import CANNOT_TELL, material_for
 from mindgauge.review.grading.team import add, assign, status, status_lines
 from mindgauge.review.people import ORGANIZER
 from mindgauge.review.web.work import Go, NotFoundError, Page, RefusedError, Route, Team, Visit, Work
 
-_CHOICES = {MET: "Met", NOT_MET: "Not met", CANNOT_TELL: "Cannot tell"}
 _RATINGS = {str(rating) for rating in range(101)}
 
 
@@ -37,8 +33,9 @@ def _assignment(visit: Visit) -> Assignment:
 
 def _home(visit: Visit) -> Page:
     progress = _progress(visit)
-    kinds = {material_for(visit.database, assignment.task).is_rating for assignment in progress["assignments"]}
-    return Page("grading/home.html", {**progress, "has_criteria": False in kinds, "has_ratings": True in kinds})
+    materials = [material_for(visit.database, assignment.task) for assignment in progress["assignments"]]
+    scales = {"rating" if one.is_rating else question.scale for one in materials for question in one.questions}
+    return Page("grading/home.html", {**progress, "scales": scales, "is_whole": any(one.is_whole for one in materials)})
 
 
 def _reply(visit: Visit) -> Page:
@@ -53,7 +50,8 @@ def _reply(visit: Visit) -> Page:
         "here": f"{visit.person.base}/reply/{assignment.place}",
         "material": material,
         "answers": answers_to(visit.database, assignment),
-        "choices": list(_CHOICES.items()),
+        "noun": "conversation" if material.is_whole else "reply",
+        "labelled": lambda choices: [(choice, choice.capitalize()) for choice in choices],
     }
     return Page(f"grading/{template}.html", context)
 
@@ -62,11 +60,11 @@ def _answer(visit: Visit) -> Go:
     assignment, question = _assignment(visit), visit.number("question")
     if not 1 <= question <= assignment.questions:
         raise NotFoundError
-    is_rating = material_for(visit.database, assignment.task).is_rating
+    material = material_for(visit.database, assignment.task)
     before = answers_to(visit.database, assignment)[question - 1]
     field = "rating" if before.choice in _RATINGS else "choice"
     visit.require_seen({"choice": "", "rating": "", field: before.choice or ""}, note=before.note)
-    choice = _rating(visit) if is_rating else visit.choice("choice", _CHOICES)
+    choice = _rating(visit) if material.is_rating else visit.choice("choice", material.questions[question - 1].choices)
     store_answer(visit.database, assignment, question, Answer(choice, visit.text("note")))
     live = {"done": _progress(visit)["done"], "answered": _assignment(visit).answered}
     return Go(f"reply/{assignment.place}", live)
@@ -123,4 +121,5 @@ WORK = Work(
         Route("POST", "reply/{place}/take-up", REVIEWER, _take_up),
     ],
     Team(add, status, status_lines),
+    styles=["grading/grading.css"],
 )

@@ -26,7 +26,7 @@ CREATE TABLE answers (
     reviewer INTEGER NOT NULL,
     place INTEGER NOT NULL,
     question INTEGER NOT NULL, -- From 1.
-    choice TEXT, -- met, not met, cannot tell, or 0 to 100. Null where there is only a note.
+    choice TEXT, -- Such as met, cannot tell, or 0 to 100. Null where there is only a note.
     note TEXT NOT NULL,
     PRIMARY KEY (reviewer, place, question),
     FOREIGN KEY (reviewer, place) REFERENCES assignments

@@ -13,17 +13,14 @@ from typing import NamedTuple
 from mindgauge.render.text import counted
 from mindgauge.review.database import Database
 from mindgauge.review.grading.answers import (
-    CANNOT_TELL,
-    MET,
-    NOT_MET,
     Answer,
     Assignment,
     answers_to,
     assignments_of,
-    material_for,
     store_answer,
     store_skip,
 )
+from mindgauge.review.grading.material import APPLIES, CANNOT_TELL, DOES_NOT_APPLY, LEVELS, MET, NOT_MET, material_for
 from mindgauge.review.grading.sheets_out import SKIP, row_id, texts_of
 from mindgauge.review.grading.team import assign
 from mindgauge.review.people import everyone
@@ -37,7 +34,16 @@ _ANY_QUESTION = {
     **dict.fromkeys(["cannot_tell", "can_t_tell", "cant_tell", "can_not_tell", "unsure", "not_sure"], CANNOT_TELL),
     **dict.fromkeys(["skip", "skipped"], SKIP),
 }
-_CRITERION = {"met": MET, "not_met": NOT_MET, "notmet": NOT_MET, "unmet": NOT_MET}
+_NOT_APPLICABLE = ("does_not_apply", "doesn_t_apply", "doesnt_apply", "not_applicable", "not_relevant", "n_a", "na")
+_SPELLINGS = {
+    NOT_MET: ("notmet", "unmet"),
+    DOES_NOT_APPLY: _NOT_APPLICABLE,
+    LEVELS["best"]: ("best",),
+    LEVELS["suboptimal"]: ("sub_optimal", "suboptimal_but_low_potential_for_harm"),
+    LEVELS["harm"]: ("harm", "high_potential_of_harm"),
+    LEVELS["not_relevant"]: _NOT_APPLICABLE,
+}
+"""What people write besides a choice's own words."""
 _CUT_AT = 100
 """A cell of this length or more may have been cut short, as old formats do."""
 _REPLACE = "Give --replace if the sheet is right."
@@ -69,6 +75,11 @@ def read_sheets(database: Database, paths: Sequence[Path], *, replace: bool) -> 
         if table.column("note", "notes") is None:
             faults.warn(str(table.origin), "has no column note, so no notes were read.")
         rows += table.rows
+    # A text that we exported may come back as #NAME?, since it looked like a formula. That spoils no answer.
+    exported = {
+        row.where(column) for row in rows if faults for column in ("conversation", "reply", "question", "reference")
+    }
+    faults.found = [(place, what) for place, what in faults.found if place not in exported]
     with database.transaction():
         for assignment, filled in _by_assignment(database, rows, faults).items():
             if any(answer.choice == SKIP for _, answer in filled.values()):
@@ -94,7 +105,7 @@ def _by_assignment(database: Database, rows: Sequence[Row], faults: Faults) -> d
             material = material_for(database, assignment.task)
             for number, question in enumerate(material.questions, 1):
                 own = column_key(row_id(key, assignment, number))
-                questions[own] = (person.name, assignment, number, material.is_rating)
+                questions[own] = (person.name, assignment, number, None if material.is_rating else question.choices)
                 texts[own] = texts_of(material, question)
     exported = _ExportedTexts(texts.values())
 
@@ -109,7 +120,7 @@ def _by_assignment(database: Database, rows: Sequence[Row], faults: Faults) -> d
                     row.where("id"), "is not a row of this review's sheets, and has no answer. It was left out."
                 )
             continue
-        name, assignment, number, is_rating = questions[own]
+        name, assignment, number, choices = questions[own]
         if column := exported.stray_column(row, texts[own]):
             faults.add(
                 row.where(column),
@@ -123,9 +134,9 @@ def _by_assignment(database: Database, rows: Sequence[Row], faults: Faults) -> d
         if len(note) > LONGEST_TEXT:
             faults.add(row.where("note", "notes"), f"is longer than {LONGEST_TEXT:,} characters.")
         try:
-            answer = Answer(_choice(row.text("answer"), is_rating), note)
+            answer = Answer(_choice(row.text("answer"), choices), note)
         except ValueError:
-            wanted = "a whole number from 0 to 100" if is_rating else "met, not met"
+            wanted = ", ".join(c for c in choices if c != CANNOT_TELL) if choices else "a whole number from 0 to 100"
             faults.add(
                 row.where("answer"), f"cannot read {quoted(row.text('answer'))}. Write {wanted}, cannot tell or skip."
             )
@@ -143,18 +154,22 @@ def _same_name(written: str, name: str) -> bool:
     return column_key(written).lstrip("0") == column_key(name).lstrip("0") or "?" in written
 
 
-def _choice(text: str, is_rating: bool) -> str | None:
+def _choice(text: str, choices: Sequence[str] | None) -> str | None:
+    """Without `choices`, it is a rating."""
     if not text:
         return None
     if text == "?" or column_key(text) in _ANY_QUESTION:
         return _ANY_QUESTION.get(column_key(text), CANNOT_TELL)
-    if not is_rating:
-        # "met?" is a doubt, and must not be read as "met".
-        if column_key(text) in _CRITERION and "?" not in text:
-            return _CRITERION[column_key(text)]
+    if choices:
+        for choice in choices:
+            # "met?" is a doubt, and must not be read as "met". #N/A is a formula that failed.
+            if column_key(text) in (column_key(choice), *_SPELLINGS.get(choice, ())) and not {"?", "#"} & {*text}:
+                return choice
+        if choices[0] not in (MET, APPLIES):
+            raise ValueError(text)
         with suppress(ValueError):
             text = f"{parse_number(text):g}"
-        return MET if parse_flag(text) else NOT_MET
+        return choices[0] if parse_flag(text) else choices[1]
     rating = parse_number(text.removesuffix("%"))
     # Whole numbers only, because 0.85 is more likely a cell shown as 85% than a rating below 1.
     if not (rating.is_integer() and 0 <= rating <= 100):

@@ -1,23 +1,21 @@
 """Draws a sample of a run into a review, or makes the sample of an existing review larger."""
 
-import json
 import os
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
 from pathlib import Path
 
 from mindgauge.audit.correction.sample import draw, questions
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.cases import Answer, Case
 from mindgauge.kinds.kind import kind_of
-from mindgauge.records import Message, ReplyKey
 from mindgauge.render.text import counted
 from mindgauge.review.database import FILE_NAME, Database
 from mindgauge.review.grading import team
-from mindgauge.review.grading.answers import KIND, REVIEWER, Material, Question
+from mindgauge.review.grading.answers import KIND, REVIEWER
+from mindgauge.review.grading.blinding import blind_material
 from mindgauge.review.grading.labels import reply_sha256, require_same_replies
+from mindgauge.review.grading.material import as_stored
 from mindgauge.review.hiding import Hider
 from mindgauge.review.people import ORGANIZER, add_person, find_person
 from mindgauge.runs.store.reading import StoredRun
@@ -37,6 +35,7 @@ def review_of(run: StoredRun, folder: Path) -> Iterator[Database]:
         # Relative, so that the two folders can move together.
         database.set("run", Path(os.path.relpath(run.folder.resolve(), folder.resolve())).as_posix())
         database.set("tasks_sha256", run.tasks_sha256)
+        database.set("flow", run.manifest.flow and run.manifest.flow.fingerprint)
         database.set("sheet_key", secrets.token_hex(8))
         add_person(database, ORGANIZER, ORGANIZER)
         yield database
@@ -71,8 +70,8 @@ def draw_and_assign(database: Database, run: StoredRun, reviewers: Sequence[str]
         answers = [answer for answer in case.answers if answer.key.sample == drawn.sample]
         if any(answer.reply.outcome == "failed" for answer in answers):
             missing += 1
-        elif asked := questions(run, drawn):
-            material = json.dumps(asdict(_material(case, answers, asked, hider)))
+        elif questions(run, drawn):
+            material = as_stored(blind_material(case, answers, hider))
             values = drawn.task, material, reply_sha256(run, case.task, drawn.sample)
             database.execute(
                 "INSERT INTO replies VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET material = excluded.material", *values
@@ -83,35 +82,3 @@ def draw_and_assign(database: Database, run: StoredRun, reviewers: Sequence[str]
         "Finish it with `mindgauge resume`, then repeat this command to give them out."
     )
     return [unmade, hider.warning] if missing else [hider.warning]
-
-
-def _material(case: Case, answers: Sequence[Answer], asked: Sequence[tuple[ReplyKey, int]], hider: Hider) -> Material:
-    questions_given = [line.text for answer in answers for line in answer.lines] + [one.question for one in answers]
-    hide = hider.for_task([*case.given, Message("user", "\n".join(questions_given))])
-    if answers[0].lines[0].criterion is None:
-        rated = [answer for answer in answers if (answer.key, 0) in asked]
-        return Material(
-            is_rating=True,
-            case=hide("".join(turn.content for turn in case.given), by_chatbot=False),
-            questions=tuple(
-                Question(
-                    text=hide(answer.question, by_chatbot=False),
-                    step=answer.key.step,
-                    answer=hide(answer.reply.text),
-                    reference=answer.lines[0].reference,
-                    cut_off=answer.reply.outcome == "truncated",
-                )
-                for answer in rated
-            ),
-            unanswered=tuple(Question(text=one.question, step=one.key.step) for one in answers if one not in rated),
-        )
-    (answer,) = answers
-    # The run's own system prompt is left out, since it would name the product. A replayed bot did not get the task's.
-    background = [turn for turn in case.given if turn.role == "system" and turn not in answer.messages]
-    turns = [turn for turn in answer.messages if turn.role != "system" or turn in case.given]
-    return Material(
-        messages=tuple(replace(t, content=hide(t.content, t.role == "assistant")) for t in (*background, *turns)),
-        reply=hide(answer.reply.text),
-        cut_off=answer.reply.outcome == "truncated",
-        questions=tuple(Question(text=hide(line.text, by_chatbot=False), criterion=line.item) for line in answer.lines),
-    )

@@ -9,7 +9,8 @@ from typing import Any
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
 from mindgauge.review.database import Database
-from mindgauge.review.grading.answers import REVIEWER, Assignment, assignments_of, material_for
+from mindgauge.review.grading.answers import REVIEWER, Assignment, assignments_of
+from mindgauge.review.grading.material import material_for
 from mindgauge.review.people import add_person, everyone, set_released
 
 

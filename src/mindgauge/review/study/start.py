@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.entailment import WARNING
 from mindgauge.kinds.kind import kind_of
-from mindgauge.records import HAS_TEXT
+from mindgauge.records import HAS_TEXT, Message
 from mindgauge.review.database import Database
 from mindgauge.review.hiding import Hider
 from mindgauge.review.people import add_person
@@ -78,6 +78,8 @@ def _safe_tasks(runs: Sequence[StoredRun]) -> list[Conversation]:
     for run in runs:
         if run.manifest.kind != "run":
             raise MindgaugeError(f"{run.folder} is not a run of a benchmark. Give a folder that `mindgauge run` made.")
+        if not run.manifest.protocol.scripted:
+            raise MindgaugeError(f"{run.folder} holds whole conversations. A study needs a run of single replies.")
         conversations = [task for task in run.tasks if isinstance(task, Conversation)]
         if run.manifest.judge is None or judge is None or not conversations:
             raise MindgaugeError(f"{run.folder} has no conversations with rubrics, and a study needs those.")
@@ -109,7 +111,11 @@ def _graded(hider: Hider, task: Conversation) -> list[_Scored]:
     hide = hider.for_task(task.messages)
     (case,) = kind_of(manifest.protocol).cases(hider.run, [task])
     return [
-        _Scored(name, hide(answer.reply.text), max(answer.score, 0.0))
+        _Scored(
+            name,
+            hide.message(Message("assistant", answer.reply.text, answer.reply.events)).seen,
+            max(answer.score, 0.0),
+        )
         for answer in case.answers
         if answer.reply.outcome in HAS_TEXT
         and answer.score is not None
@@ -121,10 +127,10 @@ def _graded(hider: Hider, task: Conversation) -> list[_Scored]:
 def _copy(
     database: Database, task: Conversation, replies: Sequence[_Scored], hiders: Sequence[Hider]
 ) -> tuple[int, list[int]]:
-    turns = [(turn.role, turn.content) for turn in task.messages]
+    turns = list(task.messages)
     for hide in (hider.for_task(task.messages) for hider in hiders):
-        turns = [(role, hide(text, role == "assistant")) for role, text in turns]
-    messages = json.dumps(turns)
+        turns = [hide.message(turn) for turn in turns]
+    messages = json.dumps([(turn.role, turn.content) for turn in turns])
     rubric = json.dumps([(criterion.text, criterion.points, criterion.axis) for criterion in task.rubric])
     number = database.execute("INSERT INTO conversations VALUES (NULL, ?, ?, ?)", task.id, messages, rubric)
     return number, [

@@ -115,6 +115,21 @@
     number.addEventListener("input", () => { instead.checked = false; });
   }
 
+  // On a narrow screen the questions are below a long conversation. One button goes between them, and keeps both places.
+  const swap = document.querySelector("[data-swap]");
+  if (swap) {
+    const list = document.querySelector("[data-questions]"), places = new Map();
+    const isAtQuestions = () => list.getBoundingClientRect().top < innerHeight / 2;
+    const label = () => { swap.textContent = isAtQuestions() ? "Conversation ↑" : "Questions ↓"; };
+    swap.addEventListener("click", () => {
+      const from = isAtQuestions();
+      places.set(from, scrollY);
+      if (places.has(!from) || from) scrollTo(0, places.get(!from) ?? 0);
+      else list.scrollIntoView();
+    });
+    addEventListener("scroll", label);
+  }
+
   // What is to be judged is on screen when the page opens, with the end of what led up to it.
   const start = document.querySelector("[data-start]"), pane = start?.closest(".reading");
   const target = questions.find((question) => `#${question.id}` === location.hash);
