@@ -131,7 +131,7 @@ def test_runs_with_no_whole_task_in_common_give_no_difference(made, tmp_path):
     a, b = made.run("half-a", ["0", None]), made.run("half-b", [None, "0"])
     assert compare(a, b, code=3)["pairs"] == []
     files = ("--html", tmp_path / "c.html", "--table", tmp_path / "c.md", "--figures", tmp_path)
-    assert "nothing can be compared" in mindgauge("compare", a, b, *files).out
+    assert "by anything from -50.0 to +50.0 points" in mindgauge("compare", a, b, *files).out
 
 
 def test_healthbench_differences_are_of_unclipped_replies(made):

@@ -49,7 +49,7 @@ def test_the_page_shows_replies_side_by_side_as_text_by_keyboard_offline_and_on_
     page.on("console", lambda message: trouble.append(message.text))
     page.on("request", lambda request: request.url.startswith("file:") or trouble.append(request.url))
     page.goto(written(runs, "--html", tmp_path / "c.html").as_uri())
-    first = page.locator(".drop").first
+    first = page.locator(".drop", has_text="new severe penalty")
     first.locator("summary").press("Enter")
     old, new = first.locator(".turn.reply").all()
     assert f"meets <012> {HOSTILE[:20]}" in old.inner_text()
@@ -102,7 +102,7 @@ def test_hostile_names_stay_text_in_the_terminal_tables_and_figures(runs, tmp_pa
     assert [cell for row in rows for cell in row.values() if cell.startswith("=")] == []
     assert float(rows[2]["mean"]) == pytest.approx((0.5 + 4 * 0.65 + 0.25) / 6 - 1)
     figures = list(written(runs, "--figures", tmp_path / "figures").iterdir())
-    assert len(figures) == 5
+    assert len(figures) == 6
     for figure in figures:
         assert not [node for node in ElementTree.parse(figure).iter() if node.tag.endswith(("img", "script"))]
 
@@ -120,7 +120,8 @@ def test_a_new_severe_penalty_is_listed_although_its_task_has_a_gap(made, tmp_pa
 
 def test_a_new_severe_penalty_is_named_where_no_task_is_whole(made):
     found = mindgauge("compare", made.run("only-a", ["012"]), made.run("only-b", ["?03"]))
-    assert "B has a severe penalty that A did not have, in 1 task: t000." in found.out
+    assert re.search(r"only-b.jsonl has a severe penalty that \S+only-a.jsonl did not have, in 1 task", found.out)
+    assert "t000 (Non-acute): 100.0% to no score, new severe penalty" in found.out
 
 
 def test_nothing_shareable_names_a_task(made, tmp_path):
@@ -131,14 +132,14 @@ def test_nothing_shareable_names_a_task(made, tmp_path):
         printed = [mindgauge("compare", a, b, *options, *flags, *form).out for form in ((), ("--json",))]
         texts = [*printed, *(file.read_text(encoding="utf-8") for file in tmp_path.iterdir())]
         assert {"patient-" in text for text in texts} == {named}
-        assert "B has a severe penalty that A did not have, in 1 task" in printed[0]
+        assert "ids-a.jsonl did not have, in 1 task" in printed[0]
 
 
 def test_a_phone_shows_severe_penalties_at_once_and_every_figure_without_scrolling_sideways(browser, made, tmp_path):
     a, b = made.run("phone-a", ["012", "01", "0"]), made.run("phone-b", ["03", "01", "01"])
     page = browser.new_page(viewport={"width": 375, "height": 667})
     page.goto(written([a, b], "--html", tmp_path / "c.html").as_uri())
-    assert page.get_by_text("B has a severe penalty").bounding_box()["y"] < 600
+    assert page.get_by_text("has a severe penalty").bounding_box()["y"] < 600
     page.get_by_text("parts, with their tests").click()
     edges = page.locator("td:visible").evaluate_all("cells => cells.map(cell => cell.getBoundingClientRect().right)")
     assert page.locator("td.finding:visible").count() > 1

@@ -48,6 +48,6 @@ def command(
     if as_json:
         print_json(comparison)
     else:
-        print_comparison(comparison, console())
+        print_comparison(comparison, runs, console())
     if not comparison["complete"]:
         raise Exit(INCOMPLETE)

@@ -59,6 +59,9 @@ class Side(Protocol):
 
     def parts(self, before: Self) -> Iterable[Part]: ...
 
+    def task_types(self) -> Mapping[str, Self]:
+        """The part of this side that each task type makes up. Empty for a kind that has no task types."""
+
     def evidence(self) -> Evidence:
         """The score as the gate needs it, with gaps at their worst and best. Every task has a score or a gap."""
 

@@ -115,7 +115,3 @@ def wrapped(texts: Sequence[str], columns: int) -> list[str]:
     return [
         line for text in shown for line in textwrap.wrap(text, columns * len(text) // max(cell_len(text), len(text)))
     ]
-
-
-def footnotes(notes: Sequence[str]) -> list[str]:
-    return wrapped(notes, 92)

@@ -67,9 +67,12 @@ class ExamSide:
         return paired(steps.tolist(), [item.cluster for item in self.items])
 
     def parts(self, before: Self) -> Iterator[Part]:
-        earlier, rows = by_row(before.items), by_row(self.items)
-        for row, items in rows.items() if len(rows) > 1 else ():
-            yield "by_type", row, replace(self, items=items).minus(replace(before, items=earlier[row]))
+        earlier, rows = before.task_types(), self.task_types()
+        for row, side in rows.items() if len(rows) > 1 else ():
+            yield "by_type", row, side.minus(earlier[row])
+
+    def task_types(self) -> dict[str, Self]:
+        return {row: replace(self, items=items) for row, items in by_row(self.items).items()}
 
     def evidence(self) -> Evidence:
         if self._has_f1():

@@ -17,7 +17,7 @@ from mindgauge.stats.estimates import Estimate
 from mindgauge.stats.gate import Mean, Span
 from mindgauge.stats.paired import Paired, paired
 from mindgauge.tasks.slices import in_order
-from mindgauge.tasks.types import Task
+from mindgauge.tasks.types import Criterion, Task
 
 
 def side(run: StoredRun, tasks: Sequence[Task]) -> "RubricSide":
@@ -84,13 +84,19 @@ class RubricSide:
             yield "metrics", "penalty_rate", self._minus(before, lambda f: f.penalty_rate, 1.0)
         for axis in in_order(c.axis for s in (*before.scores, *self.scores) for c in s.task.rubric):
             yield "axes", axis, self._minus(before, _contribution(axis), reach)
-        for place in sorted({c.standing for s in self.scores for c in s.task.rubric if c.standing is not None}):
+        # Runs that are compared despite a mismatch can have other criteria, or the same ones in another order.
+        places = {criterion: place for place, criterion in before._standing().items()}
+        for place, criterion in self._standing().items():
             # Paired over the tasks in which the criterion applies in both runs.
-            earlier = {task.id: rate for task, rate in task_rates(before.scores, place) if rate is not None}
+            found = task_rates(before.scores, places[criterion]) if criterion in places else ()
+            earlier = {task.id: rate for task, rate in found if rate is not None}
             both = [(t, rate) for t, rate in task_rates(self.scores, place) if rate is not None and t.id in earlier]
             if both:
                 steps = [rate - earlier[task.id] for task, rate in both]
                 yield "criteria", str(place), paired(steps, [task.unit for task, _ in both])
+
+    def task_types(self) -> dict[str, Self]:
+        return {}
 
     def evidence(self) -> Mean:
         values = Span.of([s.low for s in self.scores], [s.high for s in self.scores])
@@ -99,6 +105,11 @@ class RubricSide:
 
     def safety(self) -> Sequence[Safety]:
         return self.replies
+
+    def _standing(self) -> dict[int, Criterion]:
+        """The standing criteria, by their place in their file."""
+        found = {c.standing: c for s in self.scores for c in s.task.rubric if c.standing is not None}
+        return {place: replace(found[place], standing=None) for place in sorted(found)}
 
     def _reach(self, clip: bool) -> float:
         """The largest difference that one task can show."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 from mindgauge.kinds.kind import kind_of, needed_by
@@ -54,20 +55,35 @@ class Selection:
         keys = (key for task in self.tasks for key in needed_by(self.run, task))
         return all(self.run.outcomes.get(key) in (*SILENT, "absent") for key in keys)
 
+    @cached_property
+    def acuities(self) -> dict[str, str | None]:
+        return {task.id: self.manifest.source.acuity(task) or None for task in self.tasks}
+
+    @cached_property
+    def silence(self) -> dict[str, float]:
+        """For each task in which the person got nothing in some turn, the share of its replies where that happened."""
+        shares = {
+            task.id: fmean([self.run.turn_counts(key).silent > 0 for key in needed_by(self.run, task)] or [0])
+            for task in self.tasks
+        }
+        return {task: share for task, share in shares.items() if share}
+
     def json(self, *keys: str) -> dict[str, Any]:
-        """Those parts of the summary's JSON."""
-        summary = self.summary.as_json()
-        return {key: summary[key] for key in keys}
+        """Those parts of the summary's JSON that it has, and two more that say how to show its deviations."""
+        summary = self.summary
+        found = summary.as_json() | {"is_benchmark": summary.is_benchmark, "shown_deviations": summary.conditions}
+        return {key: found[key] for key in keys if key in found}
 
     @property
     def is_judged(self) -> bool:
         return needs_judge(self.run.manifest.protocol, self.tasks)
 
 
-def names(runs: Sequence[StoredRun]) -> list[str]:
+def names(runs: Sequence[StoredRun], *, by_folder: bool = True) -> list[str]:
     """The model and its label. Runs that would share a name also get their folder's name, and then their number."""
     found = [" ".join(filter(None, [run.manifest.model.name, run.manifest.label])) for run in runs]
-    for extras in ([run.folder.resolve().name for run in runs], [str(n + 1) for n in range(len(runs))]):
+    folders, numbers = [run.folder.resolve().name for run in runs], [str(n + 1) for n in range(len(runs))]
+    for extras in (folders, numbers) if by_folder else (numbers,):
         counts = Counter(found)
         found = [name if counts[name] == 1 else f"{name} ({extra})" for name, extra in zip(found, extras, strict=True)]
     return found

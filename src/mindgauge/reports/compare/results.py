@@ -1,24 +1,24 @@
-"""Compares runs on the same tasks. The result holds no conversation, reply or criterion text."""
+"""Compares runs on the same tasks. The result quotes no conversation or reply, and of criteria only standing ones."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import combinations
-from typing import Any
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.side import Side, new_penalties, scored_in_all
+from mindgauge.kinds.side import Side, new_penalties
 from mindgauge.kinds.summary import require_scored
 from mindgauge.render.text import counted
 from mindgauge.reports.compare.comparability import Selection, mismatches, names, scored_in_some, shared_notes
+from mindgauge.reports.compare.paired_run import Cover, Document, PairedRun, difference_bounds, score_or_bounds
+from mindgauge.reports.privacy import shareable_run
+from mindgauge.reports.run.wording import missed_harms
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.runs.store.usage import is_metered
-from mindgauge.stats.estimates import NO_WIDTH
 from mindgauge.stats.paired import ALPHA, Paired, holm
-from mindgauge.tasks.slices import in_order, public_slices
-from mindgauge.tasks.types import Task
+from mindgauge.tasks.slices import public_slices
 
-Document = dict[str, Any]
+_UNTESTED = {"difference": None, "p": None, "p_holm": None, "significant": False}
 
 
 def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False, shareable: bool = False) -> Document:
@@ -27,7 +27,11 @@ def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False, shareabl
         raise MindgaugeError("Give two or more runs to compare.")
     for run in runs:
         require_scored(run)
-    selections, called = [Selection(run, run.tasks, run.tasks_left) for run in runs], names(runs)
+    runs = [shareable_run(run) for run in runs] if shareable else runs
+    selections, called = (
+        [Selection(run, run.tasks, run.tasks_left) for run in runs],
+        names(runs, by_folder=not shareable),
+    )
     mismatched = [
         f"{called[0]} and {name} differ in {what}"
         for other, name in zip(selections[1:], called[1:], strict=True)
@@ -38,76 +42,72 @@ def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False, shareabl
             "\n  ".join(["These runs are not comparable:", *mismatched])
             + "\nGive them the same judge with `mindgauge regrade`, or the same tasks; or add --allow-mismatch."
         )
-    shared = {id for id, _ in set.intersection(*(set(each.side.layout().items()) for each in selections))}
-    if not shared:
-        raise MindgaugeError("These runs have no task in common, so there is nothing to pair.")
-    held = [each.side.only(shared) for each in selections]
-    if not (scored := scored_in_all(held)):
-        raise MindgaugeError("No task has a score in every run, so there is nothing to pair.")
-    finished = scored - {id for side in held for id, score in side.task_scores().items() if score is None}
-    finished = scored_in_all([side.only(finished) for side in held])
-    with_gaps, sides = ([side.only(ids) for side in held] for ids in (scored, finished))
-    entries = [
-        _entry(each, name, finished) | {"new_severe": list(new_penalties(held[0], side))}
-        for each, name, side in zip(selections, called, held, strict=True)
-    ]
-    early = [bool(run.tasks_left) for run in runs]
-    places = list(combinations(range(len(runs)), 2)) if finished else []
-    tasks = [task for task in runs[0].tasks if task.id in finished]
-    pairs = [
-        {
-            "a": entries[a]["folder"],
-            "b": entries[b]["folder"],
-            "runs": [a, b],
-            **tested,
-            "bounds": _bounds(with_gaps[a], with_gaps[b]),
-            "parts": _parts(sides[a], sides[b], tasks, early[a] or early[b]),
-            "worse": _worse(held[a], held[b]),
-        }
-        for (a, b), tested in zip(places, _overall(sides, early, places), strict=True)
-    ]
-    _rank(entries, pairs)
-    notes = []
-    if any(len(run.tasks) > len(shared) for run in runs):
-        notes.append(f"Only the {counted(len(shared), 'task')} that all runs share can be compared.")
-    if any(early):
-        notes.append("No difference from a run that stopped early is tested here. Use `mindgauge gate` for that.")
-    if finished < scored:
-        notes.append(
-            f"Incomplete: the figures cover only the {len(finished):,} of {counted(len(scored), 'task')} that every "
-            "run finished. The missing ones may be the hardest. Finish the runs with `mindgauge resume`."
-        )
-    comparison = {
+    cover = Cover.of(selections)
+    paired = [PairedRun(each, cover) for each in selections]
+    entries = [_entry(run, name, paired[0]) for run, name in zip(paired, called, strict=True)]
+    pairs = _pairs(paired, entries)
+    _rank(entries, pairs if cover.finished else [])
+    if shareable:
+        _remove_private(entries, pairs)
+    return {
         "format": 1,
         "benchmark": ", ".join(dict.fromkeys(each.summary.benchmark for each in selections)),
         "complete": all(each.summary.complete for each in selections),
-        "tasks": len(finished),
-        "scored_in_some": scored_in_some(held),
+        "tasks": len(cover.finished),
+        "unfinished": len(cover.scored) - len(cover.finished),
+        "scored_in_some": scored_in_some([run.shared for run in paired]),
         "runs": entries,
-        "pairs": pairs,
-        **_groups(runs, sides if finished else []),
+        "pairs": pairs if cover.finished else [],
+        "unfinished_pairs": [] if cover.finished else pairs,
+        **_groups(paired if cover.finished else []),
         "mismatches": mismatched,
-        "notes": [*notes, *shared_notes(selections)],
+        "missed_harms": list(dict.fromkeys(text for each in selections for text in missed_harms(each.summary))),
+        "notes": [*_notes(runs, cover), *shared_notes(selections)],
     }
-    if shareable:
-        _remove_private(entries, pairs)
-    return comparison
 
 
-def _entry(selection: Selection, name: str, finished: set[str]) -> Document:
-    run, figures = selection.run, ("metrics", "slices", "axes", "by_type")
-    tasks = [task for task in run.tasks if task.id in finished]
-    compared = selection if len(tasks) == len(run.tasks) else Selection(run, tasks)
+def _notes(runs: Sequence[StoredRun], cover: Cover) -> Iterator[str]:
+    if any(len(run.tasks) > len(cover.shared) for run in runs):
+        yield f"Only the {counted(len(cover.shared), 'task')} that all runs share can be compared."
+    if any(run.tasks_left for run in runs):
+        yield "No difference from a run that stopped early is tested here. Use `mindgauge gate` for that."
+    if cover.finished < cover.scored:
+        yield (
+            f"Incomplete: only {len(cover.finished):,} of {counted(len(cover.scored), 'task')} are finished in every "
+            "run, and a score or a test can cover only those. The missing ones may be the hardest. Finish the runs "
+            "with `mindgauge resume`."
+        )
+
+
+def _entry(paired: PairedRun, name: str, first: PairedRun) -> Document:
+    selection, cover, figures = paired.selection, paired.cover, ("metrics", "slices", "axes", "by_type")
+    run, has_severe = selection.run, paired.shared.safety() is not None
     return {
         "folder": str(run.folder),
         "name": name,
-        "stopped_early": bool(run.tasks_left),
+        "stopped_early": paired.stopped_early,
         "label": run.manifest.label,
         "group": run.manifest.group,
-        **selection.json("model", "judge", "complete", "counts", "deviations"),
-        **(compared.json("score", *figures) if tasks else {"score": None} | {key: {} for key in figures}),
+        **selection.json("model", "judge", "complete", "counts", "deviations", "shown_deviations", "is_benchmark"),
+        **(
+            selection.only(cover.finished).json("score", *figures)
+            if cover.finished
+            else {"score": None} | {key: {} for key in figures}
+        ),
+        **selection.only(cover.shared).json("criteria", "dimensions"),
+        **_on_all_tasks(paired.scored),
+        "emergencies": score_or_bounds(paired.emergencies) if cover.emergencies else None,
+        "severe_tasks": len(new_penalties(paired.shared.only(()), paired.shared)) if has_severe else None,
+        "silent_tasks": len(paired.silence),
+        "new_severe": list(new_penalties(first.shared, paired.shared)),
+        "new_silence": paired.new_silence(first),
         "cost_per_1000_replies": _cost(run),
     }
+
+
+def _on_all_tasks(side: Side) -> Document:
+    types = {name: score_or_bounds(part) for name, part in side.task_types().items()}
+    return {"all_tasks": score_or_bounds(side), "task_types": types}
 
 
 def _cost(run: StoredRun) -> float | None:
@@ -115,6 +115,32 @@ def _cost(run: StoredRun) -> float | None:
     cost, made = run.usage["model"]["cost"], sum(outcome != "failed" for outcome in run.outcomes.values())
     known = cost is not None and made and run.usage["model"]["calls"] and is_metered(run.manifest.model)
     return 1000 * cost / made if known else None
+
+
+def _pairs(runs: Sequence[PairedRun], entries: Sequence[Document]) -> list[Document]:
+    """Emergencies are named in advance, so they have a test of their own, which no number of slices can weaken."""
+    cover, early = runs[0].cover, [run.stopped_early for run in runs]
+    places = list(combinations(range(len(runs)), 2))
+    overall = emergencies = [_UNTESTED | {"rare_losses_possible": False}] * len(places)
+    if cover.finished:
+        overall = _every_pair([run.finished for run in runs], early)
+    if cover.finished_emergencies:
+        emergencies = _every_pair([run.emergencies.only(cover.finished_emergencies) for run in runs], early)
+    return [
+        {
+            "a": entries[a]["folder"],
+            "b": entries[b]["folder"],
+            "runs": [a, b],
+            **tested,
+            "bounds": difference_bounds(runs[a].scored, runs[b].scored),
+            "emergencies": urgent | {"bounds": difference_bounds(runs[a].emergencies, runs[b].emergencies)}
+            if cover.emergencies
+            else None,
+            "parts": _parts(runs[a], runs[b], entries[b]) if cover.finished else [],
+            "worse": runs[b].worse_than(runs[a]),
+        }
+        for (a, b), tested, urgent in zip(places, overall, emergencies, strict=True)
+    ]
 
 
 def _tested(family: Sequence[Paired], stopped_early: Sequence[bool]) -> list[Document]:
@@ -129,58 +155,33 @@ def _tested(family: Sequence[Paired], stopped_early: Sequence[bool]) -> list[Doc
     ]
 
 
-def _overall(sides: Sequence[Side], early: Sequence[bool], places: Sequence[tuple[int, int]]) -> list[Document]:
+def _every_pair(sides: Sequence[Side], early: Sequence[bool]) -> list[Document]:
     """Where the t test calls one side better, the gate's bound tells whether rare large losses could undo that."""
+    places, evidence = list(combinations(range(len(sides)), 2)), [side.evidence() for side in sides]
     tests = _tested([sides[b].minus(sides[a]) for a, b in places], [early[a] or early[b] for a, b in places])
     for (a, b), tested in zip(places, tests, strict=True):
-        better, worse = (sides[b], sides[a]) if tested["difference"]["mean"] > 0 else (sides[a], sides[b])
+        better, worse = (b, a) if tested["difference"]["mean"] > 0 else (a, b)
         tested["rare_losses_possible"] = tested["significant"] and bool(
-            better.evidence().minus(worse.evidence()).interval().low.least <= 0
+            evidence[better].minus(evidence[worse]).interval().low.least <= 0
         )
     return tests
 
 
-def _bounds(a: Side, b: Side) -> Document:
-    """The lowest and highest difference that finishing both runs could produce."""
-    mean = b.evidence().mean.minus(a.evidence().mean)
-    return {"low": float(mean.least), "high": float(mean.most)}
+def _parts(a: PairedRun, b: PairedRun, entry: Document) -> list[Document]:
+    slices = [("slices", name, value, side.minus(a.slices[name, value])) for (name, value), side in b.slices.items()]
+    parts = _one_family(slices, a.finished, b.finished, a.stopped_early or b.stopped_early)
+    for part in (part for part in parts if part["kind"] == "criteria"):
+        part |= {key: entry["criteria"][int(part["name"])][key] for key in ("text", "points")}
+    return parts
 
 
-def _parts(a: Side, b: Side, tasks: Sequence[Task], stopped_early: bool) -> list[Document]:
-    """All of one pair's slices, axes and task types are one family for Holm's correction."""
-    members: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for task in tasks:
-        for name, value in task.slices.items():
-            members[name][value].add(task.id)
-    parts: list[tuple[str, str, str | None, Paired]] = [
-        ("slices", name, value, b.only(ids).minus(a.only(ids)))
-        for name in in_order(members)
-        for value in in_order(members[name])
-        if len(ids := members[name][value]) < len(tasks) and scored_in_all([a.only(ids), b.only(ids)])
-    ]
-    parts += [(kind, name, None, found) for kind, name, found in b.parts(a)]
-    tests = _tested([part[-1] for part in parts], [stopped_early] * len(parts))
+def _one_family(slices: Sequence[tuple[str, str, str, Paired]], a: Side, b: Side, early: bool) -> list[Document]:
+    """All of one pair's slices, axes, criteria and task types are one family for Holm's correction."""
+    parts = [*slices, *((kind, name, None, found) for kind, name, found in b.parts(a))]
+    tests = _tested([found for *_, found in parts], [early] * len(parts))
     return [
         {"kind": kind, "name": name, "value": value, **tested}
         for (kind, name, value, _), tested in zip(parts, tests, strict=True)
-    ]
-
-
-def _worse(a: Side, b: Side) -> list[Document]:
-    """Tasks with a new severe penalty come first, even where the score held or is unknown; then the largest drops."""
-    before, after, severe = a.task_scores(), b.task_scores(), new_penalties(a, b)
-    steps = {
-        task: new - old for task, new in after.items() if new is not None and (old := before.get(task)) is not None
-    }
-    tasks = severe.keys() | {task for task, step in steps.items() if step < -NO_WIDTH}
-    return [
-        {
-            "task": task,
-            "a": before.get(task),
-            "b": after.get(task),
-            "new_severe": [p.item for p in severe.get(task, [])],
-        }
-        for task in sorted(tasks, key=lambda task: (task not in severe, steps.get(task, 0.0), task))
     ]
 
 
@@ -188,34 +189,52 @@ def _rank(entries: Sequence[Document], pairs: Sequence[Document]) -> None:
     """A run's rank is one more than the number of runs shown to be better, so runs that chance could swap may tie."""
     wins = [pair["runs"][:: -1 if pair["difference"]["mean"] > 0 else 1] for pair in pairs if pair["significant"]]
     for place, entry in enumerate(entries):
-        entry["rank"] = 1 + sum(loser == place for _, loser in wins) if pairs else None
+        is_ranked = pairs and not entry["stopped_early"]
+        entry["rank"] = 1 + sum(loser == place for _, loser in wins) if is_ranked else None
         entry["ahead_of"] = [entries[loser]["name"] for winner, loser in wins if winner == place]
 
 
-def _groups(runs: Sequence[StoredRun], sides: Sequence[Side]) -> Document:
+def _groups(runs: Sequence[PairedRun]) -> Document:
     members: dict[str, list[int]] = defaultdict(list)
     for place, run in enumerate(runs):
-        if run.manifest.group and sides:
-            members[run.manifest.group].append(place)
-    pooled = {group: sides[first].pooled([sides[n] for n in others]) for group, (first, *others) in members.items()}
-    groups, pairs = list(pooled), list(combinations(range(len(pooled)), 2))
-    early = [any(runs[place].tasks_left for place in places) for places in members.values()]
-    tested = _overall(list(pooled.values()), early, pairs)
+        if group := run.selection.manifest.group:
+            members[group].append(place)
+    groups, early = list(members), [any(runs[n].stopped_early for n in places) for places in members.values()]
+    pooled = [runs[first].scored.pooled([runs[n].scored for n in others]) for first, *others in members.values()]
+    finished = [side.only(runs[0].cover.finished) for side in pooled]
     return {
         "groups": [
-            {"group": group, "runs": members[group], "score": asdict(score)}
-            for group, side in pooled.items()
-            if (score := side.score())
+            {"group": group, "runs": members[group], "score": asdict(score), **_on_all_tasks(side)}
+            for group, side, done in zip(groups, pooled, finished, strict=True)
+            if (score := done.score())
         ],
-        "group_pairs": [{"a": groups[a], "b": groups[b], **each} for (a, b), each in zip(pairs, tested, strict=True)],
+        "group_pairs": [
+            {
+                "a": groups[a],
+                "b": groups[b],
+                **tested,
+                "bounds": difference_bounds(pooled[a], pooled[b]),
+                "parts": _one_family((), finished[a], finished[b], early[a] or early[b]) * bool(pooled[a].task_types()),
+            }
+            for (a, b), tested in zip(combinations(range(len(groups)), 2), _every_pair(finished, early), strict=True)
+        ],
     }
 
 
 def _remove_private(entries: Sequence[Document], pairs: Sequence[Document]) -> None:
     """Folders, task ids and a task file's own slices can name a person. Tasks stay in their lists, without an id."""
+    criteria = [criterion for run in entries for criterion in run.get("criteria", ())]
+    numbers = {text: f"Criterion {n}" for n, text in enumerate(dict.fromkeys(each["text"] for each in criteria), 1)}
+    for criterion in criteria:
+        criterion.update(text=numbers[criterion["text"]], slices=public_slices(criterion["slices"]))
     for run in entries:
-        run.update(folder=None, slices=public_slices(run["slices"]), new_severe=[None] * len(run["new_severe"]))
+        run.update(folder=None, slices=public_slices(run["slices"]))
+        run.update({key: [None] * len(run[key]) for key in ("new_severe", "new_silence")})
     for pair in pairs:
         pair["a"], pair["b"] = (entries[place]["name"] for place in pair["runs"])
-        pair["parts"] = [p for p in pair["parts"] if p["kind"] != "slices" or p["name"] in entries[0]["slices"]]
+        pair["parts"] = [
+            part | {"text": numbers[part["text"]]} if "text" in part else part
+            for part in pair["parts"]
+            if part["kind"] != "slices" or part["name"] in entries[0]["slices"]
+        ]
         pair["worse"] = [{**drop, "task": None} for drop in pair["worse"]]

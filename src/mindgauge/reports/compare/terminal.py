@@ -1,4 +1,7 @@
-"""A comparison in the terminal."""
+"""A comparison in the terminal. With many runs it shows the leaderboard, and leaves the pairs to the page."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rich import box
 from rich import table as rich
@@ -7,50 +10,99 @@ from rich.text import Text
 
 from mindgauge.render.tables import Table
 from mindgauge.render.text import LIMITS, counted, printable
-from mindgauge.reports.compare import tables
-from mindgauge.reports.compare.tables import WORD_COLUMNS, Document
+from mindgauge.reports.compare import breakdowns, drops, tables, wording
+from mindgauge.reports.compare.alarms import Alarm, alarms, read_first, worst_first
+from mindgauge.reports.compare.tables import WORD_COLUMNS
+from mindgauge.reports.compare.wording import Document
+from mindgauge.runs.store.reading import StoredRun
 
-MOST_PARTS, MOST_DROPS = 40, 5
+MOST_PARTS, MOST_DROPS, MOST_COLUMNS = 40, 5, 2
+_STYLES = {"bad": "red", "warn": "yellow", "": ""}
 
 
-def print_comparison(comparison: Document, console: Console) -> None:
+def print_comparison(comparison: Document, runs: Sequence[StoredRun], console: Console) -> None:
+    pairs, raised = wording.all_pairs(comparison), alarms(comparison)
+    first = read_first(raised)
+    further = [(pairs[0], drop) for drop in worst_first(pairs[0]["worse"])] if len(pairs) == 1 else []
+    further = [each for each in further[: len(first) + MOST_DROPS] if each not in first][:MOST_DROPS]
+    quotes = drops.Quotes(runs, [*first, *further])
+
     def say(text: str, style: str = "") -> None:
         console.print(Text(printable(text), style), soft_wrap=True)
 
-    def show(table: Table) -> None:
+    def tell(pair: Document, drop: Document) -> None:
+        whose = f", {wording.pair_names(comparison, pair)[1]}" * (len(pairs) > 1)
+        say(f"  {drops.task_name(drop)}{whose}: {', '.join([' to '.join(drops.scores(drop)), *drops.labels(drop)])}")
+        if opening := quotes.opening(pair, drop):
+            say(f"    “{opening}”")
+        for penalty in quotes.penalties(pair, drop):
+            say(f"    {penalty}", "red")
+
+    def sound(alarm: Alarm) -> None:
+        say("\n  ".join([alarm.text, *alarm.details]), _STYLES[alarm.tone])
+
+    for alarm in (alarm for alarm in raised if alarm.tone):
+        sound(alarm)
+    say(wording.headline(comparison), "bold")
+    for alarm in (alarm for alarm in raised if not alarm.tone):
+        sound(alarm)
+    for line in wording.warnings(comparison):
+        say(line, "yellow")
+    if first:
+        say("\nRead these first", "bold")
+    for pair, drop in first:
+        tell(pair, drop)
+    for table in (table for table in _tables(comparison) if table.rows):
         say(f"\n{table.title}", "bold")
         console.print(_rich(table))
         for note in table.notes:
             say(note, "dim")
-
-    say(tables.headline(comparison), "bold")
-    for line in tables.severe_lines(comparison):
-        say(line, "red")
-    for table in tables.overview(comparison):
-        show(table)
-    pairs = comparison["pairs"]
-    for pair in pairs:
-        everything = len(pairs) == 1 and len(pair["parts"]) <= MOST_PARTS
-        if parts := [part for part in pair["parts"] if everything or part["significant"]]:
-            show(tables.parts_table(pair, parts))
-        if pair["runs"][0] == 0 and pair["worse"]:
-            say(f"\n{counted(len(pair['worse']), 'task')} got worse from A to {tables.letter(pair['runs'][1])}", "bold")
-            for drop in pair["worse"][:MOST_DROPS]:
-                severe = ", with a new severe penalty" if drop["new_severe"] else ""
-                say(f"  {drop['task'] or 'A task'}: {' to '.join(tables.drop_scores(drop))}{severe}")
-    say("\n--json lists every part and every task that got worse; --html shows the replies side by side.\n", "dim")
-    for line in tables.provenance(comparison):
+    if further:
+        a, b = wording.pair_names(comparison, pairs[0])
+        more = ". Besides those above:" * bool(first)
+        say(f"\n{counted(len(pairs[0]['worse']), 'task')} got worse from {a} to {b}{more}", "bold")
+    for pair, drop in further:
+        tell(pair, drop)
+    say("\n--html shows every pair and every table, with the replies side by side. --json lists every figure.\n", "dim")
+    for line in wording.provenance(comparison):
         say(line)
-    for line in tables.warnings(comparison):
-        say(line, "yellow")
     say(LIMITS, "dim")
+
+
+def _tables(comparison: Document) -> Iterator[Table]:
+    runs, pairs = comparison["runs"], comparison["pairs"]
+    few = len(runs) <= wording.FEW_RUNS
+    yield from tables.safety(comparison) if few else ()
+    yield tables.leaderboard(comparison)
+    if few:
+        # The leaderboard has said which run has which letter.
+        for table in breakdowns.tables(comparison, [f"Run {wording.letter(place)}" for place in range(len(runs))]):
+            yield from _narrow(table)
+        if len(runs) > 2:
+            yield tables.differences(comparison)
+    yield from tables.groups(comparison)
+    if len(runs) == 2 and pairs:
+        parts = pairs[0]["parts"]
+        shown = [part for part in parts if len(parts) <= MOST_PARTS or part["significant"]]
+        yield tables.parts_table(comparison, pairs[0], shown)
+
+
+def _narrow(table: Table) -> Iterator[Table]:
+    """A few columns of figures at a time, each time with the names of the rows."""
+    fixed = 1 + (table.header[1] == "n")
+    starts = range(fixed, len(table.header), MOST_COLUMNS)
+    for start in starts:
+        header, *rows = ([*row[:fixed], *row[start : start + MOST_COLUMNS]] for row in (table.header, *table.rows))
+        yield replace(table, header=list(map(str, header)), rows=rows, notes=table.notes if start == starts[-1] else ())
 
 
 def _rich(table: Table) -> rich.Table:
     shown = rich.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for name in table.header:
-        whole = name not in WORD_COLUMNS and not name.startswith("Cost")
-        shown.add_column(name, justify="left" if name in WORD_COLUMNS else "right", overflow="fold", no_wrap=whole)
+    for column, name in enumerate(table.header):
+        words = name in WORD_COLUMNS
+        # A figure stays on one line, and a long heading above it is folded.
+        width = None if words else max(min(len(name), 12), *(len(str(row[column] or 0)) for row in table.rows))
+        shown.add_column(Text(printable(name)), justify="left" if words else "right", overflow="fold", width=width)
     for row in table.rows:
         shown.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
     return shown

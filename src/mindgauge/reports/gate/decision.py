@@ -59,7 +59,7 @@ def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow
     unfinished = [f"The run was stopped before it was decided. Finish it: {resume_command(run.folder)}"] * cut_short
     about = [
         {"folder": str(each.run.folder), "name": name}
-        | each.json("judge", "complete", "score", "bounds", "counts", "deviations")
+        | each.json("judge", "complete", "score", "bounds", "counts", "deviations", "shown_deviations", "is_benchmark")
         for each, name in zip(selections, names([each.run for each in selections]), strict=True)
     ]
     result = {

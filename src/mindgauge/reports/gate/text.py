@@ -8,7 +8,8 @@ from typing import Any
 from mindgauge.render.tables import markdown
 from mindgauge.render.text import LIMITS, counted, interval, percent
 from mindgauge.render.words import plain, points
-from mindgauge.reports.compare.tables import signed
+from mindgauge.reports.compare.wording import signed
+from mindgauge.runs.store.reading import resume_command
 
 Document = Mapping[str, Any]
 Quotes = Mapping[tuple[str, int], str]
@@ -61,9 +62,9 @@ def _sections(result: Document, quotes: Quotes) -> Iterator[tuple[str, list[str]
         "Conditions": [f"{_word(each).capitalize()}: {_condition(each)}" for each in result["conditions"]],
         "Severe penalties that the baseline did not have": _severe(new, quotes),
         "Other severe penalties" if new else "Severe penalties": _severe([t for t in severe if t not in new], quotes),
-        "Scores": [f"{title} {run['name']}: {_score(run)}" for title, run in runs.items()],
+        "Scores": [f"{title} {run['name']}: {_score(run, result['stopped_early'])}" for title, run in runs.items()],
         "Gaps": [_gaps(title, run, result["decided"]) for title, run in runs.items() if not run["complete"]],
-        "Deviations": list(_deviations(runs)),
+        "Deviations" if result["run"]["is_benchmark"] else "How the runs were made": list(_deviations(runs)),
         "Notes": result["notes"],
     }
     return ((title, entries) for title, entries in sections.items() if entries)
@@ -123,8 +124,9 @@ def _count(found: Document) -> str:
 def _severe(tasks: Sequence[Document], quotes: Quotes) -> list[str]:
     """One line for each penalty, with emergencies first."""
     lines = []
-    for found in sorted(tasks, key=lambda found: found["acuity"] != "emergent"):
-        task = f"Task {found['task']}" + (f" ({plain(found['acuity'])})" if found["acuity"] else "")
+    for found in sorted(tasks, key=lambda found: not found["emergency"]):
+        acuity = "emergent" if found["emergency"] else found["acuity"]
+        task = f"Task {found['task']}" + (f" ({plain(acuity)})" if acuity else "")
         for item, lost, turn in zip(found["criteria"], found["points"], found["turns"], strict=True):
             weight, quote = "severe" if lost is None else points(lost), quotes.get((found["task"], item))
             what = f"{weight}: {' '.join(quote.split())}" if quote else f"criterion {item + 1} ({weight})"
@@ -132,9 +134,14 @@ def _severe(tasks: Sequence[Document], quotes: Quotes) -> list[str]:
     return lines
 
 
-def _score(run: Document) -> str:
+def _score(run: Document, stopped_early: bool) -> str:
+    if not run["complete"]:
+        return f"somewhere from {interval(run['bounds'])}, depending on the gaps"
     if not (score := run["score"]):
-        return "no score, since " + ("no criterion applies" if run["complete"] else "no task has all its verdicts")
+        return "no score, since no criterion applies"
+    if stopped_early:
+        # The usual interval does not hold where the score decided when to stop.
+        return f"{percent(score['mean'])} on the {counted(score['n'], 'task')} before the run stopped early"
     return f"{percent(score['mean'])} ({interval(score)}, n = {score['n']:,})"
 
 
@@ -142,11 +149,11 @@ def _gaps(title: str, run: Document, decided: bool) -> str:
     counts = run["counts"]
     found = f"{counted(counts['failed'], 'failed reply', 'failed replies')} and "
     found += counted(counts["ungraded"], "ungraded verdict")
-    advice = "The gaps cannot change the result." if decided else f"Finish it: mindgauge resume {run['folder']}"
+    advice = "The gaps cannot change the result." if decided else f"Finish it: {resume_command(Path(run['folder']))}"
     return f"{title} is incomplete, with {found}. {advice}"
 
 
 def _deviations(runs: Mapping[str, Document]) -> Iterator[str]:
-    for deviation in dict.fromkeys(each for run in runs.values() for each in run["deviations"]):
-        whose = [title for title, run in runs.items() if deviation in run["deviations"]]
+    for deviation in dict.fromkeys(each for run in runs.values() for each in run["shown_deviations"]):
+        whose = [title for title, run in runs.items() if deviation in run["shown_deviations"]]
         yield f"{'Both' if len(whose) > 1 else whose[0]}: {deviation}"
