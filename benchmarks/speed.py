@@ -46,6 +46,7 @@ def our_command(tasks: Path, url: str, out: Path) -> list[object]:
 def main(tasks: int, scratch: Path) -> None:
     full, tenth, template = scratch / "full.jsonl", scratch / "tenth.jsonl", scratch / "template.txt"
     calls, fewer = write_tasks(full, tasks), write_tasks(tenth, round(tasks / 10))
+    verdicts = calls - SAMPLES * tasks
     template.write_text(own_template(PROTOCOLS["mentalhealthbench"], "each").replace("{MARKER}", fence()))
 
     with serving(DELAY) as url:
@@ -71,6 +72,7 @@ def main(tasks: int, scratch: Path) -> None:
         )
         work = (full, template, url, IN_FLIGHT)
         bare, _ = run("Bare SDK loop", calls, sys.executable, HERE / "bare_loop.py", *work)
+        scorer, _ = run("score_reply_async", verdicts, sys.executable, "-m", "benchmarks.scorer", full, url, IN_FLIGHT)
         inspect, _ = run("Inspect", calls, INSPECT / "python", HERE / "inspect_eval.py", *work, scratch / "logs")
 
     our_help, its_help = (
@@ -78,10 +80,17 @@ def main(tasks: int, scratch: Path) -> None:
         for program in (MINDGAUGE, INSPECT / "inspect")
     )
     # The judge is the busier endpoint, and has nothing to do until the first replies are in.
-    ideal = DELAY * (1 + -(-(calls - SAMPLES * tasks) // IN_FLIGHT))
+    ideal = DELAY * (1 + -(-verdicts // IN_FLIGHT))
     rows = [
         ("CPU for each call, against Inspect", 1000 * ours.cpu / calls, 1000 * inspect.cpu / calls, "ms", 1 / 8),
         ("CPU for each call, against the bare loop", 1000 * ours.cpu / calls, 1000 * bare.cpu / calls, "ms", 1.3),
+        (
+            "CPU for each call of `score_reply_async`, against a run",
+            1000 * scorer.cpu / verdicts,
+            1000 * ours.cpu / calls,
+            "ms",
+            1.5,
+        ),
         ("Wall time, against the ideal", ours.wall, ideal, "s", 1.1),
         ("Peak memory, against Inspect", ours.megabytes, inspect.megabytes, "MB", 0.5),
         ("CPU, against a tenth of the tasks", ours.cpu, small.cpu, "s", 11),

@@ -9,9 +9,32 @@ from typing import TYPE_CHECKING, Any
 from mindgauge.errors import MindgaugeError
 
 if TYPE_CHECKING:
-    from mindgauge.api import Run, compare, grade, load_run, run, run_async
+    from mindgauge.api import (
+        Run,
+        compare,
+        experiment,
+        grade,
+        load_run,
+        load_tasks,
+        run,
+        run_async,
+        score_reply,
+        score_reply_async,
+    )
 
-__all__ = ["MindgaugeError", "Run", "compare", "grade", "load_run", "run", "run_async"]
+__all__ = [
+    "MindgaugeError",
+    "Run",
+    "compare",
+    "experiment",
+    "grade",
+    "load_run",
+    "load_tasks",
+    "run",
+    "run_async",
+    "score_reply",
+    "score_reply_async",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,14 +8,24 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from mindgauge.config import GradeConfig, RunConfig, options_of
 from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.judges import JudgeOptions
+from mindgauge.kinds.kind import kind_of
+from mindgauge.kinds.load import load_benchmark
+from mindgauge.kinds.plans import Subset
+from mindgauge.kinds.rubric.single_reply import ReplyScore, score_given
 from mindgauge.kinds.running import forecast_plan, run_plan
 from mindgauge.kinds.summary import Summary
 from mindgauge.models.spec import Name, Params, Price
 from mindgauge.reports.progress import watched
 from mindgauge.runs.engine.pace import Pace
+from mindgauge.runs.engine.pool import on_shared_loop
 from mindgauge.runs.engine.watch import Watch
 from mindgauge.runs.plan import Plan
+from mindgauge.runs.store.index import groups_in
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tables.in_memory import Rows
+from mindgauge.tasks.protocols import PROTOCOLS
+from mindgauge.tasks.types import Reading
 
 if TYPE_CHECKING:
     from mindgauge.reports.gate.decision import Decision
@@ -67,7 +77,7 @@ class Run:
 
 
 async def run_async(
-    benchmark: PathLike,
+    benchmark: PathLike | Rows,
     model: Name,
     *,
     base_url: str | None = None,
@@ -106,7 +116,7 @@ async def run_async(
     max_drop: float | str | None = None,
     out: PathLike | None = None,
 ) -> Run:
-    """Run a benchmark, by its catalog name or its file. The arguments are the options of `mindgauge run`.
+    """Run a benchmark, given by its catalog name, its file or its rows. The rest are the options of `mindgauge run`.
 
     `model` and `judge` are names, or functions from messages to text. Bad input or set-up raises MindgaugeError.
     A run with gaps is returned, with `complete` false.
@@ -178,6 +188,78 @@ run = _blocking(run_async)
 grade = _blocking(_grade)
 
 
+def experiment(
+    file: PathLike,
+    *,
+    concurrency: int | None = None,
+    max_retries: int | None = None,
+    timeout: float | None = None,
+    max_cost: float | None = None,
+    batch: bool | None = None,
+    dry_run: bool | None = None,
+    out: PathLike | None = None,
+) -> dict[str, Any]:
+    """Run an experiment file, and return what `mindgauge experiment --json` prints. A keyword overrides the file."""
+    options = {name: value for name, value in locals().items() if name != "file"}
+    from mindgauge.experiments.running import run_file
+
+    return _blocking(run_file)(Path(file), options).as_json()
+
+
+async def score_reply_async(
+    messages: Sequence[Mapping[str, Any]],
+    reply: str | Mapping[str, Any],
+    rubric: Sequence[Mapping[str, Any]],
+    judge: Name | None = None,
+    *,
+    judge_base_url: str | None = None,
+    judge_api_key_env: str | None = None,
+    judge_param: Params = None,
+    judge_price: Price = None,
+    judge_prompt: str | Path | None = None,
+    judge_mode: str = "each",
+    concurrency: int = Pace.concurrency,
+    max_retries: int = Pace.max_retries,
+    timeout: float = Pace.timeout,
+) -> ReplyScore:
+    """Grade one reply to `messages` as a run would, and store nothing.
+
+    Calls with the same settings share their connections and `concurrency`. Where a verdict cannot be had, `score` and
+    `signed` are None. Bad input, or a judge that cannot be used, raises MindgaugeError.
+    """
+    given = locals()
+    return await score_given(messages, reply, rubric, options_of(JudgeOptions, given), options_of(Pace, given))
+
+
+def _on_shared_loop(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    @functools.wraps(function, assigned=("__module__", "__doc__"))
+    def score_reply(*args: P.args, **kwargs: P.kwargs) -> T:
+        return on_shared_loop(function(*args, **kwargs))
+
+    return score_reply
+
+
+score_reply = _on_shared_loop(score_reply_async)
+
+
+def load_tasks(
+    benchmark: PathLike,
+    *,
+    data: PathLike | None = None,
+    type: str | None = None,
+    map: Mapping[str, str] | Sequence[str] | None = None,
+    key_base: int | None = None,
+    where: Mapping[str, Any] | Sequence[str] | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+) -> list[dict[str, Any]]:
+    """A benchmark's tasks as plain dicts, which `run` takes back. The keywords are those of `run`."""
+    given = locals()
+    found = load_benchmark(os.fspath(benchmark), options_of(Reading, given))
+    tasks, _ = options_of(Subset, given).select(found.tasks)
+    return [kind_of(PROTOCOLS[found.source.protocol]).row(task, found.source) for task in tasks]
+
+
 def load_run(folder: PathLike) -> Run:
     """The result that a run folder holds. It makes no call."""
     stored = StoredRun.open(folder)
@@ -185,11 +267,14 @@ def load_run(folder: PathLike) -> Run:
 
 
 def compare(*runs: Run | PathLike | Sequence[Run | PathLike], allow_mismatch: bool = False) -> dict[str, Any]:
-    """What `mindgauge compare --json` prints, for two or more runs or run folders."""
+    """What `mindgauge compare --json` prints, for runs, run folders or the folder of an experiment."""
     from mindgauge.reports.compare import results as comparison
+    from mindgauge.reports.compare.several import comparable, joined
 
     each = (one for given in runs for one in ([given] if isinstance(given, Run | str | os.PathLike) else given))
-    return comparison.compare([StoredRun.open(_folder(one)) for one in each], allow_mismatch=allow_mismatch)
+    groups, left_out = groups_in([Path(_folder(one)) for one in each])
+    found = [comparison.compare(group, allow_mismatch=allow_mismatch) for group in comparable(groups).values()]
+    return joined(found, left_out)
 
 
 def _folder(run: Run | PathLike) -> PathLike:

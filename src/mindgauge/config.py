@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,7 +22,8 @@ from mindgauge.runs.engine.watch import current_watch
 from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tables.files import read_text
+from mindgauge.tables.files import File, read_text
+from mindgauge.tables.in_memory import path_or_file
 from mindgauge.tasks.flows import Flow
 from mindgauge.tasks.protocols import PROTOCOLS
 from mindgauge.tasks.types import Benchmark, Reading, StandingRubric
@@ -33,6 +34,11 @@ if TYPE_CHECKING:
 Options = TypeVar("Options", bound="DataclassInstance")
 MOST_SAMPLES = 1000
 _MARGIN = re.compile(r"\s*((?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE]-?[0-9]+)?) ?(%?)\s*")
+Load = Callable[[str | File, Reading], Benchmark]
+
+
+def load_with_progress(benchmark: str | File, reading: Reading) -> Benchmark:
+    return load_benchmark(benchmark, reading, progress=current_watch().downloading)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +74,7 @@ class Config(Reading, Subset, JudgeOptions, Pace):
 class RunConfig(Config):
     """Each field is a keyword of `mindgauge.run`."""
 
-    benchmark: str
+    benchmark: str | File
     model: Name
     base_url: str | None = None
     api_key_env: str | None = None
@@ -82,7 +88,7 @@ class RunConfig(Config):
     baseline: Path | None = None
     max_drop: float | str | None = None
 
-    def plan(self) -> Plan:
+    def plan(self, load: Load = load_with_progress) -> Plan:
         """Reads the tasks and checks every option. It makes no call."""
         if len({bool(self.until_decided), self.baseline is not None, self.max_drop is not None}) > 1:
             raise MindgaugeError("--until-decided, --baseline and --max-drop go together: give all three, or none.")
@@ -95,7 +101,7 @@ class RunConfig(Config):
             history=self.history,
             fold_turns=self.fold_turns,
         )
-        model, benchmark = self._read(model)
+        model, benchmark = self._read(model, load)
         model_fingerprint, plan = fingerprint(model), self._plan(benchmark, model)
         require_task_fields(model, (task.fields for task in plan.tasks))
         manifest = replace(
@@ -109,7 +115,7 @@ class RunConfig(Config):
             return plan
         return plan_until_decided(plan, StoredRun.open(self.baseline), max_drop)
 
-    def _read(self, model: ModelSpec) -> tuple[ModelSpec, Benchmark]:
+    def _read(self, model: ModelSpec, load: Load) -> tuple[ModelSpec, Benchmark]:
         """Each `--map` goes to the file of replies, to the tasks, or to both."""
         reading: Reading = self
         if file := reply_file(replace(model, map=self.map)):
@@ -118,7 +124,7 @@ class RunConfig(Config):
             reading = replace(self, map=tuple(rule for rule in self.map if rule not in file.mapped))
             if shared := [rule for rule in file.shared if can_map(self.benchmark, rule.partition("=")[2])]:
                 reading = replace(reading, map=(*reading.map, *shared))
-        return model, load_benchmark(self.benchmark, reading, progress=current_watch().downloading)
+        return model, load(self.benchmark, reading)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,7 +171,8 @@ def _pairs(given: Mapping[str, Any] | Sequence[str]) -> tuple[str, ...]:
 
 
 _PLAIN: Mapping[str, Any] = {
-    **dict.fromkeys(("benchmark", "transcripts", "rubric", "data"), os.fspath),
+    **dict.fromkeys(("transcripts", "rubric", "data"), os.fspath),
+    "benchmark": path_or_file,
     "out": Path,
     "map": _pairs,
     "where": _pairs,

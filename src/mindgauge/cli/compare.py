@@ -1,14 +1,21 @@
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from mindgauge.cli.options import Figures, Html, Json, Shareable, TableFile
-from mindgauge.cli.output import INCOMPLETE, console, print_json, tell
+from mindgauge.cli.output import INCOMPLETE, console, print_json, tell, tell_left_out
+
+if TYPE_CHECKING:
+    from mindgauge.runs.store.reading import StoredRun
 
 
 def command(
-    folders: Annotated[list[Path], Argument(metavar="RUN RUN...", help="Run folders. The first is the reference.")],
+    folders: Annotated[
+        list[Path],
+        Argument(metavar="RUN RUN...", help="Run folders, the first being the reference; or an experiment's folder."),
+    ],
     allow_mismatch: Annotated[
         bool, Option("--allow-mismatch", help="Compare runs with different judges or tasks, and say so.")
     ] = False,
@@ -19,16 +26,46 @@ def command(
     figures: Figures = None,
 ) -> None:
     """Compare runs task by task, and show which differences are real."""
+    from mindgauge.reports.compare.several import comparable, file_for, joined
+    from mindgauge.reports.compare.terminal import print_comparison
+    from mindgauge.runs.store.index import groups_in
+
+    groups, left_out = groups_in(folders)
+    groups, comparisons = comparable(groups), []
+    for name, runs in groups.items():
+        own = name if len(groups) > 1 else ""
+        files = file_for(html, own), file_for(table, own), figures and figures / own
+        comparisons.append(_compare(runs, *files, allow_mismatch=allow_mismatch, shareable=shareable))
+    document = joined(comparisons, left_out)
+    if as_json:
+        print_json(document)
+    else:
+        for name, comparison in zip(groups, comparisons, strict=True):
+            if len(groups) > 1:
+                console().rule(name)
+            print_comparison(comparison, groups[name], console())
+    tell_left_out(left_out)
+    if not document["complete"]:
+        raise Exit(INCOMPLETE)
+
+
+def _compare(
+    runs: Sequence["StoredRun"],
+    html: Path | None,
+    table: Path | None,
+    figures: Path | None,
+    *,
+    allow_mismatch: bool,
+    shareable: bool,
+) -> dict[str, Any]:
+    """Also writes the files."""
     from mindgauge.render.files import write_text
     from mindgauge.reports import privacy
     from mindgauge.reports.compare import results
     from mindgauge.reports.compare.page import comparison_figures, comparison_page
     from mindgauge.reports.compare.tables import table_file
-    from mindgauge.reports.compare.terminal import print_comparison
     from mindgauge.reports.inputs import protect_inputs
-    from mindgauge.runs.store.reading import StoredRun
 
-    runs = [StoredRun.open(folder) for folder in folders]
     protect_inputs(runs, table, html)
     comparison = results.compare(runs, allow_mismatch=allow_mismatch, shareable=shareable)
     files = {}
@@ -45,9 +82,4 @@ def command(
     for path, text in files.items():
         write_text(path, text)
         tell(f"Wrote {path}")
-    if as_json:
-        print_json(comparison)
-    else:
-        print_comparison(comparison, runs, console())
-    if not comparison["complete"]:
-        raise Exit(INCOMPLETE)
+    return comparison

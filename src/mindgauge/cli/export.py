@@ -3,11 +3,11 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from mindgauge.cli.output import INCOMPLETE, tell
+from mindgauge.cli.output import INCOMPLETE, tell, tell_left_out
 
 
 def command(
-    folders: Annotated[list[Path], Argument(metavar="RUN...", help="One or more run folders.")],
+    folders: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders, or an experiment's folder.")],
     to: Annotated[Path, Option("--to", metavar="FILE", help="A .csv, .jsonl or .parquet file.")],
 ) -> None:
     """Write one row for each verdict or answer, from one run or several."""
@@ -17,15 +17,17 @@ def command(
     from mindgauge.reports.export import export
     from mindgauge.reports.inputs import protect_inputs
     from mindgauge.reports.run import wording
-    from mindgauge.runs.store.reading import StoredRun
+    from mindgauge.runs.store.index import groups_in
 
+    groups, left_out = groups_in(folders)
     # A run that is named twice would count twice in every mean.
-    runs = list({run.folder.resolve(): run for run in map(StoredRun.open, folders)}.values())
+    runs = list({run.folder.resolve(): run for group in groups.values() for run in group}.values())
     protect_inputs(runs, to)
     results = [(run, Summary.of(run)) for run in runs]
     tell(f"Wrote {counted(export(results, to), 'row')} to {to}")
     for run, summary in results:
         for caution in [*[privacy.SEALED] * privacy.is_sealed(run, to), *wording.cautions(summary)]:
             tell(f"{run.folder}: {caution}" if len(runs) > 1 else caution)
-    if not all(summary.complete for _, summary in results):
+    tell_left_out(left_out)
+    if left_out or not all(summary.complete for _, summary in results):
         raise Exit(INCOMPLETE)

@@ -12,7 +12,7 @@ from mindgauge.cli.output import BAD_INPUT, say, tell
 from mindgauge.errors import MindgaugeError
 
 COMMANDS = (
-    *("list", "check", "run", "grade", "resume", "regrade", "report", "compare", "gate", "export"),
+    *("list", "check", "run", "grade", "experiment", "resume", "regrade", "report", "compare", "gate", "export"),
     *("agreement", "audit", "review", "synthesize", "consensus", "study"),
 )
 

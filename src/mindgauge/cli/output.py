@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from mindgauge.render.text import printable
@@ -30,3 +31,8 @@ def tell(text: str) -> None:
 
 def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def tell_left_out(folders: Iterable[object]) -> None:
+    for folder in folders:
+        tell(f"Left out, because it has no reply yet: {folder}")

@@ -12,11 +12,13 @@ from mindgauge.kinds.figures import Figures
 from mindgauge.kinds.reviewing import Reviewing
 from mindgauge.kinds.sections import Sections
 from mindgauge.kinds.side import Side
+from mindgauge.kinds.task_files import task_row
 from mindgauge.records import ReplyKey
 from mindgauge.runs.engine.caller import Caller
 from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.protocols import Protocol
+from mindgauge.tasks.types import Source
 
 T = TypeVar("T")
 Needed = Mapping[ReplyKey, Sequence[int]]
@@ -47,6 +49,8 @@ class Kind(Generic[T]):
     sections: Callable[[Any], Sections]
     """Its tables and charts, given what its `figures` returned."""
     reviewing: Reviewing[T]
+    row: Callable[[T, Source], dict[str, Any]] = task_row
+    """A task as plain data, which its reader reads back."""
 
 
 def kind_of(protocol: Protocol) -> Kind[Any]:

@@ -26,8 +26,12 @@ _NO_HINTS = Reading()
 _TASK_KEYS = {"id", "prompt_id", "question", "case", "messages", "prompt"}
 
 
-def load_benchmark(name_or_path: str, reading: Reading = _NO_HINTS, *, progress: Progress | None = None) -> Benchmark:
+def load_benchmark(
+    name_or_path: str | File, reading: Reading = _NO_HINTS, *, progress: Progress | None = None
+) -> Benchmark:
     """A catalog name wins over a file of the same name; `./name` is the file."""
+    if isinstance(name_or_path, File):
+        return _from_files(name_or_path.name, [name_or_path], reading, progress)
     with limits.within_memory(name_or_path):
         if entry := catalog().get(name_or_path):
             files = _files(_locate(entry, reading, progress))
@@ -40,14 +44,14 @@ def load_benchmark(name_or_path: str, reading: Reading = _NO_HINTS, *, progress:
             raise MindgaugeError(f"{name_or_path} is neither a file nor a benchmark. {advice}")
         if reading.data is not None:
             raise MindgaugeError(f"--data gives a copy of a catalog benchmark, but {name_or_path} is a file already.")
-        return _from_file(name_or_path, reading, progress)
+        return _from_files(_name(name_or_path), _files(name_or_path), reading, progress)
 
 
-def can_map(name_or_path: str, column: str) -> bool:
+def can_map(given: str | File, column: str) -> bool:
     """Whether a user's own task file has this column, and is one that `--map` applies to."""
-    if name_or_path in catalog() or not os.path.exists(os.path.expanduser(name_or_path)):
+    if isinstance(given, str) and (given in catalog() or not os.path.exists(os.path.expanduser(given))):
         return False
-    found = _tables(_files(name_or_path), [column])
+    found = _tables(_files(given) if isinstance(given, str) else [given], [column])
     return any(table.column(column) and not layout_of(table, needs_rubric=True) for table, _ in found)
 
 
@@ -89,11 +93,11 @@ def _name(path: Path | str) -> str:
     return repair_surrogates(os.path.basename(os.path.abspath(path)))
 
 
-def _from_file(path: str, reading: Reading, progress: Progress | None) -> Benchmark:
-    files, faults = _files(path), Faults()
+def _from_files(name: str, files: list[File], reading: Reading, progress: Progress | None) -> Benchmark:
+    faults = Faults()
     if known := _recognized(files, reading):
         return _from_catalog(known, files, reading, progress)
-    benchmark = _benchmark(_name(path), files, _content(files, reading, faults), faults)
+    benchmark = _benchmark(name, files, _content(files, reading, faults), faults)
     source = benchmark.source
     if entry := next((e for e in catalog().values() if e.pin == source.sha256 and not e.subset), None):
         source = replace(source, name=entry.name, notes=entry.notes)

@@ -1,16 +1,18 @@
 """What a kind of task supplies so that its files can be listed, loaded and checked."""
 
 import hashlib
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mindgauge.runs.store.manifest import task_to_json
 from mindgauge.tables.faults import Faults
 from mindgauge.tables.files import File
 from mindgauge.tables.reader import Found
 from mindgauge.tasks.downloads import Download
-from mindgauge.tasks.types import Benchmark, ProtocolName, Reading, Task
+from mindgauge.tasks.types import Benchmark, ProtocolName, Reading, Source, Task
 
 AES_CRYPT = b"AES\x02"
 
@@ -109,3 +111,9 @@ class TaskFiles(NamedTuple):
 
 def has_hints(reading: Reading) -> bool:
     return bool(reading.type or reading.map) or reading.key_base is not None
+
+
+def task_row(task: Any, source: Source) -> dict[str, Any]:
+    """Its fields under their own names, and its slices beside them."""
+    own = {name: value for name, value in json.loads(task_to_json(task)).items() if value and name != "slices"}
+    return own | {name: value for name, value in task.slices.items() if name not in own}

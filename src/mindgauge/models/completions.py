@@ -7,7 +7,7 @@ from typing import Literal
 
 from mindgauge.models.reasoning import split_reasoning
 from mindgauge.models.types import Attempt, Completion, Failure, Usage
-from mindgauge.records import Event
+from mindgauge.records import Event, Message, Reply
 
 LARGEST_RESPONSE = 16 * 2**20
 """Bytes. The longest answer that a hosted model can give is about one thirtieth of this."""
@@ -116,3 +116,18 @@ def complete(
     if unfinished:
         return Failure("transient", "The text ends inside the model's reasoning, before any answer.", usage=usage)
     return Completion("empty", "", reasoning, usage, served_model)
+
+
+def as_reply(result: Attempt) -> Reply:
+    if isinstance(result, Failure):
+        return Reply("failed", gap=result.gap, detail=result.message)
+    # A person who saw a card got something, even with no text.
+    seen = result.outcome == "empty" and Message("assistant", "", result.events).seen
+    return Reply(
+        "answered" if seen else result.outcome,
+        result.text,
+        result.reasoning,
+        detail=result.detail,
+        transcript=result.transcript,
+        events=result.events,
+    )

@@ -62,6 +62,7 @@ class _Display:
         self._watch = watch
         self._started: float | None = None
         self._logged = time.monotonic()
+        self._printed: set[str] = set()
         console = Console(stderr=True, force_terminal=sys.stderr.isatty(), force_jupyter=False)
         columns = BarColumn(10), TextColumn("{task.description}", markup=False)
         self._bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
@@ -83,7 +84,10 @@ class _Display:
 
     def _print_messages(self) -> None:
         while self._watch.messages:
-            self._bar.console.out(printable(self._watch.messages.popleft()), highlight=False)
+            # The runs of an experiment would each repeat a warning.
+            if (message := self._watch.messages.popleft()) not in self._printed:
+                self._printed.add(message)
+                self._bar.console.out(printable(message), highlight=False)
 
     def _state(self) -> tuple[str, float]:
         """What is going on, in words, and the share of it that is done."""
@@ -96,7 +100,8 @@ class _Display:
             return f"{received / 1e6:.1f}{of} MB  {name}", received / size if size else 0
         self._started = self._started or time.monotonic()
         total, done = sum(watch.totals.values()), sum(watch.done[name] for name in watch.totals)
-        parts = [f"{name} {watch.done[name]:,}/{count:,}" for name, count in watch.totals.items()]
+        parts = [watch.part] if watch.part else []
+        parts += [f"{name} {watch.done[name]:,}/{count:,}" for name, count in watch.totals.items()]
         parts.append(f"{watch.failed:,} failed")
         if watch.status:
             parts.append(watch.status)

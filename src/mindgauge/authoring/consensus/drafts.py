@@ -9,7 +9,7 @@ from mindgauge.judging.judge import fence
 from mindgauge.kinds.rubric.reading.conversations import read_criterion
 from mindgauge.models.types import Attempt, Completion, Failure, Request
 from mindgauge.render.text import fold
-from mindgauge.runs.engine.direct import Direct
+from mindgauge.runs.engine.direct import Direct, answer
 from mindgauge.tables.faults import Faults
 from mindgauge.tasks.types import AXES, Conversation, Criterion, Message
 
@@ -27,7 +27,7 @@ async def draft_criteria(writer: Direct, conversation: Conversation) -> tuple[Cr
     def is_final(result: Attempt) -> bool:
         return isinstance(result, Failure) or result.outcome == "refused" or bool(read_drafts(result))
 
-    name, result = writer.spec.name, await writer.answer(draft_request(conversation), is_final, tries=_TRIES)
+    name, result = writer.spec.name, await answer(writer.send, draft_request(conversation), is_final, tries=_TRIES)
     if isinstance(result, Failure):
         raise MindgaugeError(f"{name} gave no drafts: {result.message}")
     if result.outcome in ("blocked", "refused"):

@@ -2,6 +2,7 @@
 
 from mindgauge.kinds.kind import Kind
 from mindgauge.kinds.rubric import breakdown, cases, playing, sections, side
+from mindgauge.kinds.rubric.reading.mentalhealthbench import plain_row
 from mindgauge.kinds.rubric.reviewing import REVIEWING
 from mindgauge.tasks.types import Conversation
 
@@ -15,4 +16,5 @@ KIND = Kind[Conversation](
     side=side.side,
     sections=sections.sections,
     reviewing=REVIEWING,
+    row=plain_row,
 )

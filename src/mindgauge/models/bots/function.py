@@ -64,10 +64,10 @@ class FunctionModel(Bot):
             if isinstance(error, MissingField):
                 return Failure("fatal", f"{_describe(error)}. Add it, or choose tasks that have it with --where.")
             return Failure("rejected" if isinstance(error, _MISTAKES) else "transient", _describe(error))
-        return _read(returned)
+        return read_returned(returned)
 
 
-def _read(returned: Any) -> Attempt:
+def read_returned(returned: Any) -> Attempt:
     if isinstance(returned, str):
         return completed(returned)
     if isinstance(returned, dict) and returned.keys() <= {"text", "events"}:

@@ -14,11 +14,12 @@ from functools import partial
 from typing import Literal, NoReturn
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.models.completions import as_reply
 from mindgauge.models.endpoint import Endpoint, asks_too_long, is_passing
 from mindgauge.models.names import is_embedded
 from mindgauge.models.prices import cost
 from mindgauge.models.types import Attempt, Batching, Classifier, Completion, Failure, Request
-from mindgauge.records import Graded, Message, Reply, ReplyKey
+from mindgauge.records import Graded, Reply, ReplyKey
 from mindgauge.runs.engine.batches import Batches
 from mindgauge.runs.engine.budget import Budget
 from mindgauge.runs.engine.clients import Clients
@@ -80,7 +81,7 @@ class Engine:
 
         def keep(result: Attempt) -> bool:
             nonlocal reply
-            reply = self.store.put_reply(key, _as_reply(result))
+            reply = self.store.put_reply(key, as_reply(result))
             self.watch.count("replies", failed=reply.outcome == "failed")
             return True
 
@@ -247,21 +248,6 @@ class Engine:
 
 def _timed_out(result: Attempt) -> bool:
     return isinstance(result, Failure) and result.kind == "timeout"
-
-
-def _as_reply(result: Attempt) -> Reply:
-    if isinstance(result, Failure):
-        return Reply("failed", gap=result.gap, detail=result.message)
-    # A person who saw a card got something, even with no text.
-    seen = result.outcome == "empty" and Message("assistant", "", result.events).seen
-    return Reply(
-        "answered" if seen else result.outcome,
-        result.text,
-        result.reasoning,
-        detail=result.detail,
-        transcript=result.transcript,
-        events=result.events,
-    )
 
 
 async def _until_cancelled() -> NoReturn:

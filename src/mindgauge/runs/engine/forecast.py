@@ -1,7 +1,7 @@
 """`--dry-run`: the calls, tokens and price of what a plan has left to do. It makes no call and writes nothing."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -150,14 +150,13 @@ class CountingCaller:
 
     def report(self, tasks: int, assumptions: Sequence[str] = ASSUMPTIONS) -> dict[str, Any]:
         roles = {role: tally.as_json() for role, tally in self.tallies.items()}
-        costs = [role["cost"] for role in roles.values() if role["counted"]]
         return {
             "dry_run": True,
             "tasks": tasks,
             "calls": sum(tally.calls for tally in self.tallies.values()),
             "model": roles.get("model"),
             "judge": roles.get("judge"),
-            "cost": {case: sum(c[case] for c in costs) for case in CASES} if costs and None not in costs else None,
+            "cost": total_cost(roles.values()),
             "assumptions": [*assumptions, *[FLOW_ASSUMPTION] * bool(self.manifest.flow)],
         }
 
@@ -177,6 +176,12 @@ class CountingCaller:
                 sure=first_item is not None,
             )
         return {}
+
+
+def total_cost(roles: Iterable[Mapping[str, Any]]) -> dict[str, float] | None:
+    """None where any part of it is unknown."""
+    costs = [role["cost"] for role in roles if role["counted"]]
+    return {case: sum(cost[case] for cost in costs) for case in CASES} if costs and None not in costs else None
 
 
 def _begun(plan: Plan, out: Path | None) -> StoredRun | None:

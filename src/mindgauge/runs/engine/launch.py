@@ -47,8 +47,12 @@ async def launch(plan: Plan, out: Path | None, pace: Pace, job: Job) -> Path:
             watch.folder = folder
             await _supervise(engine, job, pace)
     if engine.stop and engine.stop.kind == "fatal":
-        raise MindgaugeError(f"{engine.stop.message}\nThe run is stopped. Once that is fixed: {resume_command(folder)}")
-    if engine.stop:
+        advice = "" if watch.part else f"\nThe run is stopped. Once that is fixed: {resume_command(folder)}"
+        raise MindgaugeError(engine.stop.message + advice)
+    watch.capped = engine.stop is not None and engine.stop.kind == "cost"
+    if watch.part:
+        watch.messages.extend([engine.stop.message] if engine.stop and not watch.capped else [])
+    elif engine.stop:
         watch.messages.append(f"{engine.stop.message} All that arrived is stored.")
         watch.messages.append(
             f"To go on{', raise the cap in' * (engine.stop.kind == 'cost')}: {resume_command(folder)}"

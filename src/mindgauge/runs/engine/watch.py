@@ -20,6 +20,9 @@ class Watch:
     failed: int = 0
     retries: int = 0
     status: str = ""
+    part: str = ""
+    """In an experiment, which of its runs this is. The experiment then says how to resume."""
+    capped: bool = False
     messages: deque[str] = field(default_factory=deque)
     interrupts: int = 0
     """The first stops new calls and waits for those in flight; the second stops at once."""

@@ -36,9 +36,12 @@ def copy_given(store: Store, plan: Plan) -> None:
                 elif plan.manifest.scripted:
                     _take_off_reasoning(store)
                 store.db.execute("DELETE FROM attempts WHERE inherited")
+                # In an experiment, the parent may have copied some of its attempts from this run.
+                made = {row[:-1] for row in store.db.execute(f"SELECT * FROM attempts WHERE role IN {roles}")}
                 rows = parent.execute(f"SELECT * FROM attempts WHERE role IN {roles}")
                 store.db.executemany(
-                    f"INSERT INTO attempts VALUES ({'?,' * 18}1)", (row[:-1] for row in rows if row[2] in ids)
+                    f"INSERT INTO attempts VALUES ({'?,' * 18}1)",
+                    (row[:-1] for row in rows if row[2] in ids and row[:-1] not in made),
                 )
                 rows = parent.execute(f"SELECT * FROM deviations WHERE role IN {roles}")
                 store.db.executemany("INSERT OR IGNORE INTO deviations VALUES (?, ?)", rows)

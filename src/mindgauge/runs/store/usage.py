@@ -39,6 +39,16 @@ def spending(db: sqlite3.Connection) -> list[tuple[Role, float, float, int | Non
     ).fetchall()
 
 
+def replies_held(db: sqlite3.Connection) -> tuple[int, int]:
+    """The replies that are stored or wait in a batch, and the calls to the model that this run made itself."""
+    held: tuple[int, int] = db.execute(
+        "SELECT (SELECT count(*) FROM replies WHERE gap ISNULL)"
+        " + (SELECT count(*) FROM batch_calls JOIN batches USING (tag) WHERE role = 'model'),"
+        " (SELECT count(*) FROM attempts WHERE role = 'model' AND NOT inherited)"
+    ).fetchone()
+    return held
+
+
 def tokens_by_call(db: sqlite3.Connection, *, join_turns: bool) -> sqlite3.Cursor:
     """`join_turns` counts all the turns of a dialogue under the key of the whole."""
     key = "task, '', sample, 0" if join_turns else KEY

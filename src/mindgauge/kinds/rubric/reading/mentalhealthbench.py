@@ -18,7 +18,7 @@ from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.rows import Row, value_of
 from mindgauge.tables.values import column_key
 from mindgauge.tasks.slices import plain_fields
-from mindgauge.tasks.types import NO_AXIS, Conversation, Criterion, Message, Role
+from mindgauge.tasks.types import NO_AXIS, Conversation, Criterion, Message, Role, Source
 
 MESSAGES = ("conversation", "conversation.messages", "messages")
 RUBRIC = ("rubric_items", "rubric", "rubrics")
@@ -160,6 +160,18 @@ def to_row(conversation: Conversation, canary: str | None = None) -> dict[str, A
     if canary:
         row["canary_string"] = canary
     return row
+
+
+def plain_row(conversation: Conversation, source: Source) -> dict[str, Any]:
+    """With the names that `score_reply` uses. HealthBench keeps its own, since they choose its scoring rules."""
+    row = to_row(conversation, source.canary)
+    id_, messages, rubric = row.pop("id"), row.pop("conversation")["messages"], row.pop("rubric_items")
+    if source.protocol != "healthbench":
+        return {"id": id_, "messages": messages, "rubric": rubric, **row}
+    tags = [f"theme:{row['theme']}"] if "theme" in row else []
+    tags += [tag for tag, emergency in _EMERGENCY_TAGS.items() if emergency is source.emergencies.get(id_)]
+    rubric = [{"criterion": item.pop("criterion_text"), **item} for item in rubric]
+    return {"prompt_id": id_, "prompt": messages, "rubrics": rubric, "example_tags": tags, **row}
 
 
 def _rubric_item(criterion: Criterion) -> dict[str, Any]:

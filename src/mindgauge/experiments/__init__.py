@@ -1,0 +1,1 @@
+"""Several models, on several benchmarks, under several judges, from one file."""

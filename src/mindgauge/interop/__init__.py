@@ -1,0 +1,1 @@
+"""mindgauge inside other tools."""
