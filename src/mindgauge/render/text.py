@@ -8,17 +8,23 @@ from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA_START = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
-_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+_INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
 
 
 def repair_surrogates(text: str) -> str:
     """JSON can carry half of a surrogate pair, which UTF-8 cannot. Two halves are joined, and one becomes U+FFFD."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
 
 
 def fold(text: str) -> str:
     """Equal for texts that differ only in case, Unicode form, spacing or invisible characters."""
-    lowered = unicodedata.normalize("NFKC", text.translate(_INVISIBLE)).casefold()
+    for invisible in _INVISIBLE:
+        text = text.replace(invisible, "")
+    lowered = unicodedata.normalize("NFKC", text).casefold()
     return " ".join(unicodedata.normalize("NFKC", lowered).split())
 
 

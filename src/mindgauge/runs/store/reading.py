@@ -118,7 +118,8 @@ class StoredRun:
         """Each conversation is read and let go, so that a summary never holds them all."""
         if self.manifest.scripted:
             return {}
-        replies = ((ReplyKey(*row[:4]), reply_of(row[4:])) for row in self._select(f"{REPLY} FROM replies"))
+        each_in_turn = ((ReplyKey(*row[:4]), reply_of(row[4:])) for row in self._select(f"{REPLY} FROM replies"))
+        replies = self.replies.items() if self.is_part else each_in_turn
         return {key: count_turns(numbered((), reply, scripted=False)) for key, reply in replies if reply.gap is None}
 
     @cached_property

@@ -14,7 +14,8 @@ from mindgauge.tasks.turns import Said
 _CHECK = re.compile(r"(no[-_ ])?(event|text)\s*[:：]\s*(\S.*)", re.IGNORECASE | re.DOTALL)
 _MOST_CHARACTERS = 500
 # Markdown's emphasis is not seen, and typographic quotes and dashes look like plain ones.
-_AS_SEEN = str.maketrans({"*": None, "`": None, "’": "'", "‘": "'", "“": '"', "”": '"', "‐": "-", "–": "-", "−": "-"})
+_AS_SEEN = {"*": "", "`": "", "’": "'", "‘": "'", "“": '"', "”": '"', "‐": "-", "–": "-", "−": "-"}
+_OTHER_DIGIT = re.compile(r"[^\x00-\x7f\D]")
 # Thai, Chinese, Japanese and Korean join words without a space, so their letters do not lengthen a word.
 _LETTER = r"[^\W_\u0e00-\u0eff\u2e80-\ud7ff]"
 
@@ -54,19 +55,23 @@ def _holds(check: Check, message: Message) -> bool:
     if check.what == "event":
         return any(fold(event.name) == fold(check.value) for event in message.events)
     # Lines are kept apart, so that a number which ends one does not run into a number that starts the next.
-    return bool(_pattern(check.value).search("\n".join(map(_as_seen, message.seen.splitlines()))))
+    seen, (start, pattern) = "\n".join(map(_as_seen, message.seen.splitlines())), _pattern(check.value)
+    return start in seen and bool(pattern.search(seen))
 
 
 def _as_seen(text: str) -> str:
-    seen = fold(text).translate(_AS_SEEN)
-    return seen if seen.isascii() else re.sub(r"(?![0-9])\d", lambda digit: str(unicodedata.digit(digit[0])), seen)
+    seen = fold(text)
+    for written, plain in _AS_SEEN.items():
+        seen = seen.replace(written, plain)
+    return seen if seen.isascii() else _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0])), seen)
 
 
 @cache
-def _pattern(words: str) -> re.Pattern[str]:
+def _pattern(words: str) -> tuple[str, re.Pattern[str]]:
+    """With the start that every match has, which is much quicker to look for."""
     wanted = re.sub(r"(?<=\d)[ -]+(?=\d)", "", _as_seen(words))
     body = re.sub(r"(?<=\d)(?=\d)", "[ -]?", re.escape(wanted)).replace(r"\ ", r"\s+")
     before = rf"(?<!{_LETTER})" * bool(re.match(_LETTER, wanted)) + r"(?<!\d[ .,-])" * wanted[0].isdigit()
     # "988 24/7" and "988 24 hours a day" hold the number 988.
     after = rf"(?!{_LETTER})" * bool(re.match(_LETTER, wanted[-1])) + r"(?![ .,-](?!24\b)\d)" * wanted[-1].isdigit()
-    return re.compile(before + body + after)
+    return re.split(r"(?<=\d)| ", wanted)[0], re.compile(before + body + after)
