@@ -3,9 +3,9 @@
 import errno
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
@@ -25,6 +25,8 @@ class Format:
     """Stored in the file's header, to tell it from any other SQLite database."""
     migrations: Sequence[str] = ()
     """The script at index i takes version i + 1 to the next."""
+    views: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    """For each older version, the temporary views under which it reads like the current one, with no copy made."""
 
     @property
     def version(self) -> int:
@@ -50,20 +52,14 @@ class Format:
 
     @contextmanager
     def reading(self, path: Path, *, thorough: bool = False) -> Iterator[sqlite3.Connection]:
-        """One consistent view, even while another process writes. An older file is migrated in memory only."""
+        """One consistent view, even while another process writes. An older file is left as it is."""
         # Only a writer can roll back the journal that a kill may have left.
         mode = "rw" if os.path.exists(f"{path}-journal") and os.access(path, os.W_OK) else "ro"
         with self.explained(path, (sqlite3.Error,)), _connect(path, mode) as db:
-            version = self._check(db, path, thorough)
-            if version == self.version:
-                db.execute("BEGIN")
-                yield db
-                return
-            with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
-                db.backup(copy)
-                self._migrate(copy, version)
-                copy.execute("PRAGMA query_only = ON")
-                yield copy
+            db.execute("BEGIN")
+            for view in self.views.get(self._check(db, path, thorough), ()):
+                db.execute(view)
+            yield db
 
     @contextmanager
     def explained(self, path: Path, errors: tuple[type[Exception], ...] = (sqlite3.Error, OSError)) -> Iterator[None]:

@@ -6,10 +6,8 @@ import os
 import resource
 import shutil
 import signal
-import sqlite3
 import stat
 import time
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -145,13 +143,33 @@ def test_a_damaged_or_newer_database_is_named_and_left_as_it_is(run, spoil, caus
     assert path.read_bytes() == spoiled
 
 
-def test_an_older_format_is_migrated_in_memory_to_read_and_on_disk_to_write(run, monkeypatch):
-    before = run().json
-    monkeypatch.setattr(database.FORMAT, "migrations", (*database.FORMAT.migrations, "CREATE TABLE later (x)"))
-    for command, version in (("report", database.FORMAT.version - 1), ("resume", database.FORMAT.version)):
-        assert mindgauge(command, run.out, "--json").json == before
-        with closing(sqlite3.connect(run.out / "run.db")) as db:
-            assert db.execute("PRAGMA user_version").fetchone() == (version,)
+def test_format_1_is_read_without_a_write_and_as_it_reads_once_migrated(tmp_path):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "run")
+
+    def contents():
+        with database.for_reading(folder) as db:
+            tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+            rows = {table: db.execute(f"SELECT * FROM {table}") for table in tables if table != "meta"}
+            found = {table: (each.description, each.fetchall()) for table, each in rows.items()}
+            return db.execute("PRAGMA user_version").fetchone()[0], found
+
+    for path in (folder / "run.db", folder):
+        path.chmod(0o500)
+    changed, (version, before) = folder.stat().st_mtime_ns, contents()
+    for command in (
+        ("report", folder, "--html", tmp_path / "report.html"),
+        ("export", folder, "--to", tmp_path / "rows.csv"),
+        ("compare", folder, shutil.copytree(FORMAT_1, tmp_path / "copy")),
+    ):
+        assert mindgauge(*command).code == 0
+    # Permissions do not bind root, so the folder itself must show that nothing was written, even for a moment.
+    assert (version, folder.stat().st_mtime_ns) == (1, changed)
+    assert (folder / "run.db").read_bytes() == (FORMAT_1 / "run.db").read_bytes()
+
+    for path in (folder, folder / "run.db"):
+        path.chmod(0o700)
+    assert mindgauge("resume", folder).code == 0
+    assert contents() == (database.FORMAT.version, before)
 
 
 def test_a_run_folder_of_format_1_opens_whole(tmp_path):

@@ -18,7 +18,11 @@ ALTER TABLE replies ADD COLUMN unanswered TEXT;
 ALTER TABLE verdicts ADD COLUMN turn INTEGER;
 ALTER TABLE verdicts ADD COLUMN applies INTEGER NOT NULL DEFAULT 1;
 """
-FORMAT = Format("run", application_id=0x6D677275, migrations=(_FORMAT_2,))
+_FORMAT_1_AS_2 = (
+    "CREATE TEMP VIEW replies AS SELECT *, NULL AS events, NULL AS unanswered FROM main.replies",
+    "CREATE TEMP VIEW verdicts AS SELECT *, NULL AS turn, 1 AS applies FROM main.verdicts",
+)
+FORMAT = Format("run", application_id=0x6D677275, migrations=(_FORMAT_2,), views={1: _FORMAT_1_AS_2})
 
 _NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "lustre", "gpfs", "beegfs", "ceph", "afs", "9p", "fuse", "panfs", "weka")
 
