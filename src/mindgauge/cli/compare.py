@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from mindgauge.cli.options import Figures, Html, Json, Shareable, TableFile
-from mindgauge.cli.output import INCOMPLETE, console, print_json, tell, tell_left_out
+from mindgauge.cli.output import INCOMPLETE, console, print_json, say, tell, tell_left_out
 
 if TYPE_CHECKING:
     from mindgauge.runs.store.reading import StoredRun
@@ -42,7 +42,7 @@ def command(
     else:
         for name, comparison in zip(groups, comparisons, strict=True):
             if len(groups) > 1:
-                console().rule(name)
+                say(f"\n===== {comparison['benchmark']}, judge: {comparison['runs'][0]['judge'] or 'none'} =====\n")
             print_comparison(comparison, groups[name], console())
     tell_left_out(left_out)
     if not document["complete"]:

@@ -40,5 +40,5 @@ def command(
     if not as_json:
         say(f"\nFor paired differences: mindgauge compare {shlex.quote(str(found.out))}")
     if not document["complete"]:
-        tell("Some runs are not complete. Repeat the command to resume them.")
+        tell("Some runs are not complete. Mend any error above, and repeat the command to resume them.")
         raise Exit(BAD_INPUT if any(outcome.error for outcome in found.outcomes) else INCOMPLETE)

@@ -20,7 +20,7 @@ def results_table(results: Results) -> Table:
     }
     cells = {(outcome.cell.model, outcome.cell.benchmark, outcome.cell.judge): outcome for outcome in results.outcomes}
     return Table(
-        "Scores, with 95% intervals",
+        "Scores with their 95% intervals, and replies with a severe penalty",
         ["Model", *columns.values()],
         [[name, *(_score(cells.get((row, *column))) for column in columns)] for row, name in rows.items()],
         [*_notes(results), LIMITS],
@@ -29,7 +29,8 @@ def results_table(results: Results) -> Table:
 
 def forecast_table(forecast: Mapping[str, Any]) -> Table:
     def row(name: str, part: Mapping[str, Any]) -> list[str]:
-        costs = [dollars(amount) for amount in part["cost"].values()] if part["cost"] else ["unknown"] * 3
+        billed = any(role["counted"] for run in part.get("runs", [part]) for role in run["roles"].values())
+        costs = [*map(dollars, part["cost"].values())] if part["cost"] else ["unknown" if billed else "n/a"] * 3
         return [name, f"{part['calls']:,}", *costs]
 
     rows = [
@@ -40,7 +41,7 @@ def forecast_table(forecast: Mapping[str, Any]) -> Table:
         f"Dry run: {counted(forecast['calls'], 'call')} in {counted(len(rows), 'run')}. None was made.",
         ["Benchmark, model and judge", "Calls", "Low", "Likely", "High"],
         [*rows, row("Total", forecast)],
-        forecast["assumptions"],
+        [*forecast["assumptions"], "Your own bots are not counted. For an unknown cost, give price or judge_price."],
     )
 
 
@@ -61,10 +62,10 @@ def _judge(outcome: Outcome) -> str:
 def _score(outcome: Outcome | None) -> str:
     if outcome is None or (summary := outcome.summary) is None:
         return "" if outcome is None else "stopped by an error" if outcome.error else "not started"
-    score, severe = summary.as_json()["score"], f", {summary.counts.severe:,} severe" * bool(summary.counts.severe)
+    score, severe = summary.as_json()["score"], f"\n{summary.counts.severe:,} severe" * bool(summary.counts.severe)
     if not summary.complete:
-        return f"incomplete: {between(summary.figures.bounds)}{severe}"
-    return f"{percent(score['mean'])} ({interval(score)}), n={score['n']:,}{severe}" if score else "no score"
+        return f"incomplete:\n{between(summary.figures.bounds)}{severe}"
+    return f"{percent(score['mean'])}, n={score['n']:,}\n{interval(score)}{severe}" if score else "no score"
 
 
 def _notes(results: Results) -> Iterator[str]:
