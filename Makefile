@@ -25,6 +25,7 @@ bench: .venv/.dev benchmarks/.venv-inspect/.ready
 	$(BIN)/python -m benchmarks.grade
 	$(BIN)/python -m benchmarks.cost
 	$(BIN)/python -m benchmarks.gate
+	$(BIN)/python -m benchmarks.correction
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mindgauge needs Python 3.11 or newer: make PYTHON=python3.11")'

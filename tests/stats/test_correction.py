@@ -1,8 +1,11 @@
 """The corrected score, against hand calculations and in seeded simulations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from benchmarks.correction import paired, read_scores, try_out
 from mindgauge.stats.correction import Stratum, correct, correction, reviews_to_halve
 from mindgauge.stats.estimates import estimate
 
@@ -168,3 +171,40 @@ def test_the_correction_is_the_gap_between_the_scores_and_its_interval_covers_th
     assert np.mean(covered) >= 0.93
     assert gap.bounds[0] == pytest.approx(correct(strata).bounds[0] - judged[tasks, 0].mean())
     assert np.ptp(gap.interval) < np.ptp(correct(strata).interval)
+
+
+def test_where_few_tasks_have_a_score_the_interval_covers_the_mean_of_those():
+    """The judge overlooks the condition in a third of the tasks where it arose, and those went worst."""
+    rng, covered = np.random.default_rng(2), []
+    for _ in range(400):
+        applies, overlooked = rng.random(600) < 0.3, rng.random(600) < 1 / 3
+        true = (rng.random(600) < np.where(overlooked, 0.2, 0.8)) * applies * 1.0
+        judged = np.where(applies & ~overlooked, true, np.nan)
+        part = replace(stratum(judged, true[:100]), scored=applies[:100] * 1.0)
+        low, high = correct([part]).interval
+        covered.append(low <= 0.2 / 3 + 0.8 * 2 / 3 <= high)
+    assert 0.93 <= np.mean(covered) <= 0.99
+
+
+@pytest.mark.parametrize("judge_sees", [1, 0])
+def test_the_interval_allows_for_clusters_even_where_the_judge_cannot_see_them(judge_sees):
+    rng, clusters, covered = np.random.default_rng(3), np.tile(np.arange(20), 10), []
+    for _ in range(300):
+        clusters = rng.permutation(clusters)
+        true = 0.5 + rng.uniform(-0.3, 0.3, 20)[clusters] + rng.uniform(-0.1, 0.1, 200)
+        judged = judge_sees * true + rng.uniform(0, 0.1, 200)
+        low, high = correct([replace(stratum(judged, true[:80]), clusters=clusters.tolist())]).interval
+        covered.append(low <= 0.5 <= high)
+    assert 0.92 <= np.mean(covered) <= 0.99
+
+
+def test_on_real_ratings_the_correction_removes_a_judges_generosity(shared_data):
+    scores = read_scores(shared_data / "mentalalign" / "ratings.csv.gz")
+    published = {"gpt4o": 4.76, "gemini": 4.65}
+    assert {m: 1 + 4 * np.mean(list(scores["human"][m].values())) for m in published} == pytest.approx(
+        published, abs=0.01
+    )
+    people, judged = paired(scores, "gpt-4o", "qwen_3")
+    found = try_out(people, judged, 300)
+    assert judged.mean() - people.mean() > 4 * found.margin
+    assert found.coverage >= 0.92 and found.margin < 0.035

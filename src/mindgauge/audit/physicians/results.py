@@ -10,7 +10,7 @@ from mindgauge.audit import wording
 from mindgauge.audit.comparison import Question, by_reply, judge_against_raters, questions_in, raters_against_each_other
 from mindgauge.audit.correction.labels import Label
 from mindgauge.audit.findings import remember
-from mindgauge.audit.jobs import judge_in, progress_of
+from mindgauge.audit.jobs import judge_in, progress_of, reads_whole_conversations
 from mindgauge.audit.physicians.datasets import LABEL_SETS, read_labelled
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
@@ -48,7 +48,7 @@ def judge_to_audit(options: JudgeOptions, like: StoredRun | None) -> tuple[Judge
             f"The judge of {like.folder} rates from 0 to 100, and the public labels are of criteria. "
             "Check it with `mindgauge review` or `mindgauge audit correct`."
         )
-    return judge, protocol
+    return judge, protocol if like.manifest.protocol.scripted else "mentalhealthbench"
 
 
 def public_plan(
@@ -74,6 +74,8 @@ def public_plan(
     ]
     if chosen.claims and not judge.embedded:
         tasks = [replace(t, rubric=tuple(replace(c, text=ENTAILS + c.text) for c in t.rubric)) for t in tasks]
+    if reads_whole_conversations(judge):
+        tasks = [replace(t, rubric=tuple(replace(c, scope="conversation") for c in t.rubric)) for t in tasks]
     notes = [chosen.credit]
     if empty := len(loaded) - len(with_text):
         notes.append(f"Left out, since an empty reply is never sent to a judge: {counted(empty, 'reply', 'replies')}.")
