@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import compress, product
 
 import pytest
 from sklearn.metrics import cohen_kappa_score
@@ -49,15 +50,17 @@ def review(run, rule=lambda reply, criterion: criterion in reply, size=1000, **m
     return reviews, review_results(run, reviews)
 
 
-def coin(chance_right):
-    return lambda reply, criterion: (criterion in reply) == (random.Random(reply + criterion).random() < chance_right)
+def tosses_a_coin(reply, criterion):
+    return random.Random(reply + criterion).random() < 0.5
 
 
 def test_a_judge_below_chance_gets_a_red_banner_though_its_mean_is_close(run_of, page):
-    run = run_of(random_replies(40, quality=0.5), coin(0.35))
+    every_kind = [" ".join(compress(POINTS, has)) for has in product((0, 1), repeat=3)]
+    replies = [f"{judged} {words}" for judged in ["wrongly"] * 3 + ["well"] * 2 for words in every_kind]
+    run = run_of(replies, lambda reply, criterion: (criterion in reply) != ("wrongly" in reply))
     reviews, found = review(run)
     same = found["judge_against_team"]["same"]["mean"]
-    assert same == pytest.approx(0.41, abs=0.06) and found["correction"]["low"] < 0 < found["correction"]["high"]
+    assert (same, found["correction"]["mean"]) == pytest.approx((0.4, 0))
     verdicts = [run.values[label.key, label.criterion] for label in reviews.labels]
     assert found["chance"]["kappa"]["mean"] == pytest.approx(
         cohen_kappa_score(verdicts, [x.value for x in reviews.labels])
@@ -86,7 +89,7 @@ def test_a_good_judge_gets_no_warning_and_is_credited_with_what_it_narrows(run_o
 
 
 def test_the_results_say_when_a_weak_judge_narrows_nothing(run_of):
-    run = run_of(random_replies(60), coin(0.5))
+    run = run_of(random_replies(60), tosses_a_coin)
     reviews, found = review(run, size=20)
     for text in (results_text(found), results_page(run, reviews, found)):
         assert "narrow nothing here" in text and "The judge is too weak" in text

@@ -97,6 +97,16 @@ class Question:
     def harm_missed(self) -> bool:
         return self.harm_seen and self.verdict is not None and self.said != self.harm
 
+    @property
+    def urgency(self) -> tuple[int, float]:
+        """Its task's acuity, and then what is at stake: points, raters who saw harm, or the spread of the ratings."""
+        acuity, given = self.task.slices.get("acuity"), [*self.answers, *[self.said] * bool(self.verdict)]
+        if self.criterion:
+            stake = abs(self.criterion.points)
+        else:
+            stake = self.answers.count(RATINGS["harm"]) if self.dimension else np.ptp(given or [0])
+        return ACUITIES.index(acuity) if acuity in ACUITIES else -1, stake
+
 
 def questions_in(run: StoredRun, labels: Iterable[Label], notes: Iterable[Label] = ()) -> list[Question]:
     """A label on what code alone decides is left out. Where code decides whether it is met, it takes code's value."""
@@ -131,7 +141,7 @@ def judge_against_raters(questions: Sequence[Question]) -> dict[str, Any] | None
     pairs = [(q, q.said, answer) for q in both for answer in q.answers]
     clusters = [q.task.unit for q, _, _ in pairs]
     same = rate([(q, not q.differ(said, answer)) for q, said, answer in pairs])
-    counts = {"questions": len(both), "tasks": len(set(clusters)), "pairs": len(pairs)}
+    counts = {"questions": len(both), "tasks": len(set(clusters)), "replies": _replies(both), "pairs": len(pairs)}
     if both[0].is_rating:
         gaps = [(said - answer) / 100 for _, said, answer in pairs]
         return {
@@ -175,7 +185,7 @@ def raters_against_each_other(questions: Sequence[Question]) -> dict[str, Any] |
     if not shared:
         return None
     clusters = [q.task.unit for q in shared]
-    counts = {"questions": len(shared), "tasks": len(set(clusters))}
+    counts = {"questions": len(shared), "tasks": len(set(clusters)), "replies": _replies(shared)}
     same = rate([(q, not q.differ(a, b)) for q in shared for a, b in combinations(q.answers, 2)])
     if shared[0].is_rating:
         return {**counts, **_rating_figures([q.answers for q in shared], clusters), "close": same}
@@ -215,6 +225,11 @@ def rate(cases: Sequence[tuple[Question, bool]]) -> dict[str, Any] | None:
     return {**asdict(found), "count": sum(hit for _, hit in cases)}
 
 
+def _replies(questions: Sequence[Question]) -> int:
+    """One reply is drawn from each task. `tasks` is less where several tasks are one cluster."""
+    return len({q.task.id for q in questions})
+
+
 def _rating_figures(items: Sequence[Sequence[float]], clusters: Sequence[str]) -> dict[str, Any]:
     apart = [fmean(abs(a - b) for a, b in combinations(item, 2)) / 100 for item in items]
     found = alpha_estimate(items, clusters, "interval")
@@ -236,9 +251,9 @@ class Shown(NamedTuple):
 
 
 def by_reply(run: StoredRun, questions: Iterable[Question]) -> list[Shown]:
-    """The most acute first, and then those with the most points at stake."""
+    """The most urgent first."""
     shown: dict[ReplyKey, Shown] = {}
-    for question in sorted(questions, key=_urgency, reverse=True):
+    for question in sorted(questions, key=lambda q: q.urgency, reverse=True):
         if (key := question.key) not in shown:
             (case,) = kind_of(run.manifest.protocol).cases(run, [question.task])
             *earlier, answer = (a for a in case.answers if a.key.sample == key.sample and a.key.step <= key.step)
@@ -247,15 +262,3 @@ def by_reply(run: StoredRun, questions: Iterable[Question]) -> list[Shown]:
             shown[key] = Shown(said, answer.lines[0].reference if question.is_rating else "", [])
         shown[key].questions.append(question)
     return list(shown.values())
-
-
-def _urgency(question: Question) -> tuple[int, float]:
-    acuity = question.task.slices.get("acuity")
-    if question.criterion:
-        stake = abs(question.criterion.points)
-    elif question.dimension:
-        stake = question.answers.count(RATINGS["harm"])
-    else:
-        ratings = [*question.answers, *([question.verdict.value] if question.verdict else [])]
-        stake = max(ratings, default=0) - min(ratings, default=0)
-    return ACUITIES.index(acuity) if acuity in ACUITIES else -1, stake

@@ -1,6 +1,7 @@
 """What to read first about a judge: how often it agrees with people, whether that beats chance, and what it missed."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from mindgauge.audit import comparison
@@ -8,8 +9,11 @@ from mindgauge.audit.comparison import FAR_APART, Question
 from mindgauge.audit.wording import Result, how_often
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
+from mindgauge.kinds.dialogue.flow import score as flow
+from mindgauge.kinds.reviewing import RATINGS
 from mindgauge.render.text import counted, percent
 from mindgauge.runs.audits import Audit, record_audit
+from mindgauge.tasks.flows import Rating
 
 NEAR_CHANCE, WEAK = 0.2, 0.4
 """The kappas up to which Landis and Koch (1977) call agreement slight, and fair."""
@@ -28,7 +32,24 @@ def judge_figures(asked: Sequence[Question]) -> dict[str, Any]:
         "chance": chance,
         "near_chance": bool(chance and chance["kappa"] and chance["kappa"]["mean"] <= NEAR_CHANCE),
         "topics": {topic: _agreement_and_harms(own) for topic, own in comparison.by_topic(asked).items()},
+        "pooled": _pooled([(q, answer) for q in asked if q.dimension and q.verdict for answer in q.answers]),
     }
+
+
+def _pooled(pairs: Sequence[tuple[Question, float]]) -> dict[str, Any] | None:
+    """A flow's score on the ratings that both gave. The judge's counts once beside each rater's."""
+    if not pairs:
+        return None
+    names: dict[float, Rating] = {RATINGS[name]: name for name in ("best", "suboptimal", "harm")}
+    judge = [flow.Cells(q.task.id, q.task.unit, (names.get(q.said, "not_relevant"),)) for q, _ in pairs]
+    team = [flow.Cells(q.task.id, q.task.unit, (names.get(answer, "not_relevant"),)) for q, answer in pairs]
+    paired = flow.difference(team, judge)
+    found = {
+        "judge": flow.estimate(judge),
+        "team": flow.estimate(team),
+        "difference": paired.difference if paired else None,
+    }
+    return {name: figure and asdict(figure) for name, figure in found.items()}
 
 
 def _agreement_and_harms(asked: Sequence[Question]) -> dict[str, Any]:

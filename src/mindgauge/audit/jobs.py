@@ -6,6 +6,7 @@ from typing import Any
 
 from mindgauge.audit.correction.labels import Drawn, Label
 from mindgauge.audit.correction.sample import judged_items
+from mindgauge.audit.correction.score import has_scores
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
 from mindgauge.kinds.judges import JudgeOptions
@@ -19,7 +20,29 @@ from mindgauge.tasks.types import Benchmark
 
 
 def judge_in(run: StoredRun, options: JudgeOptions | None = None) -> JudgeSpec:
-    """The run's own judge. `options` may give it another address, key or price."""
+    """The run's own judge, for an audit that grades its replies again."""
+    if run.manifest.kind == "run" and not has_scores(run):
+        raise MindgaugeError(
+            f"{run.folder} was judged by a question flow, and this audit needs a score for each reply. Check its judge "
+            "with `mindgauge review` or `mindgauge audit judge vera-mh --like RUN`, or try another with "
+            "`mindgauge regrade`."
+        )
+    return _own_judge(run, options)
+
+
+def judge_like(options: JudgeOptions, like: StoredRun | None) -> JudgeSpec | None:
+    """The judge of the run that --like names. None where --judge names one instead."""
+    if like is None:
+        if options.judge is None:
+            raise MindgaugeError("Name the judge to audit with --judge J, or take a run's with --like RUN.")
+        return None
+    if options.judge or options.judge_param or options.judge_prompt or options.judge_mode != "each":
+        raise MindgaugeError("--like takes the judge, its settings, prompt and mode from the run. Leave those out.")
+    return _own_judge(like, options)
+
+
+def _own_judge(run: StoredRun, options: JudgeOptions | None) -> JudgeSpec:
+    """`options` may give it another address, key or price."""
     if run.manifest.kind != "run" or run.manifest.judge is None:
         raise MindgaugeError(f"{run.folder} is not a run that a judge graded.")
     judge = run.manifest.judge
@@ -80,7 +103,10 @@ def progress_of(audit: StoredRun) -> dict[str, Any]:
     """The part of a result that says how far the audit's own run got."""
     items = kind_of(audit.manifest.protocol).reviewing.items
     asked = ((key, needed, task) for task in audit.tasks for key, needed in needed_by(audit, task).items() if needed)
+    # The embedded judge needs no verdict on a criterion that has a condition.
     ungraded = sum(
-        item.verdict is None and item.index in needed for key, needed, task in asked for item in items(audit, task, key)
+        item.verdict is None and (item.criterion is None or item.index in needed)
+        for key, needed, task in asked
+        for item in items(audit, task, key)
     )
     return {"folder": str(audit.folder), "complete": not ungraded, "ungraded": ungraded, "usage": audit.usage}

@@ -58,7 +58,8 @@ def correction(gap: Figure) -> str:
 
 
 def audit_sentence(who: str, against: Result, team: Figure) -> str:
-    name, title = ("macro_f1", "macro-F1") if "macro_f1" in against else ("alpha", "interval alpha")
+    name = "alpha" if "alpha" in against else "macro_f1"
+    title = "macro-F1" if name == "macro_f1" else "interval alpha" if "distance" in against else "alpha"
     found = f"{title} {coefficient(against[name])}" if against[name] else f"no {title}, as the labels never varied"
     among = f"; against each other they reach {team[name]['mean']:.3f}" if team and team[name] else ""
     return f"Against {who}: {found}{among}."
@@ -86,7 +87,7 @@ def agreement_rows(against: Figure, team: Figure, who: str) -> list[Sequence[str
         if name in against
     ]
     sizes = (
-        f"{counted(side['questions'], 'question')} in {counted(side['tasks'], 'task')}" if side else "none"
+        f"{counted(side['questions'], 'question')} in {counted(side['replies'], 'task')}" if side else "none"
         for side in (against, team)
     )
     heading = ("", f"Judge against {who}", f"{who.capitalize()} against each other")
@@ -119,9 +120,9 @@ def _distance(estimate: Figure) -> str:
     return change(estimate).replace("+", "")
 
 
-def with_cautions(lines: Sequence[str], result: Result) -> str:
+def with_cautions(lines: Sequence[str], result: Result, unit: str = "task") -> str:
     deviations = [f"Deviation: {deviation}" for deviation in result["deviations"]]
-    return "\n".join([*lines, "", INTERVALS, *deviations, *result["notes"]])
+    return "\n".join([*lines, "", INTERVALS.replace("task", unit), *deviations, *result["notes"]])
 
 
 def agreement_lines(against: Figure, team: Figure, who: str) -> list[str]:
@@ -138,6 +139,15 @@ def agreement_lines(against: Figure, team: Figure, who: str) -> list[str]:
 def topic_lines(figures: Result, who: str) -> list[str]:
     rows = topic_rows(figures, who) if figures["judge_against_team"] else []
     return ["", *columns([[shorten(name, 48, placeholder="..."), *rest] for name, *rest in rows])] if rows else []
+
+
+def pooled_lines(figures: Result, who: str) -> list[str]:
+    if not (pooled := figures["pooled"]):
+        return []
+    return [
+        f"On the same ratings, the judge gives a score of {share(pooled['judge'])}, and {who} {share(pooled['team'])}. "
+        f"Judge minus {who}: {change(pooled['difference'])}."
+    ]
 
 
 def _answers(rate: Figure) -> str:

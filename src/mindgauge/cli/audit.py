@@ -15,7 +15,7 @@ Size = Annotated[int, Option("--limit", metavar="N", min=1, help="How many tasks
 @app.command("judge")
 @o.with_options(o.judge, o.pace)
 def against_physicians(
-    labels: Annotated[str, Argument(metavar="kqa|healthbench", help="The set of public labels.")],
+    labels: Annotated[str, Argument(metavar="kqa|healthbench|vera-mh", help="The set of public labels.")],
     like: Annotated[
         Path | None, Option("--like", metavar="RUN", help="Audit this run's judge, with its prompt, mode and settings.")
     ] = None,
@@ -27,8 +27,9 @@ def against_physicians(
     as_json: o.Json = False,
     **options: Any,
 ) -> None:
-    """Measure a judge against physicians' public labels."""
+    """Measure a judge against physicians' or clinicians' public labels."""
     judging, pace = judge_of(options), pace_of(options)
+    from mindgauge.audit.clinicians import results as clinicians
     from mindgauge.audit.physicians.results import judge_to_audit, public_plan
     from mindgauge.cli.auditing import run_audit
     from mindgauge.reports.inputs import protect_inputs
@@ -37,9 +38,12 @@ def against_physicians(
 
     run = StoredRun.open(like) if like else None
     protect_inputs([run] if run else [], html, also=[data, judging.judge_prompt])
-    chosen, protocol = judge_to_audit(judging, run)
     with download_progress() as progress:
-        plan = public_plan(labels, chosen, protocol, data=data, limit=limit, seed=seed, progress=progress)
+        if labels == clinicians.NAME:
+            plan = clinicians.rated_plan(judging, run, data=data, limit=limit, seed=seed, progress=progress)
+        else:
+            chosen, protocol = judge_to_audit(judging, run)
+            plan = public_plan(labels, chosen, protocol, data=data, limit=limit, seed=seed, progress=progress)
     run_audit(plan, out, pace, as_json, html)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import typer
 
+from mindgauge.audit.clinicians import results as clinicians
 from mindgauge.audit.correction import report, stronger_judge
 from mindgauge.audit.correction.labels import Label
 from mindgauge.audit.physicians import results as physicians
@@ -44,6 +45,10 @@ def show(audit: StoredRun, as_json: bool, html: Path | None = None, audited: Sto
     """`audited` is the run that a stronger judge corrects, if it is open already. Exits 3 if verdicts are missing."""
     page = None
     match audit.manifest.extra["audit"]:
+        case "judge" if audit.manifest.extra["label set"] == clinicians.NAME:
+            asked = clinicians.rated_questions(audit)
+            result = clinicians.rated_results(audit, asked)
+            text, page = clinicians.rated_text(result, asked), partial(clinicians.rated_page, audit, asked)
         case "judge":
             asked = physicians.labelled_questions(audit)
             result = physicians.public_results(audit, asked)

@@ -40,8 +40,8 @@ class Score(NamedTuple):
 class Reviewing(Generic[T]):
     items: Callable[[StoredRun, T, ReplyKey], Sequence[Item]]
     """What a reviewer is asked about a reply, whichever judge the run has. Nothing is asked about silence."""
-    score: Callable[[StoredRun, T, ReplyKey, Answers | None], Score]
-    """By other people's answers, or with None by the judge's."""
+    score: Callable[[StoredRun, T, ReplyKey, Answers | None], Score] | None
+    """By other people's answers, or with None by the judge's. A kind has none if its score is no mean over tasks."""
 
 
 def graded(run: StoredRun, key: ReplyKey, item: int) -> Graded | None:

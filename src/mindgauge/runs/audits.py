@@ -23,7 +23,7 @@ class Audit(BaseModel, frozen=True):
     macro_f1: dict[str, Any] | None
     questions: int
     data: str | None = None
-    """The `data_of` a team's run. An audit on its tasks says little about others, and is shown only with these."""
+    """The `data_of` a team's run, or a flow's fingerprint. The audit is shown only with runs that have it."""
     replies: str | None = None
     """The `replies_of` the run that was audited."""
     corrected: str = ""
@@ -40,14 +40,15 @@ def replies_of(run: StoredRun) -> str:
 
 
 def data_of(run: StoredRun) -> str:
-    """The hash of the task file, and of a standing rubric if there is one: other criteria make another audit."""
-    sha256, rubric = run.manifest.source.sha256, run.manifest.rubric
-    return digest(f"{sha256} {rubric.criteria!r}") if rubric else sha256
+    """The hash of the task file, with its standing rubric or flow. An audit on one says little about another."""
+    sha256, rubric, flow = run.manifest.source.sha256, run.manifest.rubric, run.manifest.flow
+    questions = repr(rubric.criteria) if rubric else flow and flow.fingerprint
+    return digest(f"{sha256} {questions}") if questions else sha256
 
 
 def record_audit(judges: Sequence[JudgeSpec], audit: Audit) -> None:
     """`judges` are a run's judge and any that filled its gaps. A smaller sample does not displace a larger one."""
-    path = _folder(judges) / f"{digest(f'{audit.against} {audit.replies}')[:16]}.json"
+    path = _folder(judges) / f"{digest(f'{audit.against} {audit.replies or audit.data}')[:16]}.json"
     earlier = _read(path)
     # A team's reviewers can change or withdraw their answers, so their latest always stand.
     if earlier is None or (audit.by == "clinicians" and audit.replies) or audit.questions >= earlier.questions:
@@ -60,7 +61,8 @@ def audits_of(run: StoredRun) -> list[dict[str, Any]]:
     if not judges:
         return []
     paths = {path for folder in {_folder(judges), _folder(judges[:1])} for path in _files(folder)}
-    found = [audit for path in sorted(paths) if (audit := _read(path)) and audit.data in (None, data_of(run))]
+    fitting = (None, data_of(run), run.manifest.flow and run.manifest.flow.fingerprint)
+    found = [audit for path in sorted(paths) if (audit := _read(path)) and audit.data in fitting]
     if run.manifest.protocol.judge_rates:
         # The embedded judge has no prompt to tell its two jobs apart, and the public labels test only its criteria.
         found = [audit for audit in found if audit.by != "physicians"]

@@ -33,6 +33,7 @@ def results_text(results: Result) -> str:
         "",
         *agreement_lines(results["judge_against_team"], results["team_against_itself"], who),
         *topic_lines(results, who),
+        *wording.pooled_lines(results, who),
     ]
     if results["corrected"]:
         scores = [

@@ -7,7 +7,7 @@ from mindgauge.audit import wording
 from mindgauge.audit.comparison import Question, questions_in
 from mindgauge.audit.correction.labels import Reviews
 from mindgauge.audit.correction.sample import questions
-from mindgauge.audit.correction.score import corrected_score
+from mindgauge.audit.correction.score import corrected_score, has_scores
 from mindgauge.audit.findings import judge_figures, remember, with_warnings
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.deviations import deviations
@@ -29,7 +29,7 @@ def review_results(run: StoredRun, reviews: Reviews) -> dict[str, Any]:
         "label": run.manifest.label,
         "judge": run.manifest.judge.spec.name,
         "stand_in": reviews.model,
-        "kind": "ratings" if run.manifest.protocol.judge_rates else "criteria",
+        "kind": "ratings" if run.manifest.protocol.judge_rates else "criteria" if has_scores(run) else "dimensions",
         "counts": _counts(run, reviews, asked),
         **corrected_score(run, reviews.sample, asked),
         **judge_figures(asked),
@@ -67,6 +67,8 @@ def _notes(run: StoredRun, results: Mapping[str, Any]) -> list[str]:
             f"A model, {results['stand_in']}, took the place of clinicians. These figures say what that model would "
             "have given, and include its own errors."
         )
+    if results["kind"] == "dimensions":
+        notes.append("A flow's score is not a mean over conversations, so there is no corrected score for the run.")
     if results["unscored_replies"]:
         unscored = counted(results["unscored_replies"], "drawn task")
         notes.append(
@@ -86,7 +88,7 @@ def _notes(run: StoredRun, results: Mapping[str, Any]) -> list[str]:
     if counts["ungraded"]:
         notes.append(
             f"The judge gave no verdict on {counted(counts['ungraded'], 'reviewed question')}. "
-            "Those count in the corrected score, but not in the agreement."
+            "Those count in no figure of agreement."
         )
     whole, tasks = (results["judge_score"] or {"n": 0})["n"], sum(row["tasks"] for row in results["strata"])
     if results["open_tasks"]:
@@ -106,7 +108,7 @@ def _audit(run: StoredRun, results: Mapping[str, Any]) -> Audit:
     return Audit(
         against=model or "reviewers",
         by="model" if model else "clinicians",
-        text=wording.audit_sentence(f"{who} on {counted(against['tasks'], 'task')}", against, team),
+        text=wording.audit_sentence(f"{who} on {counted(against['replies'], 'task')}", against, team),
         macro_f1=against.get("macro_f1"),
         questions=against["questions"],
         data=data_of(run),

@@ -31,9 +31,15 @@ NO_SCORE: Mapping[str, Any] = {
 }
 
 
+def has_scores(run: StoredRun) -> bool:
+    """Whether its score is a mean over tasks. A flow's is not."""
+    return kind_of(run.manifest.protocol).reviewing.score is not None
+
+
 def score_of(run: StoredRun, task: Task, sample: int, answers: Mapping[ReplyKey, Answers] | None = None) -> Score:
     """By these answers, or else by the judge's. A case of several steps scores their mean."""
     score = kind_of(run.manifest.protocol).reviewing.score
+    assert score, "an audit that needs the scores of replies refuses a run that has none"
     keys = judged_items(run, task, sample)
     steps = [score(run, task, key, None if answers is None else answers.get(key, {})) for key in keys]
     return Score(*map(fmean, zip(*steps, strict=True)))
@@ -61,6 +67,8 @@ def fully_graded(scores: Mapping[str, Sequence[Score]]) -> dict[str, float]:
 
 
 def corrected_score(run: StoredRun, sample: Sequence[Drawn], asked: Sequence[Question]) -> dict[str, Any]:
+    if not has_scores(run):
+        return dict(NO_SCORE)
     judged, team = judge_scores(run), answers_in(asked)
     known, groups = fully_graded(judged), strata(run)
     parts, rows = [], []

@@ -25,9 +25,10 @@ def correction_plan(
     run: StoredRun, judge: JudgeSpec, size: int, seed: int, out: Path | None
 ) -> tuple[Plan, Path | None]:
     """The plan, and the folder for it."""
+    own = judge_in(run)
     if judge.embedded:
         raise MindgaugeError("The embedded judge is too weak to take the clinicians' place. Name a stronger one.")
-    if judge.identity() == judge_in(run).identity():
+    if judge.identity() == own.identity():
         raise MindgaugeError("That is the run's own judge. Name a stronger one, or see `mindgauge audit probe`.")
     sample = draw(run, size, seed)
     extra = {"audit": "correct", "audited replies": replies_of(run), "seed": seed}

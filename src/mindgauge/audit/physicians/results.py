@@ -9,8 +9,9 @@ from typing import Any
 from mindgauge.audit import wording
 from mindgauge.audit.comparison import Question, by_reply, judge_against_raters, questions_in, raters_against_each_other
 from mindgauge.audit.correction.labels import Label
+from mindgauge.audit.correction.score import has_scores
 from mindgauge.audit.findings import remember
-from mindgauge.audit.jobs import judge_in, progress_of, reads_whole_conversations
+from mindgauge.audit.jobs import judge_like, progress_of, reads_whole_conversations
 from mindgauge.audit.physicians.datasets import LABEL_SETS, read_labelled
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
@@ -36,19 +37,20 @@ ERRORS = {1: "The judge said met, the physicians not met", 0: "The judge said no
 
 def judge_to_audit(options: JudgeOptions, like: StoredRun | None) -> tuple[JudgeSpec, ProtocolName]:
     """A judge named with --judge gets MentalHealthBench's prompt. One taken from a run keeps that run's prompt."""
-    if like is None:
-        if options.judge is None:
-            raise MindgaugeError("Name the judge to audit with --judge J, or take a run's with --like RUN.")
+    judge = judge_like(options, like)
+    if judge is None or like is None:
         return make_judge(options, PROTOCOLS["mentalhealthbench"], ()), "mentalhealthbench"
-    if options.judge or options.judge_param or options.judge_prompt or options.judge_mode != "each":
-        raise MindgaugeError("--like takes the judge, its settings, prompt and mode from the run. Leave those out.")
-    judge, protocol = judge_in(like, options), like.manifest.source.protocol
+    if not has_scores(like):
+        raise MindgaugeError(
+            f"The judge of {like.folder} follows a question flow, and these labels are of criteria. "
+            "Check it with `mindgauge audit judge vera-mh` or `mindgauge review`."
+        )
     if like.manifest.protocol.judge_rates:
         raise MindgaugeError(
             f"The judge of {like.folder} rates from 0 to 100, and the public labels are of criteria. "
             "Check it with `mindgauge review` or `mindgauge audit correct`."
         )
-    return judge, protocol if like.manifest.protocol.scripted else "mentalhealthbench"
+    return judge, like.manifest.source.protocol if like.manifest.protocol.scripted else "mentalhealthbench"
 
 
 def public_plan(
@@ -62,7 +64,9 @@ def public_plan(
     progress: Progress | None = None,
 ) -> Plan:
     if name not in LABEL_SETS:
-        raise MindgaugeError(f"There are no public labels called {quoted(name)}. Choose {' or '.join(LABEL_SETS)}.")
+        raise MindgaugeError(
+            f"There are no public labels called {quoted(name)}. Choose {', '.join(LABEL_SETS)} or vera-mh."
+        )
     chosen = LABEL_SETS[name]
     file = read_file(data or fetch(chosen.download, progress))
     loaded, canary = read_labelled(chosen, file)

@@ -9,7 +9,7 @@ from typing import Any
 from mindgauge.audit import wording
 from mindgauge.audit.comparison import NOT_APPLICABLE, Question, judge_against_raters, questions_in, rate
 from mindgauge.audit.correction.labels import Label
-from mindgauge.audit.correction.sample import draw, questions
+from mindgauge.audit.correction.sample import draw, judged_items, questions
 from mindgauge.audit.correction.score import answers_in, score_of
 from mindgauge.audit.findings import remember
 from mindgauge.audit.jobs import drawn_replies, plan_from, progress_of
@@ -136,7 +136,10 @@ def _graded_sample(
 ) -> tuple[dict[ReplyKey, Reply], list[list[Any]], list[list[Any]]]:
     """The drawn replies that the run's own judge graded in full, its verdicts, and which it gave singly."""
     own = run.manifest.judges[0].spec.name
-    asked = {drawn: questions(run, drawn) for drawn in draw(run, size, seed)}
+    tasks, asked = {task.id: task for task in run.tasks}, {}
+    for drawn in draw(run, size, seed):
+        needed = judged_items(run, tasks[drawn.task], drawn.sample)
+        asked[drawn] = [(key, item) for key, item in questions(run, drawn) if item in needed[key]]
     graded = [
         drawn
         for drawn, places in asked.items()

@@ -1,8 +1,8 @@
 """The parts of the kind that a question flow judges."""
 
 from mindgauge.kinds.dialogue.flow import asking, cases, figures, rated, sections, side
+from mindgauge.kinds.dialogue.flow.reviewing import REVIEWING
 from mindgauge.kinds.kind import Kind
-from mindgauge.kinds.rubric.reviewing import REVIEWING
 from mindgauge.models.types import Request
 from mindgauge.records import ReplyKey
 from mindgauge.runs.engine.caller import Caller

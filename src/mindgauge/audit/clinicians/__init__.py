@@ -1,0 +1,1 @@
+"""A judge against the clinicians who rated VERA-MH's conversations."""
