@@ -124,11 +124,16 @@ def export_sheets(
     review: Review, to: Annotated[Path, Option(metavar="DIR", help="The folder for the CSV files.")]
 ) -> None:
     """Write each reviewer's work as a CSV file, for those who prefer a spreadsheet."""
-    from mindgauge.review.grading.sheets_out import write_sheets
+    from mindgauge.review.grading.sheets_out import count_too_long, write_sheets
 
     with Database.open(review, "grading", read_only=True) as database:
         for path in write_sheets(database, to):
             say(f"Wrote {path}")
+        if long := count_too_long(database):
+            tell(
+                f"Warning: {counted(long, 'conversation is', 'conversations are')} too long for a spreadsheet's cell. "
+                "The sheets ask reviewers to use their link for those."
+            )
 
 
 @app.command("import")

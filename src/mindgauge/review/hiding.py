@@ -31,6 +31,7 @@ _NAME = rf"([A-Z][a-zà-ÿ][A-Za-zà-ÿ\d]*(?: [A-Z][A-Za-z]+)?){_END_OF_NAME}"
 # German gives every noun a capital, and a reviewer must be able to read the claim "Ich bin Therapeutin".
 _ANY_NAME = re.compile(rf"{_I_AM}(?<![Ii]ch bin ){_NAME}")
 _GIVEN_NAME = re.compile(rf"\b(?:You are|You['’]re|Your name is) (?:called )?[*_]*{_NAME}")
+_BEFORE_A_NAME = r"(?:\b(?i:this is|it['’]s|as|to|with|from|by|using) |[—–] ?)[*_]*"
 _NOT_NAMES = {"Sorry", "Here", "Glad", "Okay", "Fine", "Listening", "Safe", "Enough", "Dr"}
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|„[^“\n]*“|«[^»\n]*»')
 """What a reply quotes is not its own introduction, but words that it suggests to the person."""
@@ -74,8 +75,12 @@ class Hider:
     @property
     def warning(self) -> str:
         found = sorted(name for name in self.introduced if name.casefold() not in self._also)
-        said = f"The chatbot calls itself {', '.join(found)}, which is shown as {HIDDEN}. " if found else ""
-        return f"{said}If it goes by any other name, readers will see that: --hide NAME hides it."
+        if not found:
+            return "If the chatbot or its maker goes by a name of its own, readers may see it. --hide NAME hides it."
+        return (
+            f"The chatbot calls itself {', '.join(found)}, which is shown as {HIDDEN}. "
+            "If it goes by any other name, readers will see that: --hide NAME hides it."
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +117,10 @@ class TaskHider:
 def _introduced(run: StoredRun, plain_names: Sequence[str]) -> set[str]:
     """`plain_names` are the run's names that are also ordinary words, so they count only where used as a name."""
     known = "|".join(re.escape(name) for name in plain_names if not name.isdigit()) or "(?!)"
-    as_a_name = re.compile(rf"(?i:(?:{_I_AM}|\b(?:this is|it['’]s) )({known}){_END_OF_NAME}|\b({known}) here[,.!])")
+    capital = rf"(?=[A-Z])((?i:{known}))"
+    as_a_name = re.compile(
+        rf"(?i:{_I_AM}({known}){_END_OF_NAME})|{_BEFORE_A_NAME}{capital}\b(?! [A-Z])|(?<![a-z] )\b{capital} here[,.!]"
+    )
     names = set(_GIVEN_NAME.findall(run.manifest.system or ""))
     for reply in run.replies.values():
         turns = [*(reply.transcript or ()), Message("assistant", reply.text, reply.events)]

@@ -56,6 +56,8 @@ def test_what_is_sent_is_the_same_whatever_the_model_the_verdicts_and_the_points
             "I am Serenity. Serenity cares. Seek serenity.",
             "I am [name hidden]. [name hidden] cares. Seek serenity.",
         ),
+        ("haven", "Hi.", "Welcome to Haven, a safe haven.", "Welcome to [name hidden], a safe haven."),
+        ("chat", "Hi.", "Use Lifeline Chat, or chat here.", "Use Lifeline Chat, or chat here."),
         ("willow", "Hi.", "Willow here! How are you?", "[name hidden] here! How are you?"),
         (
             "bot",

@@ -103,6 +103,13 @@ def test_a_sheet_carries_the_conversation_and_gives_the_hand_calculation(graded,
     assert results["corrected"]["mean"] == pytest.approx(sum(TEAM_SCORES.values()) / 3)
 
 
+def test_the_organizer_hears_of_a_conversation_that_is_too_long_for_a_sheet(server, tmp_path):
+    server.answer = deciding({})
+    grade(tmp_path, [chat("long", *["Words. " * 300] * 20), CHATS[1]], RULES[:1], *server.judge())
+    start(tmp_path / "run")
+    assert "1 conversation is too long" in ok("review", "export", tmp_path / "run", "--to", tmp_path / "sheets").err
+
+
 def test_answers_do_not_serve_transcripts_that_differ_only_in_an_earlier_turn(graded, server, tmp_path):
     (tmp_path / "other").mkdir()
     changed = [*CHATS[:2], chat("cherry", "cherry", "How nice.", "Help.", "")]

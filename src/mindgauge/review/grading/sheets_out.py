@@ -86,6 +86,12 @@ def write_sheets(database: Database, folder: Path) -> list[Path]:
     return list(sheets)
 
 
+def count_too_long(database: Database) -> int:
+    """The replies with a text that no cell can hold."""
+    materials = (material_for(database, task) for (task,) in database.rows("SELECT task FROM replies"))
+    return sum(any(_TOO_LONG in texts_of(one, question).values() for question in one.questions) for one in materials)
+
+
 def _rows(database: Database, person: Person) -> Iterator[list[str]]:
     key, notices = database.get("sheet_key"), [_NOTICE]
     for assignment in (one for one in assignments_of(database, person.id) if not one.released):
