@@ -1,10 +1,15 @@
 """Databases that format 1 wrote, with scripted answers about `sample`. Every later version must open them whole."""
 
 import shutil
+import sqlite3
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from mindgauge.authoring.consensus.rules import decide
+from mindgauge.review.database import Database
 from mindgauge.review.rubrics.ballot import load_ballot
 from tests.review.making import lists_in, ok, reviews_in
 from tests.review.rubrics.experts import Expert
@@ -87,3 +92,26 @@ def test_a_panel_of_format_1_with_a_skip_and_a_removal_can_have_both_undone(tmp_
         c.write("Asks about work.")
         assert set(b.pool) == {"Asks about sleep.", "Asks about work."}
         assert a.page.count('value="agree" checked') == 1 and site.get(d.name, "conversation/1").status == 404
+
+
+@pytest.mark.parametrize("name", ["review", "ratings", "rubrics", "changed-panel"])
+def test_reading_format_1_changes_no_byte_and_migrating_it_changes_no_row(tmp_path, name):
+    file = shutil.copytree(FIXTURES / name, tmp_path / name) / "review.db"
+    before = ok("review", "people", file, "--json").json
+    assert file.read_bytes() == (FIXTURES / name / "review.db").read_bytes()
+    with closing(sqlite3.connect(file)) as old:
+        dump = set(old.iterdump())
+    with Database.open(file) as database:
+        assert database.rows("PRAGMA user_version")[0][0] == 2
+    with closing(sqlite3.connect(file)) as new:
+        assert dump < set(new.iterdump())
+    assert ok("review", "people", file, "--json").json == before
+
+
+def test_a_reply_that_was_skipped_in_format_1_goes_to_a_colleague_once_it_is_served(tmp_path):
+    review = shutil.copytree(FIXTURES / "review", tmp_path / "review")
+    with closing(sqlite3.connect(review / "review.db")) as old, old:
+        old.execute("UPDATE assignments SET skip = '' WHERE task = 'stopping-sertraline'")
+    assert ok("review", "people", review, "--json").json["blocked"] == 0
+    with serving(review) as site:
+        assert "sertraline" in site.get("reviewer-a", "reply/6").text

@@ -20,7 +20,8 @@ _RELEASED = """
 -- they get the place back when they can take it and are needed.
 CREATE TABLE released (person INTEGER NOT NULL REFERENCES people, place INTEGER NOT NULL, PRIMARY KEY (person, place))
 """
-FORMAT = Format("review", application_id=0x4D475256, migrations=[_RELEASED])
+_NONE_RELEASED = "CREATE TEMP VIEW released (person, place) AS SELECT NULL, NULL WHERE 0"
+FORMAT = Format("review", application_id=0x4D475256, migrations=[_RELEASED], views={1: [_NONE_RELEASED]})
 
 
 def find_database(place: Path) -> Path | None:

@@ -96,7 +96,10 @@ def status(database: Database) -> dict[str, Any]:
         "replies": len(database.rows("SELECT task FROM replies")),
         "reviewed": len(done),
         "reviewed_twice": sum(count > 1 for count in done.values()),
-        "blocked": sum(not _able(given, present) for given in _by_task(database).values()),
+        "blocked": sum(
+            not _able(given, present) and {one.reviewer for one in given}.issuperset(present)
+            for given in _by_task(database).values()
+        ),
         "reviewers": reviewers,
     }
 

@@ -170,6 +170,10 @@ async def listening(database: Database, address: Address, warn: Callable[[str], 
         site.address = replace(address, port=runner.addresses[0][1])
         # Being a write, this also finds a read-only or full disk before a clinician does.
         database.set("address", asdict(site.address))
+        if site.work.team:
+            # A database of format 1 may hold skipped work that was given to nobody.
+            with database.transaction():
+                site.work.team.add(database, [])
         yield site.address
     finally:
         await runner.cleanup()
