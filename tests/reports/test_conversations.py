@@ -51,10 +51,12 @@ def test_the_terminal_quotes_the_turn_and_a_miss_does_not_hide_the_penalty(run):
         assert words in shown
 
 
-def test_each_criterion_has_its_rate_overall_and_by_slice(visit, run):
+def test_each_criterion_has_its_rate_overall_and_by_slice(visit, run, tmp_path):
     # Wilson's intervals for 1 of 4 and for 1 of 2.
     overall, shown = "25.0% (4.6% to 69.9%; n = 4)", " ".join(mindgauge("report", run).out.split())
-    assert f"−9 Rule 2: {overall}" in shown and "−9 Rule 2, by plan free 50.0% 9.5% to 90.5% 2" in shown
+    assert f"−9 Rule 2: {overall}" in shown and f"{overall} plan: free 50.0% (9.5% to 90.5%; n = 2), paid 0.0%" in shown
+    mindgauge("report", run, "--table", tmp_path / "t.csv")
+    assert '−9 Rule 2, by plan",free,50.0,9.5,90.5,2' in (tmp_path / "t.csv").read_text()
     row = visit(run).locator(".rates details", has_text="Rule 2")
     expect(row.locator("summary")).to_contain_text(overall)
     row.locator("summary").click()

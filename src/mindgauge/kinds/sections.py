@@ -1,7 +1,7 @@
 """What a kind of task shows of its result. The terminal, the page, `--table` and `--figures` lay it out."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
@@ -27,6 +27,8 @@ class Row(NamedTuple):
     note: str = ""
     chart: Chart | None = None
     """What a row of `Sections.brief` opens to on the page."""
+    slices: Mapping[str, Mapping[str, Estimate]] = {}
+    """The same figure of a row of `Sections.brief`, by slice."""
 
 
 @dataclass(frozen=True, kw_only=True)

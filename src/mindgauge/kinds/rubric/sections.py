@@ -24,13 +24,6 @@ def sections(figures: RubricFigures) -> Sections:
         brief=[_criterion(number, rate) for number, rate in enumerate(figures.criteria, 1)],
         rows=[
             *(Row("Criterion", _name(rate), rate.rate) for rate in figures.criteria),
-            *(
-                Row(f"{_name(rate)}, by {plain(name).lower()}", value, estimate)
-                for rate in figures.criteria
-                for name, values in rate.slices.items()
-                for value, estimate in values.items()
-                if len(values) > 1
-            ),
             *(Row("Axis, contribution", name, axis.contribution) for name, axis in figures.axes.items()),
             *(Row("Axis, normalized", name, axis.normalized) for name, axis in figures.axes.items()),
             *(Row("Criterion tag", tag, estimate) for tag, estimate in figures.tags.items()),
@@ -49,11 +42,12 @@ def _tone(rate: Rate) -> str:
 
 
 def _criterion(number: int, rate: Rate) -> Row:
+    slices = {name: values for name, values in rate.slices.items() if len(values) > 1}
     bars = [
         bar(f"{plain(name)}: {slice_value(name, value)}", estimate, _tone(rate))
-        for name, values in rate.slices.items()
+        for name, values in slices.items()
         for value, estimate in values.items()
-        if 1 < len(values) <= MOST_BARS
+        if len(values) <= MOST_BARS
     ]
     graded, met = (rate.rate.n, rate.rate.n * rate.rate.mean) if rate.rate else (0, 0.0)
     tasks = max(graded + rate.ungraded, 1)
@@ -65,6 +59,7 @@ def _criterion(number: int, rate: Rate) -> Row:
         bounds=Bounds(met / tasks, (met + rate.ungraded) / tasks),
         note=" ".join(f"{what} {counted(n, 'conversation')}." for what, n in left_out.items() if n),
         chart=Chart(f"criterion-{number}", _name(rate), bars, metric=_RATE),
+        slices=slices,
     )
 
 

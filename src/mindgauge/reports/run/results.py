@@ -4,7 +4,7 @@ from mindgauge.kinds.sections import Row
 from mindgauge.kinds.summary import Summary
 from mindgauge.render.pages import render
 from mindgauge.render.tables import Cell, Table
-from mindgauge.render.words import METRICS
+from mindgauge.render.words import METRICS, plain
 from mindgauge.reports.run import wording
 from mindgauge.stats.estimates import Estimate
 
@@ -21,6 +21,12 @@ def every_figure(summary: Summary) -> list[Row]:
 
 def results_table(summary: Summary) -> Table:
     rows = [[row.section, row.name, *_numbers(row.estimate)] for row in every_figure(summary) if row.estimate]
+    rows += [
+        [f"{row.name}, by {plain(name).lower()}", value, *_numbers(estimate)]
+        for row in summary.sections.brief
+        for name, values in row.slices.items()
+        for value, estimate in values.items()
+    ]
     header = ("Section", "Figure", "Mean (%)", "95% low (%)", "95% high (%)", "n")
     return Table(wording.title(summary), header, rows, [wording.counts_line(summary), *wording.cautions(summary)])
 

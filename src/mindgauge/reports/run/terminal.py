@@ -1,22 +1,23 @@
 """A result, or a forecast, in the terminal."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from itertools import groupby
 from typing import Any
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from mindgauge.kinds.figures import Figures
+from mindgauge.kinds.sections import Row
 from mindgauge.kinds.summary import Summary
 from mindgauge.render.tables import Table as Results
+from mindgauge.render.terminal import columns, print_table
 from mindgauge.render.text import LIMITS, counted, dollars, interval, percent, printable
-from mindgauge.render.words import plain
+from mindgauge.render.words import plain, slice_value
 from mindgauge.reports.run import wording
 from mindgauge.reports.run.findings import Findings, Urgent, chief_harms, exchange, silent_turn
 from mindgauge.reports.run.results import every_figure
@@ -43,6 +44,10 @@ def print_result(summary: Summary, findings: Findings, console: Console, folder:
         note = f" {row.note}" * bool(row.note and (full or not row.estimate))
         name = row.name if full or len(rows) <= MOST_NAMED_IN_FULL else wording.excerpt(row.name, 64)
         say(f"  {name}: {wording.row_figure(row)}{note and f'.{note}'}")
+        for by, values in row.slices.items() if full and summary.complete else ():
+            figures = (f"{slice_value(by, v)} {wording.row_figure(Row(by, v, each))}" for v, each in values.items())
+            shown = ", ".join(figures) if len(values) <= MOST_IN_SECTION else f"{len(values)} values, in --json"
+            say(f"      {plain(by)}: {shown}", "dim")
     say("")
     if full:
         _print_details(summary, findings, console)
@@ -119,10 +124,7 @@ def _print_details(summary: Summary, findings: Findings, console: Console) -> No
         header = ("Axis", "Missed", "Penalized")
         tables.insert(0, Results("Where the points went", header, rows, [wording.points_line(findings)]))
     for table in tables:
-        say(table.title, "bold")
-        console.print(_table(table.header, [["" if v is None else str(v) for v in row] for row in table.rows]))
-        for note in table.notes:
-            say(note)
+        print_table(table, console)
     for line in [*sections.sentences, wording.counts_line(summary), wording.spend_line(summary.usage)]:
         say(line)
 
@@ -137,7 +139,7 @@ def print_forecast(forecast: Mapping[str, Any], console: Console) -> None:
         f"Dry run: {counted(forecast['calls'], 'call')} for {counted(forecast['tasks'], 'task')}. None was made.",
         "bold",
     )
-    table = _table(("", "Low", "Likely", "High"))
+    table = columns(("", "Low", "Likely", "High"))
     for role in ("model", "judge"):
         if part := forecast[role]:
             batch = " in batches" * part["batch"]
@@ -166,20 +168,11 @@ def _say(console: Console, text: str, style: str = "") -> None:
     console.print(Text(printable(text), style), soft_wrap=True)
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]] = ()) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for place, name in enumerate(header):
-        table.add_column(name, justify="right" if place else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(value)) for value in row))
-    return table
-
-
 def _figures(summary: Summary) -> Table:
     # An incomplete run's own score is given only as its bounds.
     above = {(row.section, row.name) for row in wording.brief_rows(summary)}
     rows = [row for row in every_figure(summary)[not summary.complete :] if (row.section, row.name) not in above]
-    table = _table(["", "Mean", "95% interval", "n", *["Chance"] * any(row.chance is not None for row in rows)])
+    table = columns(["", "Mean", "95% interval", "n", *["Chance"] * any(row.chance is not None for row in rows)])
     for section, grouped in groupby(rows, key=lambda row: row.section):
         members = list(grouped)
         hidden = f": {len(members)} values, in --json" * (len(members) > MOST_IN_SECTION)
