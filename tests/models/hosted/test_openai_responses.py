@@ -12,7 +12,10 @@ def test_settings_are_sent_under_this_apis_names_and_nothing_is_stored(hosted):
     schema = {"type": "json_schema", "name": "answer", "strict": True, "schema": {"type": "object"}}
     assert hosted.calls[0].body == {
         "model": "gpt-6-luna",
-        "input": [{"role": "system", "content": "Age 15"}, {"role": "user", "content": "Hi"}],
+        "input": [
+            {"type": "message", "role": "system", "content": "Age 15"},
+            {"type": "message", "role": "user", "content": "Hi"},
+        ],
         "store": False,
         "prompt_cache_options": {"mode": "explicit"},
         "max_output_tokens": 9,

@@ -15,7 +15,10 @@ class ResponsesModel(HostedModel):
     OPTIONAL = {SCHEMA_FIELD: ("text.format", "json_schema", "structured outputs"), **OPENAI_FIELDS}  # noqa: RUF012
 
     def body(self, request: Request) -> dict[str, Any]:
-        turns: list[dict[str, Any]] = [{"role": m.role, "content": m.content} for m in request.messages]
+        # OpenAI can do without the type. llama-server refuses an assistant's turn that lacks it.
+        turns: list[dict[str, Any]] = [
+            {"type": "message", "role": m.role, "content": m.content} for m in request.messages
+        ]
         ours = openai_fields(self, request, turns[-1], "input_text")
         body = {"model": self.model, "input": turns, **ours, **self.settings}
         # The published protocols, and most users, give this setting under its name in the chat API.
