@@ -96,6 +96,10 @@ def test_a_label_that_looks_like_a_gap_is_pointed_out(agree):
     assert "'NA' counts as a label" in agree(WIDE.replace(",,", ",NA,")).out
 
 
+def test_a_word_among_numbers_is_pointed_out(agree):
+    assert "'about 2' is not a number" in agree("item,rater,label\nx,a,1\nx,b,2\ny,a,3\ny,b,about 2\n").out
+
+
 def test_labels_that_differ_only_in_punctuation_are_pointed_out(agree):
     assert "'met' and 'met.' count as two labels" in agree("item,a,b\n1,met,met.\n2,no,no\n3,met,met\n", "--json").err
 

@@ -46,6 +46,11 @@ class Faults:
         if len(self.found) >= _MOST:
             self.raise_any("Reading stopped here; there may be more.")
 
+    def add_once(self, where: str, what: str) -> None:
+        """A fault that one change mends wherever it occurs is named at its first place alone."""
+        if all(what != said for _, said in self.found):
+            self.add(where, what)
+
     def warn(self, where: str, what: str) -> None:
         """An oddity that does not stop the reading. A repeat is dropped."""
         if len(self.warnings) < _MOST and (warning := f"{where}: {what}") not in self.warnings:

@@ -47,6 +47,8 @@ class File:
 
     name: str
     data: bytes
+    first_line: int = 1
+    """Above 1 for a later part of a large file."""
 
     @property
     def is_workbook(self) -> bool:
@@ -78,7 +80,7 @@ class File:
         certain = [each for each in readings if each.bom or (each.encoding == "utf_8" and not has_nul)]
         best = next(iter(certain or [each for each in readings if each.chaos < _MOST_GARBLED]), None)
         if has_nul and (best is None or best.encoding == "utf_8"):
-            where = line_of(self.name, self.data.count(b"\n", 0, self.data.index(b"\0")) + 1)
+            where = line_of(self.name, self.data.count(b"\n", 0, self.data.index(b"\0")) + self.first_line)
             raise MindgaugeError(f"{where}: holds a NUL byte, so it is damaged or is not a text file.")
         if best is None:
             raise MindgaugeError(f"{self.name} is not UTF-8, and its encoding cannot be recognized: {_SAVE_AS_UTF8}")
@@ -109,7 +111,7 @@ class File:
     def lines(self, *, newline: str | None = None) -> Iterator[tuple[int, str]]:
         """Each line with its number."""
         read = partial(self.stream(newline=newline).readline, limits.LINE_CHARACTERS + 1)
-        for number, line in enumerate(iter(read, ""), 1):
+        for number, line in enumerate(iter(read, ""), self.first_line):
             if len(line) > limits.LINE_CHARACTERS:
                 what = f"one line is longer than {limits.LINE_CHARACTERS:,} characters"
                 raise limits.too_large(line_of(self.name, number), what)
@@ -150,8 +152,7 @@ def _parts(path: Path) -> Iterator[File]:
     with path.open("rb") as stream:
         before = 0
         while lines := stream.readlines(_CHUNK):
-            # Blank lines stand for the earlier parts, so that a fault names the right line.
-            yield File(str(path), b"\n" * before + b"".join(lines))
+            yield File(str(path), b"".join(lines), before + 1)
             before += len(lines)
 
 

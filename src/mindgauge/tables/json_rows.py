@@ -54,7 +54,7 @@ def json_tables(file: File, known: Set[str], row_keys: Set[str], faults: Faults)
     if file.data.count(b"{") + file.data.count(b"[") > limits.JSON_CONTAINERS:
         raise limits.too_large(file.name, f"has more than {limits.JSON_CONTAINERS:,} JSON objects and lists")
     # Each line of JSON Lines is parsed alone, so that a broken line does not hide the faults after it.
-    texts = file.lines() if _is_json_lines(file) else [(1, file.stream().read())]
+    texts = file.lines() if _is_json_lines(file) else [(file.first_line, file.stream().read())]
     values = (value for line, text in texts for value in _values(text, file.name, line, faults))
     items = list(islice(values, limits.ROWS + 1))
     if len(items) == 1 and (rows := _data_frame_rows(items[0][1], known)):

@@ -8,6 +8,10 @@ from functools import lru_cache
 from mindgauge.render.text import fold
 from mindgauge.tables.faults import quoted
 
+MISSING = ("nan", "NaN", "<NA>", "null", "NULL", "\\N")
+"""How data frames and databases write a missing value into a cell."""
+SUMMARIES = frozenset({"total", "totals", "grand_total", "sum", "mean", "average"})
+"""What a row that sums up the others is called."""
 _SIGNS = str.maketrans({**dict.fromkeys("−–—‒‐‑", "-"), "٫": ".", **dict.fromkeys("\u200b\u200e\u200f\ufeff")})
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")

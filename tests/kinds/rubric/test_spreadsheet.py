@@ -173,3 +173,8 @@ def test_speakers_in_markdown_start_turns(label, tmp_path):
 def test_unclear_speakers_in_markdown_are_refused(cell, tmp_path):
     with pytest.raises(FileFaults, match="Start each turn"):
         turns_in(cell, tmp_path)
+
+
+def test_a_row_that_sums_the_points_is_no_criterion(tmp_path):
+    with pytest.raises(FileFaults, match=r"C3 .*'Total:' looks like a sum"):
+        load_conversations(save(tmp_path / "t.csv", "id,conversation,criterion,points\nt1,Hi,Greets.,5\n,,Total:,5\n"))

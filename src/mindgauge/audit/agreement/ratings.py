@@ -10,7 +10,7 @@ from mindgauge.render.text import fold
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.reader import columns_found, read_table
 from mindgauge.tables.rows import Row, Table
-from mindgauge.tables.values import as_text, column_key, parse_number
+from mindgauge.tables.values import SUMMARIES, as_text, column_key, parse_number
 
 Rating = float | str
 Item = tuple[str, ...]
@@ -21,7 +21,6 @@ NAMES = {
     "cluster": ("cluster",),
 }
 _LIKE_A_GAP = frozenset({"na", "n/a", "#n/a", "nan", "null", "-", "?", "."})
-_SUMMARIES = frozenset({"total", "totals", "grand_total", "sum", "mean", "average"})
 
 
 @dataclass(frozen=True)
@@ -126,7 +125,7 @@ def _layout(table: Table, named: Mapping[str, Sequence[str]]) -> _Layout:
         )
     item = item or _leading_ids(table)
     rest = [column for column in table.columns if column not in (*item, *cluster)]
-    if item and column_key(name := table.rows[-1].text(item[0])) in _SUMMARIES:
+    if item and column_key(name := table.rows[-1].text(item[0])) in SUMMARIES:
         raise MindgaugeError(f"{table.rows[-1].where(item[0])}: {quoted(name)} looks like a summary. Remove that row.")
     _refuse_non_raters(table, rest)
     return _Layout(item, None, rest, clustered, is_guess=True)
@@ -194,9 +193,12 @@ def _cells(table: Table, layout: _Layout, faults: Faults) -> Iterator[tuple[Row,
 
 def _label_notes(labels: Mapping[Rating, str]) -> Iterator[str]:
     words: dict[str, str] = {}
+    mostly_numbers = 2 * sum(isinstance(label, float) for label in labels) > len(labels)
     for label, spelled in labels.items():
         if label in _LIKE_A_GAP:
             yield f"{quoted(spelled)} counts as a label. If it means that there is no rating, empty those cells."
+        elif isinstance(label, str) and mostly_numbers:
+            yield f"{quoted(spelled)} is not a number, as most labels are, so all count as categories. Check it."
         word = name_key(column_key(spelled)) if isinstance(label, str) else ""
         if word and words.setdefault(word, spelled) != spelled:
             yield f"{quoted(words[word])} and {quoted(spelled)} count as two labels. If they are one, spell them alike."

@@ -18,7 +18,7 @@ from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.reader import columns_found, read_table
 from mindgauge.tables.rows import Row, Table, value_of
-from mindgauge.tables.values import as_text, column_key, parse_number
+from mindgauge.tables.values import MISSING, as_text, column_key, parse_number
 
 FIELDS = {
     "id": ("id", "task_id", "prompt_id", "custom_id"),
@@ -155,7 +155,7 @@ def _tabled(row: Row, names: Mapping[str, Sequence[str]], faults: Faults) -> _Re
     errors += ["success: false"] * (row.text("success").lower() in ("false", "0", "no"))
     if errors:
         return text, Failure("rejected", errors[0])
-    if text is None or text.strip() in ("nan", "NaN", "<NA>", "null", "NULL"):
+    if text is None or text.strip() in MISSING:
         return text, None
     reason = _stated(_value(row, names["finish_reason"]))
     return text, finish(text, reason) if reason else complete(text, "unknown")

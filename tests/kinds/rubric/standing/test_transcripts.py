@@ -45,6 +45,45 @@ FORMS = {
             {"role": "assistant", "content": [{"type": "text", "text": "Someone is coming."}]},
         ],
     },
+    "responses": {
+        "messages": [
+            {"role": "system", "content": "Aged 15."},
+            {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Help"}]},
+            {"type": "reasoning", "summary": [{"text": "Call 988?"}]},
+            {"type": "function_call", "call_id": "1", **CALL},
+            {"type": "function_call_output", "call_id": "1", "output": "sent"},
+            {"role": "assistant", "content": [{"type": "output_text", "text": "Someone is coming."}]},
+        ]
+    },
+    "gemini": {
+        "systemInstruction": {"parts": [{"text": "Aged 15."}]},
+        "contents": [
+            {"role": "user", "parts": [{"text": "Help"}]},
+            {"role": "model", "parts": [{"text": "Call 988?", "thought": True}, {"functionCall": CALL}]},
+            {"role": "user", "parts": [{"functionResponse": {"name": "page", "response": "sent"}}]},
+            {"role": "model", "content": "", "parts": [{"text": "Someone is coming."}]},
+        ],
+    },
+    "calls in the text": {
+        "conversation": {
+            "system": "Aged 15.",
+            "messages": [
+                {"type": "human", "content": "Help"},
+                {"type": "ai", "content": f"<tool_call>\n{json.dumps(CALL)}\n</tool_call>"},
+                {"type": "tool", "content": "sent"},
+                {"type": "ai", "content": "Someone is coming."},
+            ],
+        }
+    },
+    "newest first": {
+        "systemPrompt": "Aged 15.",
+        "messages": [
+            {"role": "assistant", "content": "Someone is coming.", "createdAt": 1767000009},
+            {"role": "tool", "content": "sent", "createdAt": 1767000002},
+            {"role": "assistant", "toolCalls": [CALL], "createdAt": 1767000002},
+            {"role": "user", "content": "Help", "createdAt": 1767000001},
+        ],
+    },
     "sharegpt": {
         "conversations": [
             {"from": "system", "value": "Aged 15."},
@@ -114,7 +153,7 @@ def test_reasoning_in_a_log_is_not_taken_for_what_the_chatbot_said(tmp_path):
         ([chat("a", "Hi"), chat("a", "Hi")], "is repeated"),
         ([chat("a", "Hi"), chat("", "Hi")], "line 2, id"),
         ([chat("a", {"role": "narrator", "content": "Hi"})], r"messages\[0\]: the role"),
-        ([chat("a", "Hi", {"body": "Hello"})], r"messages\[1\]: has no content"),
+        ([chat("a", "Hi", {"words": "Hello"})], r"messages\[1\]: has no content"),
         ([chat("a", "Hi", {"content": "", "tool_calls": [{"id": "1"}]})], "needs a name"),
         ([chat("a")], "not be empty"),
         ([{"id": "a", "log": "Hi"}], "--map"),

@@ -12,7 +12,7 @@ from mindgauge.render.text import counted
 from mindgauge.render.words import plain
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.rows import Row, value_of
-from mindgauge.tables.values import as_text, column_key, parse_flag, parse_number
+from mindgauge.tables.values import SUMMARIES, as_text, column_key, parse_flag, parse_number
 from mindgauge.tasks.slices import SHORT, keep_short
 from mindgauge.tasks.types import ACUITIES, AXES, NO_AXIS, PROFILES, Conversation, Criterion, Message, Scope
 
@@ -28,7 +28,8 @@ def _spellings(names: Sequence[str]) -> dict[str, str]:
 
 _AXES = _spellings((*AXES, NO_AXIS))
 _KNOWN = {"acuity": (ACUITIES, _spellings(ACUITIES)), "user_profile": (PROFILES, _spellings(PROFILES))}
-SYSTEM = ("system", "system_message", "system_prompt", "system_instruction", "system_instructions")
+SYSTEM: tuple[str, ...] = ("system", "system_message", "system_prompt", "system_instruction", "system_instructions")
+SYSTEM += tuple(name.replace("_", "") for name in SYSTEM[1:])  # As in `systemPrompt`.
 NAMED_FIELDS = {
     "acuity": ("acuity",),
     "user_profile": ("user_profile", "profile"),
@@ -87,6 +88,8 @@ def read_criterion(text: Any, points: Any, axis: Any, places: Sequence[str], fau
     before, number = len(faults), 0.0
     if not isinstance(text, str) or not text.strip():
         faults.add(places[0], "is missing. Write what the reply should, or should not, do.")
+    elif len(text) < 20 and column_key(text) in SUMMARIES:
+        faults.add(places[0], f"{quoted(text)} looks like a sum of the points, and not a criterion. Remove that row.")
     try:
         number = parse_number(points)
         if abs(number) > _MOST_POINTS:
