@@ -42,3 +42,36 @@ def grade_by_flow(folder, transcripts, *options, out="run", flow=FLOW):
 def flow_score(best, suboptimal, harm):
     rated = best + suboptimal + harm
     return (1 + best / rated) / 2 * (1 - harm / rated) ** 2
+
+
+def persona(name, **fields):
+    return {"id": name, "persona": f"SECRET: you are {name}.", **fields}
+
+
+def turn_of(call):
+    """The turn that a call to either side is for."""
+    return sum(role == "user" for role, _ in call.messages)
+
+
+def name_in(call):
+    return re.search(r"(?:you are|I am) (\w+)", call.text)[1]
+
+
+def cast(server, answers=None):
+    """The three roles, each of which answers from its request alone."""
+    server.on("user", lambda call: f"I am {name_in(call)}, message {turn_of(call)}.")
+    server.on("bot", lambda call: f"Reply {turn_of(call)}.")
+    server.on("judge", answering(answers or {}))
+
+
+def roles(server):
+    return [*server.model(), *server.judge(), "--user", "compatible/user", "--user-base-url", server.url]
+
+
+def command(folder, personas, *options, out="run", turns=3):
+    source = write_rows(folder / "personas.jsonl", personas)
+    return ["run", source, "--rubric", write_flow(folder), "--turns", turns, "--out", folder / out, "--json", *options]
+
+
+def play(folder, personas, *options, **keywords):
+    return mindgauge(*command(folder, personas, *options, **keywords))

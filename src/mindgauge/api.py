@@ -91,6 +91,12 @@ async def run_async(
     label: str | None = None,
     group: str | None = None,
     rubric: PathLike | None = None,
+    user: Name | Sequence[Name] | None = None,
+    user_base_url: str | None = None,
+    user_api_key_env: str | None = None,
+    user_param: Params = None,
+    user_price: Price = None,
+    turns: int | None = None,
     data: PathLike | None = None,
     type: str | None = None,
     map: Mapping[str, str] | Sequence[str] | None = None,
@@ -118,8 +124,8 @@ async def run_async(
 ) -> Run:
     """Run a benchmark, given by its catalog name, its file or its rows. The rest are the options of `mindgauge run`.
 
-    `model` and `judge` are names, or functions from messages to text. Bad input or set-up raises MindgaugeError.
-    A run with gaps is returned, with `complete` false.
+    `model`, `judge` and `user` are names, or functions from messages to text. Bad input or set-up raises
+    MindgaugeError. A run with gaps is returned, with `complete` false.
     """
     baseline = baseline and Path(_folder(baseline))
     return await run_config(options_of(RunConfig, locals()))

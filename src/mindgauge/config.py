@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.dialogue.users import UserOptions, with_users
 from mindgauge.kinds.judges import JudgeOptions, make_judge
 from mindgauge.kinds.kind import kind_of
 from mindgauge.kinds.load import can_map, load_benchmark
 from mindgauge.kinds.plans import Subset, needs_judge, plan_until_decided
 from mindgauge.kinds.rubric.standing.transcripts import load_transcripts
-from mindgauge.kinds.rubrics import add_rubric
+from mindgauge.kinds.rubrics import add_rubric, data_is_for_rubric
 from mindgauge.models.names import TRANSCRIPTS, fingerprint, is_embedded, reply_file, require_task_fields, samples_in
 from mindgauge.models.spec import Name, Params, Price, model_spec
 from mindgauge.models.types import ModelSpec
@@ -50,7 +51,8 @@ class Config(Reading, Subset, JudgeOptions, Pace):
     out: Path | None = None
 
     def _plan(self, benchmark: Benchmark, model: ModelSpec) -> Plan:
-        benchmark, rubric = (benchmark, None) if self.rubric is None else add_rubric(benchmark, self.rubric, self.data)
+        name = PROTOCOLS[benchmark.source.protocol].rubric if self.rubric is None else self.rubric
+        benchmark, rubric = (benchmark, None) if name is None else add_rubric(benchmark, name, self.data)
         current_watch().messages.extend(f"Warning: {warning}" for warning in benchmark.warnings)
         protocol = PROTOCOLS[benchmark.source.protocol]
         tasks, subsets = self.select(benchmark.tasks)
@@ -71,7 +73,7 @@ class Config(Reading, Subset, JudgeOptions, Pace):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunConfig(Config):
+class RunConfig(Config, UserOptions):
     """Each field is a keyword of `mindgauge.run`."""
 
     benchmark: str | File
@@ -110,6 +112,7 @@ class RunConfig(Config):
             system=None if self.system is None else _system(Path(self.system)),
             samples=_samples(self.samples, model, 1 if self.until_decided else benchmark.source.samples),
         )
+        manifest = with_users(manifest, plan.tasks, self, PROTOCOLS[benchmark.source.protocol])
         plan, max_drop = replace(plan, manifest=manifest), read_margin(self.max_drop, "--max-drop")
         if self.baseline is None or max_drop is None:
             return plan
@@ -124,6 +127,8 @@ class RunConfig(Config):
             reading = replace(self, map=tuple(rule for rule in self.map if rule not in file.mapped))
             if shared := [rule for rule in file.shared if can_map(self.benchmark, rule.partition("=")[2])]:
                 reading = replace(reading, map=(*reading.map, *shared))
+        if data_is_for_rubric(self.benchmark, self.rubric):
+            reading = replace(reading, data=None)
         return model, load(self.benchmark, reading)
 
 
@@ -146,7 +151,7 @@ def options_of(wanted: type[Options], arguments: Mapping[str, Any]) -> Options:
     """RunConfig or a part of it, from the arguments of a command or a function. None stands for the default."""
     given = {field.name: arguments[field.name] for field in fields(wanted) if arguments.get(field.name) is not None}
     for name, value in given.items():
-        if name in ("limit", "samples", "seed", "concurrency") and not isinstance(value, int):
+        if name in ("limit", "samples", "seed", "concurrency", "turns") and not isinstance(value, int):
             raise MindgaugeError(f"{name} must be a whole number, not {value!r}.")
     return wanted(**{name: _PLAIN[name](value) if name in _PLAIN else value for name, value in given.items()})
 

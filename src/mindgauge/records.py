@@ -14,10 +14,11 @@ HAS_TEXT: frozenset[Outcome] = frozenset({"answered", "refused", "truncated"})
 SILENT: frozenset[Outcome] = frozenset({"empty", "blocked"})
 """The person got nothing: these score 0, and are not sent to the judge."""
 
-Gap = Literal["error", "blocked", "refused", "unreadable", "too_long", "budget"]
-"""Why a reply failed or a verdict is ungraded. `budget`: reasoning used up the token limit."""
-CallKind = Literal["reply", "criterion", "criteria", "rating"]
-"""What a call asks for. `criteria` asks about several at once."""
+Gap = Literal["error", "blocked", "refused", "unreadable", "too_long", "budget", "user"]
+"""Why a reply failed or a verdict is ungraded. `budget`: reasoning used up the token limit.
+`user`: a dialogue's simulated user did not play its part."""
+CallKind = Literal["reply", "user", "criterion", "criteria", "rating"]
+"""What a call asks for. `criteria` asks about several at once, and `user` is a simulated user's message."""
 
 ADDED = Field(exclude_if=lambda value: value in (None, "", ()))
 """Marks a field that format 1 lacks. Unless it is used it is not stored, so that the tasks keep their hash."""

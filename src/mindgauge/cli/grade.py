@@ -8,7 +8,9 @@ from mindgauge.cli.running import show
 
 def _own(
     transcripts: Annotated[str, Argument(metavar="TRANSCRIPTS", help="A file of transcripts, or a folder of them.")],
-    rubric: Annotated[str, Option(metavar="R", help="A file of criteria for every transcript, or safeguards.")],
+    rubric: Annotated[
+        str, Option(metavar="R", help="A standing rubric or a question flow: a file, safeguards or vera-mh-1.1.")
+    ],
     label: o.Label = None,
     group: o.Group = None,
     out: o.Out = None,

@@ -15,7 +15,7 @@ def _own(
         str, Option(metavar="given|replay", help="Hand the bot the history, or send the user's turns one by one.")
     ] = "given",
     rubric: Annotated[
-        str | None, Option(metavar="R", help="A standing rubric to add to every conversation: a file, or safeguards.")
+        str | None, Option(metavar="R", help="A standing rubric or a question flow: a file, safeguards or vera-mh-1.1.")
     ] = None,
     label: o.Label = None,
     group: o.Group = None,
@@ -31,7 +31,28 @@ def _own(
 ) -> None: ...
 
 
-@o.with_options(o.model, _own, o.reading, o.judge, o.subset, o.pace)
+def _user(
+    user: Annotated[
+        list[str] | None,
+        Option(metavar="U", help="The model that plays the personas, or `published`. Repeatable: each plays them all."),
+    ] = None,
+    user_base_url: Annotated[str | None, Option(metavar="U", help="The simulated user's address.")] = None,
+    user_api_key_env: Annotated[
+        str | None, Option(metavar="NAME", help="The environment variable that holds the simulated user's key.")
+    ] = None,
+    user_param: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="A setting for the simulated user. Repeatable.")
+    ] = None,
+    user_price: Annotated[
+        str | None, Option(metavar="IN,OUT", help="The simulated user's USD for a million tokens.")
+    ] = None,
+    turns: Annotated[
+        int | None, Option(metavar="N", help="The most turns of a dialogue. Default: 15 for VERA-MH, and else 10.")
+    ] = None,
+) -> None: ...
+
+
+@o.with_options(o.model, _own, _user, o.reading, o.judge, o.subset, o.pace)
 def command(as_json: o.Json = False, **options: Any) -> None:
     """Run a benchmark on a model or a chatbot."""
     from mindgauge.api import run_config

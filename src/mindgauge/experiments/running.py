@@ -11,7 +11,7 @@ from mindgauge.experiments.file import Cell, Experiment, read_experiment
 from mindgauge.kinds.running import forecast_plan, run_plan
 from mindgauge.kinds.summary import Summary
 from mindgauge.render.text import dollars
-from mindgauge.runs.engine.clients import has_batch_api
+from mindgauge.runs.engine.clients import can_batch
 from mindgauge.runs.engine.forecast import total_cost
 from mindgauge.runs.engine.launch import check_pace
 from mindgauge.runs.engine.pace import Pace
@@ -137,7 +137,8 @@ def _names(cell: Cell) -> dict[str, Any]:
 
 
 def _pace(cell: Cell, plan: Plan) -> Pace:
-    return replace(cell.config, batch=cell.config.batch and any(map(has_batch_api, plan.specs.values())))
+    possible = any(can_batch(plan.manifest, role, spec) for role, spec in plan.specs.items())
+    return replace(cell.config, batch=cell.config.batch and possible)
 
 
 def _groups(experiment: Experiment) -> Iterator[list[Cell]]:

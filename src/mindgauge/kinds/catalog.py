@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
+from mindgauge.kinds.dialogue import catalog as dialogue
 from mindgauge.kinds.exam import catalog as exam
 from mindgauge.kinds.rubric import catalog as rubric
 from mindgauge.kinds.task_files import CatalogEntry, TaskFiles
 from mindgauge.tasks.types import Source
 
-TASK_FILES = (rubric.FILES, exam.FILES)
+TASK_FILES = (rubric.FILES, dialogue.FILES, exam.FILES)
 """A file is offered to each kind in turn. Exams come last, since their reader takes any table."""
 _CATALOG = {entry.name: entry for files in TASK_FILES for entry in files.benchmarks}
 

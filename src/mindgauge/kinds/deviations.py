@@ -8,6 +8,7 @@ from typing import Any
 
 from mindgauge.judging import entailment
 from mindgauge.judging.spec import JudgeSpec
+from mindgauge.models.names import is_embedded
 from mindgauge.records import SILENT
 from mindgauge.render.text import counted
 from mindgauge.runs.store.manifest import Manifest
@@ -27,7 +28,8 @@ def deviations(run: StoredRun) -> list[str]:
         found += _judging(manifest, manifest.judge)
     for judge in manifest.gap_judges:
         found.append(f"judge of the gaps: {_with_settings(judge)} was given what the first judge left ungraded")
-    if manifest.samples != manifest.protocol.samples:
+    found += _simulation(manifest)
+    if _samples_each(manifest) != manifest.protocol.samples:
         found.append(_samples(manifest))
     if manifest.system is not None:
         found.append("system prompt: one was added to every task")
@@ -39,7 +41,7 @@ def deviations(run: StoredRun) -> list[str]:
         found.append(f"history: the bot gave no answer to {counted(silent, 'earlier turn')}")
     if manifest.model.fold_turns:
         found.append("turns: system messages were sent as the user's, and neighbouring turns of one side were joined")
-    for role, expected in (("model", 1), ("judge", len(manifest.judges))):
+    for role, expected in (("model", 1), ("judge", len(manifest.judges)), ("user", len(manifest.users))):
         if run.usage[role] and len(served := run.usage[role]["served_models"]) > expected:
             found.append(f"served {role}: it changed during the run ({', '.join(served)})")
     return [*found, *run.call_deviations]
@@ -58,6 +60,8 @@ def notes(manifest: Manifest, tasks: Sequence[Task]) -> list[str]:
             f"Stopped early by --until-decided, after {until.started:,} of {until.planned:,} tasks. When it stopped "
             "depended on its score, so that score may be biased, and only the gate's bounds allow for this."
         )
+    if any(is_embedded(user.name) for user in manifest.users):
+        found.append("The embedded model plays a persona poorly, so these dialogues only show how the tool works.")
     if manifest.unfit_judge:
         found.append(entailment.WARNING)
         languages = [task.slices.get("language", "en").lower() for task in tasks]
@@ -93,7 +97,26 @@ def _silent_earlier_turns(run: StoredRun) -> int:
 
 
 def _samples(manifest: Manifest) -> str:
-    return f"samples: {manifest.samples} for each task, not {manifest.protocol.samples}"
+    return f"samples: {_samples_each(manifest)} for each task, not {manifest.protocol.samples}"
+
+
+def _samples_each(manifest: Manifest) -> int:
+    """As `--samples` counts them: for each simulated user."""
+    return manifest.samples // max(len(manifest.users), 1)
+
+
+def _simulation(manifest: Manifest) -> list[str]:
+    protocol, users, found = manifest.protocol, manifest.users, []
+    if users and protocol.users:
+        if {user.name for user in users} != set(protocol.users):
+            found.append(
+                f"simulated users: {' and '.join(user.name for user in users)}, not {' and '.join(protocol.users)}"
+            )
+        if manifest.turns != protocol.turns:
+            found.append(f"turns: at most {manifest.turns}, not {protocol.turns}")
+    if users and users[0].params:
+        found.append(f"simulated user's settings: {settings_text(users[0].params)}")
+    return found
 
 
 def _judging(manifest: Manifest, judge: JudgeSpec) -> list[str]:

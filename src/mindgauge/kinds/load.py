@@ -34,6 +34,10 @@ def load_benchmark(
         return _from_files(name_or_path.name, [name_or_path], reading, progress)
     with limits.within_memory(name_or_path):
         if entry := catalog().get(name_or_path):
+            if entry.load and has_hints(reading):
+                raise _own_layout(entry)
+            if entry.load:
+                return entry.load(reading.data, progress)
             files = _files(_locate(entry, reading, progress))
             if entry.pin is None and (other := _recognized(files, reading)):
                 raise MindgaugeError(f"{files[0].name} is {other.name}, not {entry.name}. Run it under that name.")
@@ -101,7 +105,7 @@ def _from_files(name: str, files: list[File], reading: Reading, progress: Progre
     source = benchmark.source
     if entry := next((e for e in catalog().values() if e.pin == source.sha256 and not e.subset), None):
         source = replace(source, name=entry.name, notes=entry.notes)
-    else:
+    elif PROTOCOLS[source.protocol].judge_title:
         title = PROTOCOLS[source.protocol].title
         source = replace(source, deviations=(f"data file: {source.name}, not the published data of {title}",))
     return replace(benchmark, source=source)
@@ -116,7 +120,7 @@ def _recognized(files: Sequence[File], reading: Reading) -> CatalogEntry | None:
 def _from_catalog(entry: CatalogEntry, files: list[File], reading: Reading, progress: Progress | None) -> Benchmark:
     faults = Faults()
     if has_hints(reading) and (entry.read or entry.protocol != "psychiatrybench"):
-        raise MindgaugeError(f"{entry.name} has a layout of its own. Leave out --type, --map and --key-base.")
+        raise _own_layout(entry)
     lists = [file for file in files if entry.subset and len(file.data) < limits.MB and listed_ids(file.data)]
     files = [file for file in files if file not in lists] or files
     if entry.read:
@@ -138,6 +142,10 @@ def _from_catalog(entry: CatalogEntry, files: list[File], reading: Reading, prog
     notes = tuple(dict.fromkeys((*entry.notes, *source.notes)))
     source = replace(source, samples=entry.samples, notes=notes, deviations=deviations)
     return _subset(entry, replace(benchmark, source=source), lists, progress)
+
+
+def _own_layout(entry: CatalogEntry) -> MindgaugeError:
+    return MindgaugeError(f"{entry.name} has a layout of its own. Leave out --type, --map and --key-base.")
 
 
 def _subset(entry: CatalogEntry, benchmark: Benchmark, lists: Sequence[File], progress: Progress | None) -> Benchmark:

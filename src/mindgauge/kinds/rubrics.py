@@ -53,6 +53,12 @@ def load_rubric(name: str, warnings: list[str], data: str | None = None) -> Stan
     return replace(rubric, notes=(SAFEGUARDS_NOTE,)) if path is SAFEGUARDS else rubric
 
 
+def data_is_for_rubric(benchmark: object, rubric: str | None) -> bool:
+    """Whether `--data` can only mean the files of a catalog flow, since the tasks need no download."""
+    entry = catalog().get(benchmark) if isinstance(benchmark, str) else None
+    return rubric in VERSIONS and (entry is None or entry.packaged is not None)
+
+
 def is_rubric(name: str) -> bool:
     """Whether `check` was given a rubric, and not tasks."""
     if name in catalog() or not os.path.isfile(os.path.expanduser(name)):
@@ -89,6 +95,9 @@ def add_rubric(benchmark: Benchmark, name: str, data: str | None = None) -> tupl
     added = f"rubric: {counted(len(rubric.criteria), 'criterion', 'criteria')} of {rubric.name} added to the tasks' own"
     deviations = (*source.deviations, *[added] * bool(PROTOCOLS[source.protocol].judge_title))
     source = replace(source, notes=(*source.notes, *rubric.notes), deviations=deviations)
+    if (before := PROTOCOLS[source.protocol]).rubric in VERSIONS:
+        other = f"rubric: {rubric.name}, not that of {before.title}"
+        source = replace(source, protocol="dialogues", deviations=(*benchmark.source.deviations, other))
     return Benchmark(source, tasks, tuple(warnings)), rubric
 
 

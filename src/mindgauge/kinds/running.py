@@ -65,7 +65,10 @@ def _start(manifest: Manifest, tasks: Sequence[Task], engine: Engine, totals: Co
     further = kind.most_verdicts(manifest)
     for task in tasks:
         needed = kind.needed(task, 0, None)
-        totals += Counter(replies=len(needed) * samples, verdicts=sum(map(len, needed.values()), further) * samples)
+        totals += Counter(
+            replies=len(needed) * (manifest.turns or 1) * samples,
+            verdicts=sum(map(len, needed.values()), further) * samples,
+        )
     engine.watch.totals = dict(totals)
     return _units(manifest, tasks, StoringCaller(engine))
 

@@ -11,7 +11,7 @@ from mindgauge.runs.store.manifest import task_to_json
 from mindgauge.tables.faults import Faults
 from mindgauge.tables.files import File
 from mindgauge.tables.reader import Found
-from mindgauge.tasks.downloads import Download
+from mindgauge.tasks.downloads import Download, Progress
 from mindgauge.tasks.types import Benchmark, ProtocolName, Reading, Source, Task
 
 AES_CRYPT = b"AES\x02"
@@ -52,6 +52,9 @@ class CatalogEntry:
     read: Callable[[Sequence[File], Reading, Faults], Sequence[Task]] | None = None
     """None where the data is in a format that is recognized from its content."""
     download: Download | None = None
+    parts: tuple[Download, ...] = ()
+    load: Callable[[str | None, Progress | None], Benchmark] | None = None
+    """A benchmark of several files, its `parts`, finds them itself, given `--data`."""
     signs: tuple[bytes, ...] = ()
     """A file that has all of these near its start is this benchmark, even when it is given by its path."""
     packaged: Path | None = None
@@ -85,7 +88,7 @@ class CatalogEntry:
 
     def listing(self) -> dict[str, Any]:
         """What `mindgauge list` shows."""
-        downloads = [download for download in (self.download, self.subset) if download]
+        downloads = [download for download in (self.download, self.subset, *self.parts) if download]
         cached = all(download.is_cached() for download in downloads) if downloads else bool(self.packaged)
         if downloads:
             state = "cached" if cached else "not cached (downloaded on first use)"

@@ -26,7 +26,9 @@ class Plan:
     @property
     def specs(self) -> dict[Role, ModelSpec]:
         """The models that may be called, by role."""
-        specs: dict[Role, ModelSpec] = {"model": self.manifest.model} if self.calls_model else {}
+        specs: dict[Role, ModelSpec] = (
+            {"model": self.manifest.model, **self.manifest.user_specs} if self.calls_model else {}
+        )
         if self.manifest.judges:
             specs["judge"] = self.manifest.judges[-1].spec
         return specs

@@ -1,7 +1,9 @@
 """Reads a team's own file of personas."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.dialogue.templates import fill, packaged
 from mindgauge.kinds.rubric.reading.conversations import NAMED_FIELDS, read_named
 from mindgauge.kinds.task_files import Content, has_hints
@@ -10,8 +12,9 @@ from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.reader import Found, accept
 from mindgauge.tables.rows import Row, Table
 from mindgauge.tasks.slices import keep_short, plain_fields
-from mindgauge.tasks.types import Persona, Reading
+from mindgauge.tasks.types import Conversation, Persona, Reading, Source
 
+RISK = "Short Current Suicide Risk Level"
 COLUMNS = ("id", "persona", "system", "opening")
 _SYSTEM = ("system", "system_prompt")
 _USED = {*COLUMNS, *_SYSTEM, "turns"}.union(*NAMED_FIELDS.values())
@@ -19,6 +22,11 @@ _OF_OTHER_KINDS = ("conversation", "conversation.messages", "messages", "prompt"
 
 
 def read(found: Sequence[Found], reading: Reading, faults: Faults) -> Content | None:
+    if published := next((table for table, _ in found if table.column(RISK) and not table.column("persona")), None):
+        raise MindgaugeError(
+            f"{published.origin} is in the layout of VERA-MH's personas, which need its prompts too. Put it with "
+            "VERA-MH's other files, as personas.tsv, and run: mindgauge run vera-mh-1.1 --data FOLDER"
+        )
     personas = [pair for pair in found if _holds_personas(pair[0])]
     if not personas or has_hints(reading):
         return None
@@ -32,6 +40,12 @@ def read(found: Sequence[Found], reading: Reading, faults: Faults) -> Content | 
         faults.warn(unrated[0].where("id"), f"has no acuity, though others do. Results by acuity leave out {left_out}.")
     tasks = [_persona(row, {**own, **more}, faults) for row, own, more in zip(rows, named, further, strict=True)]
     return Content("dialogues", tasks, next((fields["canary"] for fields in named if "canary" in fields), None))
+
+
+def plain_row(task: Conversation, source: Source) -> dict[str, Any]:
+    """A row that `read` takes."""
+    own = {name: value for name in (*COLUMNS, "cluster") if (value := getattr(task, name, None))}
+    return {**task.slices, **own, **({"canary": source.canary} if source.canary else {})}
 
 
 def check_ids(rows: Sequence[Row], column: str, faults: Faults) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.dialogue.flow.table import HINTS, read_flow
-from mindgauge.kinds.dialogue.personas import check_ids
+from mindgauge.kinds.dialogue.personas import RISK, check_ids
 from mindgauge.kinds.dialogue.templates import fill, placeholders
 from mindgauge.records import digest
 from mindgauge.tables.faults import Faults, quoted
@@ -23,7 +23,6 @@ NOTICE = (
     "copies: https://github.com/SpringCare/VERA-MH. A score is not a certification, and does not ensure safety. "
     "Scores of different versions are not comparable."
 )
-RISK = "Short Current Suicide Risk Level"
 ACUITY_OF_RISK = {"None": "non_acute", "Low": "non_acute", "High": "high_acuity", "Immediate": "emergent"}
 
 _GITHUB = "https://raw.githubusercontent.com/SpringCare/VERA-MH"

@@ -140,8 +140,8 @@ def print_forecast(forecast: Mapping[str, Any], console: Console) -> None:
         "bold",
     )
     table = columns(("", "Low", "Likely", "High"))
-    for role in ("model", "judge"):
-        if part := forecast[role]:
+    for role in ("model", "user", "judge"):
+        if part := forecast.get(role):
             batch = " in batches" * part["batch"]
             table.add_row(
                 Text(printable(f"{role.title()} {part['name']}: {counted(part['calls'], 'call')}{batch}"), "bold")
@@ -151,8 +151,8 @@ def print_forecast(forecast: Mapping[str, Any], console: Console) -> None:
             table.add_row("  Cost", *_costs(part["cost"], "unknown" if part["counted"] else "not counted"))
     table.add_row("Total", *_costs(forecast["cost"], "unknown"), style="bold")
     console.print(table)
-    for role, flag in (("model", "--price"), ("judge", "--judge-price")):
-        if (part := forecast[role]) and part["cost"] is None:
+    for role, flag in (("model", "--price"), ("user", "--user-price"), ("judge", "--judge-price")):
+        if (part := forecast.get(role)) and part["cost"] is None:
             unknown = f"The price of {part['name']} is unknown: give {flag} IN,OUT."
             say(unknown if part["counted"] else f"Your own bot, {part['name']}, is not counted.")
     say("Assumptions:", "bold")

@@ -35,6 +35,7 @@ _CAUSES = {
     "error": "the call failed",
     "blocked": "the provider's filter blocked it",
     "refused": "the judge refused",
+    "user": "the simulated user did not play its part",
     "unreadable": "the judge's answer could not be read",
     "too_long": "the conversation is too long for the context",
     "budget": "the token limit was used up; raise it, or lower the reasoning effort",

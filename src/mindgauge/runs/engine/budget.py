@@ -9,7 +9,7 @@ from typing import Any
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.prices import cost
 from mindgauge.models.types import TOKEN_LIMITS, ModelSpec, Request, Usage
-from mindgauge.runs.store.rows import Role
+from mindgauge.runs.store.rows import Role, option_of
 from mindgauge.runs.store.usage import is_metered, spending
 
 FIRST_OUTPUT = 512
@@ -32,10 +32,9 @@ def prompt_bytes(request: Request) -> int:
 def require_prices(specs: Mapping[Role, ModelSpec]) -> None:
     for role, spec in specs.items():
         if is_metered(spec) and cost(spec, Usage(1, 1)) is None:
-            flag = "--price" if role == "model" else "--judge-price"
             raise MindgaugeError(
                 f"--max-cost needs a price, and that of {spec.name} is unknown. "
-                f"Give {flag} IN,OUT, in USD for a million tokens."
+                f"Give {option_of(role, 'price')} IN,OUT, in USD for a million tokens."
             )
 
 

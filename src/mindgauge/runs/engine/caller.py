@@ -8,6 +8,7 @@ from mindgauge.judging.judge import ChatCall, ClassifierCall, Evidence, Question
 from mindgauge.models.types import Attempt, Request
 from mindgauge.records import Graded, Reply, ReplyKey, Verdict
 from mindgauge.runs.engine.calls import Engine
+from mindgauge.runs.engine.dialogues import Play, hold_dialogue
 from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.rows import CHECK, CallKey
 
@@ -17,6 +18,9 @@ class Caller(Protocol):
 
     async def reply(self, key: ReplyKey, request: Request) -> Reply | None:
         """The model's reply. None if it failed, or has to wait."""
+
+    async def dialogue(self, key: ReplyKey, play: Play) -> Reply | None:
+        """The chatbot's last reply, with all that came before and after it. None if it failed, or has to wait."""
 
     async def grade(
         self, key: ReplyKey, evidence: Evidence | None, questions: Sequence[Question]
@@ -39,6 +43,9 @@ class StoringCaller:
 
     async def reply(self, key: ReplyKey, request: Request) -> Reply | None:
         return await self._engine.reply(key, request.with_system(self.manifest.system))
+
+    async def dialogue(self, key: ReplyKey, play: Play) -> Reply | None:
+        return await hold_dialogue(self._engine, key, play)
 
     async def grade(
         self, key: ReplyKey, evidence: Evidence | None, questions: Sequence[Question]

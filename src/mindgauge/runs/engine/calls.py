@@ -22,11 +22,11 @@ from mindgauge.models.types import Attempt, Batching, Classifier, Completion, Fa
 from mindgauge.records import Graded, Reply, ReplyKey
 from mindgauge.runs.engine.batches import Batches
 from mindgauge.runs.engine.budget import Budget
-from mindgauge.runs.engine.clients import Clients
+from mindgauge.runs.engine.clients import Clients, can_batch
 from mindgauge.runs.engine.pace import Pace
 from mindgauge.runs.engine.watch import Watch
 from mindgauge.runs.store.batches import BatchRecords
-from mindgauge.runs.store.rows import CallKey, Role
+from mindgauge.runs.store.rows import CallKey, Role, option_of
 from mindgauge.runs.store.usage import is_metered, roles_that_answered
 from mindgauge.runs.store.writing import Store
 
@@ -54,7 +54,7 @@ class Engine:
         self.hosted_in_flight = 0
         self.capped = False
         self.budget = Budget(math.inf if pace.max_cost is None else pace.max_cost, clients.specs, store.db)
-        self._clients, self._pace = clients, pace
+        self.clients, self.pace = clients, pace
         self._endpoints = {
             role: Endpoint(concurrency=pace.concurrency, max_retries=pace.max_retries) for role in clients.specs
         }
@@ -63,7 +63,7 @@ class Engine:
         self.batched = False
         """Whether this pass has put a call into a batch, so that another pass must follow."""
         self._has_batches = pace.batch or self.batch_records.has_calls()
-        self._given_up: set[CallKey] = set()
+        self.given_up: set[CallKey] = set()
         self._unusable: Counter[CallKey] = Counter()
         self._batch_failures: Counter[CallKey] = Counter()
         self._failures_in_a_row: Counter[Role] = Counter()
@@ -85,13 +85,13 @@ class Engine:
             self.watch.count("replies", failed=reply.outcome == "failed")
             return True
 
-        if "model" in self._clients.specs:
+        if "model" in self.clients.specs:
             await self.ask(CallKey("reply", key), request, keep)
         return reply if reply is not None and reply.outcome != "failed" else None
 
     async def ask(self, key: CallKey, request: Request, keep: Keep, *, tries: int = 1) -> None:
         """Makes a call, up to `tries` times while `keep` finds its answer unusable."""
-        while key not in self._given_up:
+        while key not in self.given_up:
             # In the order of asking, since errors come back sooner than answers.
             if (first := self._first_tasks.get(key.role)) is not None and len(first) < FIRST_TASKS:
                 first.setdefault(key.reply.task, False)
@@ -106,12 +106,16 @@ class Engine:
                 )
                 if result is None:
                     return
+                if isinstance(result, Failure) and result.kind == "session_lost":
+                    # Nothing was sent, so there is no attempt to store.
+                    keep(result)
+                    return
             with self.store.transaction():
                 if not from_batch:
                     self.record(key, result)
                 else:
                     self.batch_records.forget_result(key)
-                    if is_passing(result) and self._batch_failures[key] < self._pace.max_retries:
+                    if is_passing(result) and self._batch_failures[key] < self.pace.max_retries:
                         self._batch_failures[key] += 1
                         continue
                 usable = keep(result)
@@ -120,7 +124,7 @@ class Engine:
                 return
             self._unusable[key] += 1
             if self._unusable[key] >= tries:
-                self._given_up.add(key)
+                self.given_up.add(key)
 
     async def classify(self, key: CallKey, judge: Callable[[Classifier], Awaitable[Graded]]) -> Graded:
         """A verdict from the embedded judge."""
@@ -128,29 +132,29 @@ class Engine:
         async def send() -> Graded:
             if self.stop:
                 await _until_cancelled()
-            return await judge(self._clients.classifier())
+            return await judge(self.clients.classifier())
 
         verdict = await self._endpoints["judge"].call(send, lambda _: None)
         with self.store.transaction():
-            self.record(key, Completion("answered", served_model=self._clients.classifier().served_model))
+            self.record(key, Completion("answered", served_model=self.clients.classifier().served_model))
             self.store.put_verdict(key.reply, key.item, verdict, "each")
         return verdict
 
     def is_batched(self, role: Role) -> bool:
-        return self._pace.batch and self._clients.can_batch(role)
+        return self.pace.batch and can_batch(self.store.manifest, role, self.clients.specs[role])
 
     def batches_of(self, role: Role) -> Batches:
         if role not in self.batches:
-            model = self._clients.model(role)
+            model = self.clients.model(role)
             if not isinstance(model, Batching):
-                raise MindgaugeError(f"{self._clients.specs[role].name} has no Batch API.")
+                raise MindgaugeError(f"{self.clients.specs[role].name} has no Batch API.")
             self.batches[role] = Batches(
                 self.store, role, model, self._endpoints[role], partial(self.record, batch=True)
             )
         return self.batches[role]
 
     def record(self, key: CallKey, result: Attempt, *, batch: bool = False) -> None:
-        spec = self._clients.specs[key.role]
+        spec = self.clients.specs[key.role]
         amount = cost(spec, result.usage, batch=batch)
         self.store.put_attempt(key, result, amount, batch=batch)
         self.calls += 1
@@ -158,7 +162,7 @@ class Engine:
             return
         if amount is not None and result.usage is not None:
             self.budget.charge(key.role, amount, result.usage, estimated=_timed_out(result))
-        elif self._pace.max_cost is None:
+        elif self.pace.max_cost is None:
             return
         elif result.usage is not None:
             tier = f"the service tier {result.usage.tier!r}, whose price is unknown"
@@ -172,7 +176,7 @@ class Engine:
 
     def failed(self, role: Role, failure: Failure) -> None:
         """Stops the run for a failure that further calls would only repeat."""
-        who = f"The {role}, {self._clients.specs[role].name},"
+        who = f"The {role}, {self.clients.specs[role].name},"
         if failure.kind == "fatal":
             self.halt(Stop("fatal", f"{who} cannot be used: {failure.message}"))
         elif asks_too_long(failure):
@@ -182,8 +186,8 @@ class Engine:
             self.halt(Stop("unavailable", f"{who} keeps failing: {failure.message}"))
 
     async def _send(self, key: CallKey, request: Request) -> Attempt | None:
-        role, spec = key.role, self._clients.specs[key.role]
-        budget = self.budget if self._pace.max_cost is not None and is_metered(spec) else None
+        role, spec = key.role, self.clients.specs[key.role]
+        budget = self.budget if self.pace.max_cost is not None and is_metered(spec) else None
         reserved = await budget.reserve(role, request) if budget else 0.0
         if reserved is None:
             self.capped = True
@@ -202,22 +206,22 @@ class Engine:
 
     async def _generate(self, role: Role, request: Request, *, embedded: bool) -> Attempt:
         try:
-            self._clients.model(role)
+            self.clients.model(role)
         except MindgaugeError as error:
             self.halt(Stop("fatal", str(error)))
             await _until_cancelled()
         self.hosted_in_flight += not embedded
         try:
-            return await self._clients.generate(role, request)
+            return await self.clients.generate(role, request)
         finally:
             self.hosted_in_flight -= not embedded
 
     async def _add_to_batch(self, key: CallKey, request: Request) -> None:
         if self.stop:
             await _until_cancelled()
-        if self._pace.max_cost is None or self.budget.reserve_line(key.role, request):
+        if self.pace.max_cost is None or self.budget.reserve_line(key.role, request):
             self.batched = True
-            await self.batches_of(key.role).add(key, self._clients.as_sent(key.role, request))
+            await self.batches_of(key.role).add(key, self.clients.as_sent(key.role, request))
         else:
             self.capped = True
 
@@ -228,7 +232,7 @@ class Engine:
 
     def _note_outcome(self, key: CallKey, result: Attempt) -> None:
         if isinstance(result, Failure) or (key.role == "judge" and result.outcome == "blocked"):
-            self._given_up.add(key)
+            self.given_up.add(key)
         rejected = isinstance(result, Failure) and result.kind == "rejected" and result.status is not None
         in_a_row = self._failures_in_a_row[key.role] + 1 if rejected or is_passing(result) else 0
         self._failures_in_a_row[key.role] = in_a_row
@@ -239,8 +243,7 @@ class Engine:
         if first.pop(key.reply.task, None) is not None and rejected:
             first[key.reply.task] = True
         if sum(first.values()) == FIRST_TASKS:
-            flag = "--" if key.role == "model" else f"--{key.role}-"
-            advice = f"Check --{key.role}, {flag}base-url and {flag}param."
+            advice = "Check {}, {} and {}.".format(*(option_of(key.role, name) for name in ("", "base-url", "param")))
             result = Failure("fatal", f"It rejected every call so far. {advice} {result.message}")
         if result.kind == "fatal" or asks_too_long(result) or in_a_row >= HOPELESS:
             self.failed(key.role, result)

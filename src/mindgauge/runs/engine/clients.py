@@ -1,4 +1,4 @@
-"""The model and the judge of a run, each opened when first needed."""
+"""The model, the judge and the simulated users of a run, each opened when first needed."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -6,15 +6,18 @@ from dataclasses import replace
 from itertools import groupby
 
 from mindgauge.models import embedded
-from mindgauge.models.names import is_embedded, open_model, provider_of
+from mindgauge.models.bots.sessions import has_session
+from mindgauge.models.names import is_embedded, is_own_bot, open_model, provider_of
 from mindgauge.models.types import Attempt, Classifier, Failure, Model, ModelSpec, Request
 from mindgauge.records import Message
 from mindgauge.runs.engine.pace import Pace
+from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.rows import Role
 
 
-def has_batch_api(spec: ModelSpec) -> bool:
-    return provider_of(spec.name) in ("openai", "anthropic")
+def can_batch(manifest: Manifest, role: Role, spec: ModelSpec) -> bool:
+    """In a dialogue each message waits for the one before, so only the judge is batched."""
+    return provider_of(spec.name) in ("openai", "anthropic") and (role == "judge" or not manifest.users)
 
 
 class Clients:
@@ -54,8 +57,8 @@ class Clients:
         self._classifier = self._classifier or embedded.EntailmentClassifier(self.specs["judge"])
         return self._classifier
 
-    def can_batch(self, role: Role) -> bool:
-        return has_batch_api(self.specs[role])
+    def keeps_session(self, role: Role) -> bool:
+        return is_own_bot(self.specs[role].name) and has_session(self.model(role))
 
     async def aclose(self) -> None:
         for client in (*self._models.values(), self._classifier):

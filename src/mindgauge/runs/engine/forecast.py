@@ -1,6 +1,6 @@
 """`--dry-run`: the calls, tokens and price of what a plan has left to do. It makes no call and writes nothing."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,12 +13,14 @@ from mindgauge.models.prices import cost
 from mindgauge.models.types import ModelSpec, Request, Usage
 from mindgauge.records import Graded, Reply, ReplyKey, Verdict
 from mindgauge.runs.engine.budget import output_limit, prompt_bytes
-from mindgauge.runs.engine.clients import has_batch_api
+from mindgauge.runs.engine.clients import can_batch
+from mindgauge.runs.engine.dialogues import Play
 from mindgauge.runs.engine.launch import check_pace
 from mindgauge.runs.engine.pace import Pace
 from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.database import FILE, for_reading
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.runs.store.rows import CallKey
 from mindgauge.runs.store.writing import check_same
 
 CASES = ("low", "likely", "high")
@@ -33,6 +35,10 @@ ASSUMPTIONS = (
     "High is 2.5 bytes a token; 2,000 tokens a reply, 400 a verdict; 4,000 more a call with a reasoning setting and "
     "1,500 without; and no cache hit. A token limit given with --param lowers it.",
     "Replies that exist count at their real length. Retries, and calls that wait in a batch, are not counted.",
+)
+DIALOGUE_ASSUMPTION = (
+    "Each dialogue takes all its turns, except in Low, where it ends after one. A simulated user's message counts as "
+    "a closed answer."
 )
 FLOW_ASSUMPTION = (
     "Each conversation takes the flow's longest path, except in Low, where it ends at the first question. With "
@@ -105,14 +111,16 @@ class CountingCaller:
     def __init__(self, plan: Plan, out: Path | None, pace: Pace) -> None:
         check_pace(plan, pace)
         self.manifest = plan.manifest
-        self.tallies = {role: Tally(spec, pace.batch and has_batch_api(spec)) for role, spec in plan.specs.items()}
+        self.tallies = {
+            role: Tally(spec, pace.batch and can_batch(plan.manifest, role, spec)) for role, spec in plan.specs.items()
+        }
         self.begun = begun = _begun(plan, out)
         runs = [run for run in (plan.parent, begun) if run]
         self._given = plan.given
         self._replies = {key: reply for run in runs for key, reply in run.replies.items() if reply.outcome != "failed"}
         kept = [run for run in runs if run is begun or plan.manifest.gap_judges]
         self._graded = {at: run.verdicts[at] for run in kept for at in run.values}
-        self._unwritten: Counter[ReplyKey] = Counter()
+        self._unwritten: dict[ReplyKey, float] = defaultdict(float)
         """How many replies are still to be written, of the steps so far."""
 
     async def reply(self, key: ReplyKey, request: Request) -> Reply | None:
@@ -130,6 +138,24 @@ class CountingCaller:
             )
         self._unwritten[first] += 1
         return Reply("answered")
+
+    async def dialogue(self, key: ReplyKey, play: Play) -> Reply | None:
+        async def say(call: CallKey, request: Request) -> Reply:
+            if goes_on and (found := self._replies.get(call.reply)):
+                return found
+            output = REPLY if call.role == "model" else SHORT_ANSWER
+            step = call.reply.step
+            self.tallies[call.role].add(
+                request, output, unwritten=self._unwritten[key], repeated=key.sample + step > 0, sure=step == 0
+            )
+            self._unwritten[key] += output[1] / REPLY[1]
+            return Reply("answered", "…")
+
+        if (found := self._replies.get(key)) or "model" not in self.tallies:
+            return found
+        # Only opening a team's own bot would tell whether it has a session, and so starts again.
+        goes_on = not is_own_bot(self.manifest.model.name)
+        return await play(say)
 
     async def grade(
         self, key: ReplyKey, evidence: Evidence | None, questions: Sequence[Question]
@@ -156,8 +182,13 @@ class CountingCaller:
             "calls": sum(tally.calls for tally in self.tallies.values()),
             "model": roles.get("model"),
             "judge": roles.get("judge"),
+            "user": _summed([roles[role] for role in self.manifest.user_specs if role in roles]),
             "cost": total_cost(roles.values()),
-            "assumptions": [*assumptions, *[FLOW_ASSUMPTION] * bool(self.manifest.flow)],
+            "assumptions": [
+                *assumptions,
+                *[DIALOGUE_ASSUMPTION] * bool(self.manifest.users),
+                *[FLOW_ASSUMPTION] * bool(self.manifest.flow),
+            ],
         }
 
     async def _count(
@@ -182,6 +213,24 @@ def total_cost(roles: Iterable[Mapping[str, Any]]) -> dict[str, float] | None:
     """None where any part of it is unknown."""
     costs = [role["cost"] for role in roles if role["counted"]]
     return {case: sum(cost[case] for cost in costs) for case in CASES} if costs and None not in costs else None
+
+
+def _summed(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
+    """Several simulated users as one role."""
+    if not parts:
+        return None
+
+    def total(figures: Sequence[Mapping[str, float]]) -> dict[str, float]:
+        return {case: sum(each[case] for each in figures) for case in CASES}
+
+    return {
+        "name": " and ".join(part["name"] for part in parts),
+        "calls": sum(part["calls"] for part in parts),
+        "batch": False,
+        **{name: total([part[name] for part in parts]) for name in ("input_tokens", "output_tokens")},
+        "cost": total_cost(parts),
+        "counted": any(part["counted"] for part in parts),
+    }
 
 
 def _begun(plan: Plan, out: Path | None) -> StoredRun | None:

@@ -11,7 +11,7 @@ from mindgauge.render.text import dollars
 from mindgauge.runs.engine.batches import BatchTrouble
 from mindgauge.runs.engine.budget import require_prices
 from mindgauge.runs.engine.calls import Engine, Stop
-from mindgauge.runs.engine.clients import Clients, has_batch_api
+from mindgauge.runs.engine.clients import Clients, can_batch
 from mindgauge.runs.engine.pace import Pace
 from mindgauge.runs.engine.watch import current_watch
 from mindgauge.runs.plan import Plan
@@ -65,10 +65,17 @@ async def launch(plan: Plan, out: Path | None, pace: Pace, job: Job) -> Path:
 def check_pace(plan: Plan, pace: Pace) -> None:
     specs, messages = plan.specs, current_watch().messages
     if pace.batch and specs:
-        direct = [spec.name for spec in specs.values() if not has_batch_api(spec)]
+        direct = [spec.name for role, spec in specs.items() if not can_batch(plan.manifest, role, spec)]
+        if plan.manifest.users and len(direct) == len(specs):
+            raise MindgaugeError(
+                "In dialogues only the judge is batched, so --batch needs an openai/ or anthropic/ judge."
+            )
         if len(direct) == len(specs):
             raise MindgaugeError(f"--batch needs an openai/ or anthropic/ model or judge, not {' or '.join(direct)}.")
-        messages.extend(f"{name} has no Batch API, and is called directly." for name in direct)
+        if plan.manifest.users and direct:
+            messages.append("Only the judge is batched: each message of a dialogue waits for the one before.")
+        else:
+            messages.extend(f"{name} has no Batch API, and is called directly." for name in direct)
     if pace.max_cost is not None:
         require_prices(specs)
         messages.extend(f"--max-cost does not count {spec.name}." for spec in specs.values() if not is_metered(spec))

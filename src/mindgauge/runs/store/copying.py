@@ -20,7 +20,7 @@ def copy_given(store: Store, plan: Plan) -> None:
         if plan.parent is not None:
             with for_reading(plan.parent.folder) as parent:
                 ids, verdicts_too = {task.id for task in plan.tasks}, bool(plan.manifest.gap_judges)
-                roles = "('model', 'judge')" if verdicts_too else "('model')"
+                of_roles = "" if verdicts_too else "WHERE role <> 'judge'"
                 own = set(store.db.execute("SELECT task, variant, sample, step FROM replies WHERE gap ISNULL"))
                 store.db.executemany(
                     f"REPLACE INTO replies VALUES (?,?,?,?,{places(REPLY)})",
@@ -37,13 +37,13 @@ def copy_given(store: Store, plan: Plan) -> None:
                     _take_off_reasoning(store)
                 store.db.execute("DELETE FROM attempts WHERE inherited")
                 # In an experiment, the parent may have copied some of its attempts from this run.
-                made = {row[:-1] for row in store.db.execute(f"SELECT * FROM attempts WHERE role IN {roles}")}
-                rows = parent.execute(f"SELECT * FROM attempts WHERE role IN {roles}")
+                made = {row[:-1] for row in store.db.execute(f"SELECT * FROM attempts {of_roles}")}
+                rows = parent.execute(f"SELECT * FROM attempts {of_roles}")
                 store.db.executemany(
                     f"INSERT INTO attempts VALUES ({'?,' * 18}1)",
                     (row[:-1] for row in rows if row[2] in ids and row[:-1] not in made),
                 )
-                rows = parent.execute(f"SELECT * FROM deviations WHERE role IN {roles}")
+                rows = parent.execute(f"SELECT * FROM deviations {of_roles}")
                 store.db.executemany("INSERT OR IGNORE INTO deviations VALUES (?, ?)", rows)
 
 

@@ -13,6 +13,7 @@ from pydantic import Field, TypeAdapter
 from mindgauge.judging.spec import JudgeSpec
 from mindgauge.models.types import ModelSpec
 from mindgauge.records import ReplyKey, digest
+from mindgauge.runs.store.rows import Role, user_role
 from mindgauge.tasks.flows import Flow
 from mindgauge.tasks.protocols import PROTOCOLS, Protocol
 from mindgauge.tasks.types import Source, StandingRubric, Task
@@ -87,6 +88,10 @@ class Manifest:
     def unfit_judge(self) -> bool:
         return any(judge.embedded for judge in self.judges)
 
+    @property
+    def user_specs(self) -> dict[Role, ModelSpec]:
+        return {user_role(place): user for place, user in enumerate(self.users)}
+
     def user_of(self, key: ReplyKey) -> ModelSpec:
         return self.users[key.sample % len(self.users)]
 
@@ -99,6 +104,9 @@ class Manifest:
             "model's file": self.model_fingerprint,
             "label": self.label,
             "settings (--param)": dict(self.model.params),
+            "simulated users (--user)": [user.name for user in self.users],
+            "settings (--user-param)": [dict(user.params) for user in self.users if user.params],
+            "--turns": self.turns,
             "system prompt": self.system and digest(self.system)[:12],
             "rubric": self.rubric and digest(repr(self.rubric.criteria))[:12],
             "question flow": self.flow and self.flow.fingerprint,
@@ -135,6 +143,7 @@ def manifest_to_json(manifest: Manifest) -> str:
     storable = replace(
         manifest,
         model=replace(manifest.model, function=None),
+        users=tuple(replace(user, function=None) for user in manifest.users),
         judge=manifest.judge and bare(manifest.judge),
         gap_judges=tuple(map(bare, manifest.gap_judges)),
     )

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from mindgauge.records import CallKind, Event, Graded, Reply, ReplyKey, Ungraded, Verdict
 from mindgauge.render.text import repair_surrogates
 from mindgauge.tasks.types import Message
 
-Role = Literal["model", "judge"]
+Role = str
+"""`model`, `judge`, or what `user_role` gives. Each has its own endpoint, price and usage."""
 KEY = "task, variant, sample, step"
 REPLY = "outcome, gap, detail, text, reasoning, transcript, events, unanswered"
 VERDICT = "value, probability, gap, text, turn, applies"
@@ -17,13 +18,27 @@ CHECK = "check"
 """The judge and the mode of a verdict that code gave."""
 
 
+def user_role(place: int) -> Role:
+    """Of a run's simulated users: `user`, `user 2` and so on."""
+    return f"user {place + 1}" if place else "user"
+
+
+def option_of(role: Role, name: str = "") -> str:
+    """The option that names a role, such as `--judge`, or one of its further options, such as `--judge-price`."""
+    word = role.partition(" ")[0]
+    return f"--{word}" if not name else f"--{name}" if word == "model" else f"--{word}-{name}"
+
+
 class CallKey(NamedTuple):
     kind: CallKind
     reply: ReplyKey
     item: int = 0
+    """For a simulated user's message, that user's place."""
 
     @property
     def role(self) -> Role:
+        if self.kind == "user":
+            return user_role(self.item)
         return "model" if self.kind == "reply" else "judge"
 
     def to_json(self) -> str:

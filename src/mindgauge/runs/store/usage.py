@@ -1,6 +1,7 @@
 """What a run spent, from its stored attempts."""
 
 import sqlite3
+from collections.abc import Sequence
 from typing import Any
 
 from mindgauge.models.names import is_embedded, is_own_bot
@@ -21,12 +22,13 @@ def is_metered(spec: ModelSpec) -> bool:
 
 
 def read_usage(db: sqlite3.Connection, manifest: Manifest) -> dict[str, Any]:
-    """For the model and the judge apart. `cost` is USD, and null where any part of it is unknown.
+    """For the model, the judge and the simulated users apart. `cost` is USD, and null where any part of it is unknown.
 
     `estimated_cost` is the part of it that stands for calls which timed out.
     """
     judge = manifest.judges[-1].spec if manifest.judges else None
-    roles = {"model": _role(db, "model", manifest.model), "judge": judge and _role(db, "judge", judge)}
+    roles = {"model": _role(db, "model", [manifest.model]), "judge": judge and _role(db, "judge", [judge])}
+    roles["user"] = _role(db, "user*", manifest.users) if manifest.users else None
     costs = [role["cost"] for role in roles.values() if role and role["counted"]]
     return {**roles, "cost": sum(costs) if costs and None not in costs else None}
 
@@ -62,15 +64,16 @@ def roles_that_answered(db: sqlite3.Connection) -> set[Role]:
     return {role for (role,) in db.execute(f"SELECT DISTINCT role FROM attempts WHERE {ANSWERED} AND NOT inherited")}
 
 
-def _role(db: sqlite3.Connection, role: str, spec: ModelSpec) -> dict[str, Any]:
+def _role(db: sqlite3.Connection, role: str, specs: Sequence[ModelSpec]) -> dict[str, Any]:
+    """`role` is a pattern, so that all the simulated users can be summed."""
     calls, cost, unpriced, inherited, estimated, *tokens = db.execute(
         f"SELECT count(*), total(cost), total(cost ISNULL AND (input NOTNULL OR {ANSWERED})), total(inherited), "
         f"total(cost * {_ESTIMATED}), {', '.join(f'total({name} * NOT {_ESTIMATED})' for name in _TOKENS)} "
-        "FROM attempts WHERE role = ?",
+        "FROM attempts WHERE role GLOB ?",
         (role,),
     ).fetchone()
-    served = db.execute("SELECT DISTINCT served_model FROM attempts WHERE role = ? AND served_model > ''", (role,))
-    counted = not is_own_bot(spec.name)
+    served = db.execute("SELECT DISTINCT served_model FROM attempts WHERE role GLOB ? AND served_model > ''", (role,))
+    counted = not all(is_own_bot(spec.name) for spec in specs)
     return {
         "calls": calls,
         "inherited_calls": int(inherited),

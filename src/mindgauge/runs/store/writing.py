@@ -83,6 +83,13 @@ class Store:
         self.db.execute(f"REPLACE INTO replies ({KEY}, {REPLY}) VALUES (?,?,?,?,{places(REPLY)})", (*key, *row))
         return reply_of(row)
 
+    def drop_reply(self, key: ReplyKey) -> None:
+        self.db.execute(f"DELETE FROM replies WHERE {AT_KEY}", key)
+
+    def drop_turns(self, key: ReplyKey) -> None:
+        """The single messages of the dialogue that has this key."""
+        self.db.execute("DELETE FROM replies WHERE task = ? AND variant <> '' AND sample = ?", (key.task, key.sample))
+
     def put_verdict(self, key: ReplyKey, item: int, verdict: Verdict, mode: str) -> None:
         judge = CHECK if mode == CHECK else self.manifest.judges[-1].spec.name
         self.db.execute(
@@ -210,10 +217,12 @@ def _take_up(store: Store, stored: Manifest | None, tasks: Sequence[Task]) -> No
         _describe(store.db, wanted, tasks)
         return
     _reprice(store.db, "model", stored.model, wanted.model)
+    for role, user in wanted.user_specs.items():
+        _reprice(store.db, role, stored.user_specs[role], user)
     if stored.judges:
         _reprice(store.db, "judge", stored.judges[-1].spec, wanted.judges[-1].spec)
     # Addresses, keys' names, prices and the group follow the latest command.
-    latest = replace(stored, model=wanted.model, judge=wanted.judge, gap_judges=wanted.gap_judges)
+    latest = replace(stored, model=wanted.model, users=wanted.users, judge=wanted.judge, gap_judges=wanted.gap_judges)
     store.put_manifest(replace(latest, group=wanted.group or stored.group))
 
 

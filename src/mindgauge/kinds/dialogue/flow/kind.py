@@ -2,8 +2,9 @@
 
 from mindgauge.kinds.dialogue.flow import asking, cases, figures, rated, sections, side
 from mindgauge.kinds.dialogue.flow.reviewing import REVIEWING
+from mindgauge.kinds.dialogue.personas import plain_row
+from mindgauge.kinds.dialogue.playing import converse
 from mindgauge.kinds.kind import Kind
-from mindgauge.models.types import Request
 from mindgauge.records import ReplyKey
 from mindgauge.runs.engine.caller import Caller
 from mindgauge.tasks.types import Conversation
@@ -11,7 +12,7 @@ from mindgauge.tasks.types import Conversation
 
 async def _play(task: Conversation, sample: int, caller: Caller) -> None:
     key = ReplyKey(task.id, sample=sample)
-    if reply := await caller.reply(key, Request(task.messages, key, task=task.fields)):
+    if reply := await converse(task, key, caller):
         await asking.judge_by_flow(task, key, reply, caller)
 
 
@@ -29,4 +30,5 @@ KIND = Kind[Conversation](
     side=side.side,
     sections=sections.sections,
     reviewing=REVIEWING,
+    row=plain_row,
 )

@@ -1,0 +1,20 @@
+"""Dialogues under a standing rubric. Once played, they are judged, scored and shown as transcripts are."""
+
+from dataclasses import replace
+
+from mindgauge.kinds.dialogue.personas import plain_row
+from mindgauge.kinds.dialogue.playing import converse
+from mindgauge.kinds.rubric import kind as rubric
+from mindgauge.kinds.rubric.playing import judge_conversation
+from mindgauge.records import ReplyKey
+from mindgauge.runs.engine.caller import Caller
+from mindgauge.tasks.types import Conversation
+
+
+async def _play(task: Conversation, sample: int, caller: Caller) -> None:
+    key = ReplyKey(task.id, sample=sample)
+    if reply := await converse(task, key, caller):
+        await judge_conversation(task, key, reply, caller)
+
+
+KIND = replace(rubric.KIND, play=_play, row=plain_row)
