@@ -42,9 +42,12 @@ def spending(db: sqlite3.Connection) -> list[tuple[Role, float, float, int | Non
 
 
 def replies_held(db: sqlite3.Connection) -> tuple[int, int]:
-    """The replies that are stored or wait in a batch, and the calls to the model that this run made itself."""
+    """The replies that are stored or wait in a batch, and the calls to the model that this run made itself.
+
+    A dialogue counts once it has ended.
+    """
     held: tuple[int, int] = db.execute(
-        "SELECT (SELECT count(*) FROM replies WHERE gap ISNULL)"
+        "SELECT (SELECT count(*) FROM replies WHERE gap ISNULL AND variant NOT IN ('user', 'chatbot'))"
         " + (SELECT count(*) FROM batch_calls JOIN batches USING (tag) WHERE role = 'model'),"
         " (SELECT count(*) FROM attempts WHERE role = 'model' AND NOT inherited)"
     ).fetchone()
