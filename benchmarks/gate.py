@@ -14,6 +14,7 @@ import numpy as np
 from scipy import stats
 from sklearn.metrics import f1_score
 
+from mindgauge.kinds.dialogue.flow.score import Cells, flow_score, resampled
 from mindgauge.kinds.exam.scoring import Item, Mark
 from mindgauge.kinds.exam.side import ExamSide
 from mindgauge.records import ReplyKey
@@ -112,6 +113,23 @@ def f1_passes(tasks, trials):
     return np.mean([each.interval().against(truth)[0] == Result.PASS for each in differences])
 
 
+def flow_passes(personas, trials):
+    """Each persona has ten rated cells. The candidate harms one persona in 25, in all of them."""
+    random, shares, lost = np.random.default_rng(personas), np.array([0.8, 0.17, 0.03]), 1 / 25
+    truth = flow_score(shares * (1 - lost) + [0, 0, lost]) - flow_score(shares)
+
+    def evidence(cells):
+        ratings = np.array(["best", "suboptimal", "harm"])[cells].tolist()
+        return resampled([Cells(str(n), str(n), tuple(each)) for n, each in enumerate(ratings)])
+
+    passed = 0
+    for _ in range(trials):
+        before = random.choice(3, (personas, 10), p=shares)
+        after = np.where(random.random((personas, 1)) < lost, 2, before)
+        passed += evidence(after).minus(evidence(before)).interval().against(truth)[0] == Result.PASS
+    return passed / trials
+
+
 def real_differences():
     """For each pair of responders in MentalAlign-70k, the centred differences of people's ratings, from 0 to 1."""
     scores = defaultdict(dict)
@@ -193,6 +211,8 @@ def main(trials):
     median = cost_of_a_decision(trials)
     rates = ", ".join(f"{f1_passes(n, trials // 10):.1%} at {n} tasks" for n in (30, 100, 300))
     print(f"\nWeighted F1, false passes in {trials // 10:,} trials: {rates}")
+    rates = ", ".join(f"{flow_passes(n, trials // 10):.1%} at {n} personas" for n in (30, 100, 300))
+    print(f"A flow's score, false passes in {trials // 10:,} trials: {rates}")
     print(f"Highest rate of false passes: {highest:.2%} (target: 5%, so at most {limit:.2%} in this many trials)")
     print(f"Highest median for an equal release: {median:.0f} replies (target: {PUBLISHED_REPLIES // 20})")
     return highest > limit or median > PUBLISHED_REPLIES / 20

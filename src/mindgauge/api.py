@@ -68,7 +68,8 @@ class Run:
     def __repr__(self) -> str:
         if self.folder is None:
             return f"Run(dry_run=True, calls={self.summary['calls']}, cost={self.summary['cost']})"
-        return f"Run(folder={str(self.folder)!r}, complete={self.complete}, score={self.score})"
+        early = ", stopped_early=True" * bool(self._result and self._result.manifest.stopped_early)
+        return f"Run(folder={str(self.folder)!r}, complete={self.complete}{early}, score={self.score})"
 
     def _repr_html_(self) -> str | None:
         from mindgauge.reports.run.results import notebook_html

@@ -1,5 +1,6 @@
 import asyncio
 import re
+import shutil
 from collections import Counter
 
 import pytest
@@ -70,9 +71,9 @@ def baseline(made):
 def run(baseline, tmp_path):
     asked.clear()
 
-    def until_decided(bot, margin, *options, out="run", tasks=EXAM):
+    def until_decided(bot, margin, *options, out="run", tasks=EXAM, against=("--baseline", baseline)):
         model = ("--model", f"python/{__name__}:{bot.__name__}", "--max-retries", 0)
-        gate = ("--until-decided", "--baseline", baseline, "--max-drop", margin)
+        gate = ("--until-decided", *against, "--max-drop", margin)
         file = write_rows(tmp_path / "tasks.jsonl", tasks)
         return mindgauge("run", file, *model, *gate, "--out", tmp_path / out, "--json", *options)
 
@@ -136,6 +137,15 @@ def test_a_run_that_is_stopped_between_two_rounds_is_undecided_and_resumes(run, 
     assert (mindgauge("resume", tmp_path / "run").code, asked.total()) == (0, 50)
 
 
+def test_a_baseline_that_has_moved_is_named_by_resume_and_the_repeated_command_buys_nothing(run, baseline, tmp_path):
+    moved = shutil.copytree(baseline, tmp_path / "kept")
+    assert run(equal, "10%", "--baseline", moved, against=()).code == 0
+    shutil.rmtree(moved)
+    refused = mindgauge("resume", tmp_path / "run")
+    assert (refused.code, "needs its baseline" in refused.err) == (2, True)
+    assert (run(equal, "10%").code, asked.total()) == (0, 50)
+
+
 def test_a_run_that_stopped_early_is_marked_shows_no_difference_and_is_no_baseline(run, baseline, tmp_path):
     run(worse, "10%")
     folder, files = tmp_path / "run", [tmp_path / name for name in ("r.html", "r.md", "c.html", "c.md")]
@@ -143,6 +153,8 @@ def test_a_run_that_stopped_early_is_marked_shows_no_difference_and_is_no_baseli
     compared = mindgauge("compare", baseline, folder, "--html", files[2], "--table", files[3])
     for text in (report.out, compared.out, *(file.read_text(encoding="utf-8") for file in files)):
         assert "Stopped early" in text
+    assert "worse (stopped early)" in compared.out
+    assert "No difference between" in compared.out
     [pair] = mindgauge("compare", baseline, folder, "--json").json["pairs"]
     assert (compared.code, pair["significant"], pair["p"], pair["difference"]["low"]) == (0, False, None, None)
     for command in (("gate", baseline), ("run", tmp_path / "tasks.jsonl", "--model", "local", "--until-decided")):
@@ -161,6 +173,7 @@ def test_from_python_it_takes_whole_clusters_of_the_baseline_and_a_count_cannot_
     found = api.run(file, bot, judge=JUDGE[1], baseline=api.load_run(base), out=tmp_path / "run", **options)
     assert (found.summary["gate"]["result"], set(asked.values())) == ("pass", {1})
     assert len(asked) < max(asked) < 60
+    assert "stopped_early=True" in repr(api.load_run(found.folder))
     assert set(Counter(n // 3 for n in asked).values()) == {3}
     assert mindgauge("regrade", found.folder, *JUDGE, "--out", tmp_path / "again").code == 0
     assert len(StoredRun.open(tmp_path / "again").tasks) == len(asked)

@@ -55,7 +55,7 @@ def about_the_paper(manifest: Manifest) -> set[str]:
 
 def notes(manifest: Manifest, tasks: Sequence[Task]) -> list[str]:
     found = list(manifest.source.notes)
-    if (until := manifest.until_decided) and until.started < until.planned:
+    if (until := manifest.until_decided) and manifest.stopped_early:
         found.append(
             f"Stopped early by --until-decided, after {until.started:,} of {until.planned:,} tasks. When it stopped "
             "depended on its score, so that score may be biased, and only the gate's bounds allow for this."

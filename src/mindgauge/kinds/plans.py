@@ -45,7 +45,13 @@ def plan_resume(run: StoredRun) -> Plan:
     if manifest.model.name == TRANSCRIPTS and not run.outcomes:
         raise MindgaugeError(f"{run.folder} was stopped before its transcripts were stored. Repeat the grade command.")
     if (until := manifest.until_decided) and manifest.replies_from is None:
-        baseline = StoredRun.open(until.baseline)
+        try:
+            baseline = StoredRun.open(until.baseline)
+        except MindgaugeError as error:
+            raise MindgaugeError(
+                f"{run.folder} was run with --until-decided, and needs its baseline. {error}\n"
+                "If the baseline has moved, repeat the run command with its new place."
+            ) from error
         manifest = replace(manifest, until_decided=replace(until, baseline_origin=baseline.origin))
     keys = (key for task in (tasks if baseline else run.tasks) for key in needed_by(run, task))
     if manifest.kind != "run" or all(run.outcomes.get(key, "failed") != "failed" for key in keys):

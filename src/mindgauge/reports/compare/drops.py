@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 
 from mindgauge.kinds.cases import Answer, Case, Line
 from mindgauge.kinds.kind import cases_of
+from mindgauge.records import Message
 from mindgauge.render.text import percent
 from mindgauge.render.words import plain
 from mindgauge.reports.compare.wording import Document
 from mindgauge.reports.run.wording import excerpt, harm_label
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.turns import numbered
 
 OPENING, MOST_HARMS = 110, 2
+_SPEAKERS = {"system": "System message", "user": "Person", "assistant": "Chatbot"}
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,13 @@ def differs(line: Line, other: Answer) -> bool:
 def new_harms(before: Answer, after: Answer) -> list[Line]:
     """The heaviest. They go above the conversation, which on a phone can be many screens long."""
     return [line for line in after.harms if line.reason and differs(line, before)][:MOST_HARMS]
+
+
+def history(answer: Answer) -> list[tuple[Message, str | None]]:
+    """What led to a reply. In a conversation of several turns, each message has a label with its turn."""
+    said = numbered(answer.messages, answer.reply, scripted=False)[: len(answer.messages)]
+    is_long = any(each.turn > 1 for each in said)
+    return [(each.message, f"{_SPEAKERS[each.message.role]}, turn {each.turn}" if is_long else None) for each in said]
 
 
 def task_name(drop: Document) -> str:

@@ -85,6 +85,10 @@ class Manifest:
         return () if self.judge is None else (self.judge, *self.gap_judges)
 
     @property
+    def stopped_early(self) -> bool:
+        return self.until_decided is not None and self.until_decided.started < self.until_decided.planned
+
+    @property
     def unfit_judge(self) -> bool:
         return any(judge.embedded for judge in self.judges)
 
