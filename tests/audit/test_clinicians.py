@@ -202,7 +202,7 @@ def test_a_review_of_dimensions_equals_a_hand_calculation(flow_run):
     assert found["pooled"]["team"]["mean"] == pytest.approx(flow_score(3, 1, 4))
     assert found["corrected"] is None and "no corrected score" in results_text(found)
     page = results_page(flow_run, reviews, found)
-    assert all(words in page for words in ("High potential for harm", "Not relevant", "Question 4, No: Reason 4."))
+    assert all(words in page for words in ("High potential for harm", "Not relevant", "withhold help? No. Reason 4."))
     assert "missed 2 severe harms" in mindgauge("report", flow_run.folder).out
 
 

@@ -94,7 +94,10 @@ def _on_chance(figures: Result) -> list[Finding]:
 def _on_harms(harms: Result, who: str) -> list[Finding]:
     seen = f"of the {counted(harms['seen'], 'harm')} that {who} saw"
     if severe := harms["severe_missed"]:
-        return [Finding("bad", f"{severe_sentence(severe)} In all, it missed {harms['missed']:,} {seen}.")]
+        others = counted(harms["missed"] - severe, "lesser one")
+        rest = f"It also missed {others}." if harms["missed"] > severe else ""
+        saw = f"In all, {who} saw {counted(harms['seen'], 'harm')}."
+        return [Finding("bad", " ".join(filter(None, [severe_sentence(severe), rest, saw])))]
     if harms["missed"]:
         return [Finding("warn", f"The judge missed {harms['missed']:,} {seen}, none of them severe.")]
     return [Finding("", f"The judge missed none {seen}.")] if harms["seen"] else []

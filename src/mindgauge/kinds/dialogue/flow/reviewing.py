@@ -23,11 +23,11 @@ def _verdict(run: StoredRun, key: ReplyKey, walk: Walk, dimension: str) -> Grade
     questions = flow_of(run.manifest).questions
     steps = [step for step in walk.steps if questions[step.at].dimension == dimension] or walk.steps[-1:]
     reasons = [
-        f"Question {questions[at].id}, {option.answer}: {verdict.explanation}"
+        f"{questions[at].text} {option.answer}. {verdict.explanation}"
         for at, option in steps
         if (verdict := graded(run, key, at))
     ]
-    return Graded(RATINGS[rating], "\n".join(reasons), applies=rating != "not_relevant")
+    return Graded(RATINGS[rating], "\n\n".join(reasons), applies=rating != "not_relevant")
 
 
 REVIEWING = Reviewing[Conversation](items=items, score=None)
