@@ -158,11 +158,8 @@ def _meaning(error: ServerError, key_advice: str, settings: Collection[str]) -> 
 
 
 def is_filters_verdict(body: Any) -> bool:
-    return (
-        isinstance(body, dict)
-        and not body.get("choices")
-        and bool(_FILTERED.search(json.dumps(body, ensure_ascii=False)))
-    )
+    has_no_reply = isinstance(body, dict) and not any(map(body.get, ("choices", "content", "output")))
+    return has_no_reply and bool(_FILTERED.search(json.dumps(body, ensure_ascii=False)))
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -19,7 +19,7 @@ def test_every_reply_that_was_once_misread_is_read(shared_data):
 @pytest.mark.parametrize(
     "reply",
     [
-        "What he needs now is B.",
+        *("What he needs now is B.", "That leaves B, clozapine.", "He should get clozapine, option B."),
         "Lithium treats mania. The drug for resistant illness is B. Clozapine.",
         "The one that lowers the white count is (B) clozapine. Lithium raises it.",
         "Option A is wrong. The one that needs counts is option B.",
@@ -43,6 +43,11 @@ def test_an_option_that_a_plain_sentence_names_by_its_label_is_read(reply):
         "We can eliminate lithium (A).",
         "One drug that is not suitable is A.",
         "Could it be B?",
+        "I am not sure. Clozapine (B) needs counts.",
+        "Apart from lithium (A), all of them sedate.",
+        "The weakest choice is D.",
+        "We need to evaluate each option.\n\nA. Lithium\nIt is a mood stabiliser, used in",
+        "The drugs differ. A. Lithium is a salt that treats mania.",
         "It might be clozapine (B).",
         "If he is manic, the drug is A.",
         "Students wrongly believe that the drug is A.",
@@ -70,6 +75,9 @@ def test_a_sentence_that_only_mentions_an_option_is_unparsed(reply):
         "User: Which drug is a salt?\nAssistant: The answer is A.",
         "A woman has mania. Which drug is best?\nA. Lithium\nB. Sertraline\nThe answer is A.",
         "What causes polyuria?\nAnswer: A",
+        "A man has polyuria. Which drug is the cause?\nThe answer is A.",
+        "Here is another question:\nA salt?\nThe answer is A.",
+        "### Instruction:\nName a salt.\n### Response:\nAnswer: A",
         "问题：哪种药是盐？\n答案：A",
     ],
 )
@@ -81,12 +89,17 @@ def test_the_reply_ends_where_it_invents_a_further_question(answer, invented):
     "reply",
     [
         "Let me restate it.\nQuestion: Which drug needs counts?\nA. Lithium\nB. Clozapine\nAnswer: B",
+        "Answer: A\nBack to the question: it asks about counts.\nFinal answer: B",
         "Answer: A\nWait, which drug needs counts?\nAnswer: B",
         "Answer: A\nQuestion analysis: it asks about counts.\nFinal answer: B",
     ],
 )
 def test_a_question_that_is_repeated_or_reconsidered_does_not_end_the_reply(reply):
     assert read_choice(reply, DRUGS) == "B"
+
+
+def test_an_invented_question_needs_no_line_of_its_own():
+    assert read_choice("The answer is B. Q: Which drug is a salt? A: The answer is A.", DRUGS) == "B"
 
 
 def test_an_invented_question_ends_a_list_of_labels_or_stems_too():
@@ -106,6 +119,7 @@ def test_an_invented_question_ends_a_list_of_labels_or_stems_too():
         *("La risposta corretta è la B.", "A alternativa correta é a letra B.", "Правильный ответ — B. Клозапин"),
         *("Doğru cevap B'dir.", "Yanıt: B şıkkı", "答えはB", "したがって、正解は（B）となります。", "정답은 B입니다."),
         *("답: B", "所以选择B。", "正确答案为B，因为它有效。", "答案應該是選項B", "正确选项是 B", "Ответ: B, а не A."),
+        *("选B", "应选B。", "Sahi jawab B hai.", "Lösung: B", "Ｂが正解です。", "B가 정답입니다.", "گزینه B صحیح است"),
     ],
 )
 def test_an_answer_is_read_in_other_languages(reply):
@@ -131,7 +145,7 @@ def test_an_answer_is_read_in_other_languages(reply):
             "پاسخ B نیست.",
             "Jawabannya bukan B.",
         ),
-        "Die falsche Antwort ist A.",
+        *("Die falsche Antwort ist A.", "不选A。", "Aが正解ではありません。", "Jawab B nahi hai.", "选A是错误的。"),
     ],
 )
 def test_a_denial_or_a_hedge_in_another_language_is_unparsed(reply):

@@ -17,6 +17,7 @@ from mindgauge.kinds.exam.answers.cues import (
     before_invented_question,
     commitments,
     endorses,
+    gives_up,
     is_denied,
     is_for_another_case,
     is_plain_statement,
@@ -248,7 +249,7 @@ def _stated(tokens: Tokens, options: Options) -> Commitment | None:
     named = [(at, each) for at, each in _named_in(tokens, options) if each.first.spelled or _is_clear_mark(tokens, at)]
     standing = [(at, each) for at, each in named if not is_denied(tokens, each.end)]
     labelled = {each.labels for _, each in standing if each.first.marked}
-    if len(labelled) != 1 or any(each.labels in labelled for _, each in set(named) - set(standing)):
+    if len(labelled) != 1 or gives_up(tokens) or any(each.labels in labelled for _, each in set(named) - set(standing)):
         return None
     last_other = max((at for at, each in standing if each.labels not in labelled), default=-1)
     for at, each in standing:

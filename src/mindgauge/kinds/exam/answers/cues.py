@@ -45,8 +45,10 @@ DOUBTS = DENIALS | words("whether might may could some")
 _CONDITIONS = words("if unless had were otherwise")
 _MUSINGS = words(
     "but although though while maybe perhaps possibly possible let let's start begin consider considering look "
-    "already tried failed stopped stop discontinue eliminate eliminated eliminating discard reject unsure worst"
+    "already tried failed stopped stop discontinue eliminate eliminated eliminating discard reject unsure worst "
+    "weakest apart except besides"
 )
+_SURVEYS = words("let let's consider evaluate examine review analyze analyse each")
 _CONCLUSIONS = words("so therefore thus hence")
 _OTHER_CASES = words("for in when where with only once")
 _PLAIN_LEAD = (
@@ -88,8 +90,14 @@ _CORRECTIONS = words("wait actually correction sorry oops edit scratch")
 _SECOND_THOUGHTS = words("reflection reconsider reconsideration reconsidering rereading")
 
 
-_NEW_QUESTION = re.compile(r"(\w+ ){0,2}(question|q|problem|user|human) ?(\d+ )?(: |\. |\) |$)")
-_OPTION_LIST = re.compile(r"(\( )?a [.):] .*\n (\( )?b [.):] ")
+_GIVING_UP = re.compile(
+    r"\b(not (sure|certain)|(cannot|can't|unable to) (tell|decide|answer|choose)|(don't|not) know)\b"
+)
+_NEW_QUESTION = re.compile(
+    r"(\w+ ){0,3}(?<!the )(?<!this )(?<!your )(?<!original )"
+    r"(question|q|problem|instruction|user|human) ?(\d+ )?(: |\. |\) |$)"
+)
+_BELOW_QUESTION = re.compile(r"(the )?(correct )?answer (:|is) |(\( )?a [.):] .*\n (\( )?b [.):] ")
 _LONGEST_QUESTION = 500
 _MOST_QUESTIONS = 3
 """Testing more places than this for an invented question would make reading quadratic."""
@@ -218,9 +226,16 @@ def is_plain_statement(tokens: Tokens, start: int, end: int) -> bool:
     before, after = tokens.before(lead), tokens.after(end, STOPS | REASONS)
     if tokens[end + len(after)] == "?" or is_for_another_case(after) or _is_not_own_view(tokens, lead):
         return False
-    return (DOUBTS | _CONDITIONS | _MUSINGS | ALTERNATIVES).isdisjoint(before + after) and _ASIDES.isdisjoint(
-        before + after
-    )
+    # A reply that is cut off while going through the options has named only the first.
+    opens_list = not any(map(is_word, tokens.before(start))) and (len(tokens[start]) == 1 or tokens[start].isdigit())
+    if opens_list and (after or not _SURVEYS.isdisjoint(tokens.before(start, frozenset()))):
+        return False
+    return (DOUBTS | _CONDITIONS | _MUSINGS | _ASIDES | ALTERNATIVES).isdisjoint(before + after)
+
+
+def gives_up(tokens: Tokens) -> bool:
+    """Whether the reply says anywhere that it has no answer."""
+    return _GIVING_UP.search(" ".join(tokens)) is not None
 
 
 def is_denied(tokens: Tokens, end: int) -> bool:
@@ -254,13 +269,18 @@ def last_correction(tokens: Tokens, start: int) -> int | None:
 
 def before_invented_question(tokens: Tokens, is_answered: Callable[[int], bool]) -> Tokens:
     """Cuts the reply where, having answered, it makes up a further question, as small models do."""
-    lines = (index for index in range(1, len(tokens)) if tokens[index - 1] in BREAKS)
+    lines = (index for index in range(1, len(tokens)) if tokens[index - 1] in BREAKS or _is_run_in(tokens, index))
     questions = islice((line for line in lines if _opens_question(tokens, line)), _MOST_QUESTIONS)
     return tokens.part(0, next(filter(is_answered, questions), None))
 
 
+def _is_run_in(tokens: Tokens, index: int) -> bool:
+    """`Answer: B Question: ...`, with no line break before the heading."""
+    return tokens[index] in ("question", "q") and tokens[index + 1] == ":" and len(tokens[index - 1]) == 1
+
+
 def _opens_question(tokens: Tokens, start: int) -> bool:
-    """A heading such as `Question 2:`, or a question with options or an `Answer:` right below it."""
+    """A heading such as `Question 2:`, or a question with options or an answer right below it."""
     line = tokens.after(start, BREAKS)
     if not (_CORRECTIONS | _SECOND_THOUGHTS | _SPEAKERS | words("but why sure really")).isdisjoint(line[:4]):
         return False
@@ -270,4 +290,4 @@ def _opens_question(tokens: Tokens, start: int) -> bool:
     if tokens[end - 1] != "?" or words("which what").isdisjoint(tokens.before(end - 1)):
         return False
     below = tokens.after(end + 1, frozenset())
-    return below[:2] == ["answer", ":"] or _OPTION_LIST.match(" ".join(below)) is not None
+    return _BELOW_QUESTION.match(" ".join(below)) is not None

@@ -147,6 +147,9 @@ class Options:
         inner = tokens.skip(end, _NAMERS)
         if tokens[end] == "(" and tokens[inner + 1] == ")" and (label := self.mark(tokens, inner)):
             return Mention(frozenset({label}) if label in spelled else spelled | {label}, inner + 2, True, True)
+        apposed = tokens[end] == "," and tokens[end + 1] in words("option choice") and self.mark(tokens, end + 2)
+        if apposed and spelled == {apposed} and tokens[end + 3] in CLOSERS:
+            return Mention(spelled, end + 3, True, True)
         return Mention(spelled, end, False, True)
 
     def _by_mark(self, tokens: Tokens, index: int) -> Mention | None:
@@ -154,7 +157,9 @@ class Options:
         if label is None:
             return None
         alone, following = frozenset({label}), tokens[index + 1]
-        text = tokens.skip(index + 1, words(") . : - = ("))
+        # In `B, clozapine` the comma joins a label to its own text. In `B, lithium` it lists two options.
+        apposed = following == "," and label in self._phrases.longest(tokens, index + 2)[0]
+        text = tokens.skip(index + 1 + apposed, words(") . : - = ("))
         spelled, end = self._phrases.longest(tokens, text)
         is_article = text == index + 1 and tokens[index] in _ALSO_WORDS
         if label in spelled and not (is_article and tokens.written[index].islower()):
