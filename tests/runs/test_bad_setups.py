@@ -6,7 +6,7 @@ import pytest
 
 from tests.command import mindgauge
 from tests.conversations import conversation, meeting
-from tests.fakes import Raw, error
+from tests.fakes import Raw, Say, error
 
 MANY = [conversation(f"t{number}", [5]) for number in range(100)]
 UNSUPPORTED = error(400, "The operation does not work with this model.", code="OperationNotSupported")
@@ -57,3 +57,17 @@ def test_a_judge_whose_served_model_changes_is_a_deviation(run, server):
     server.on("judge", judge)
     served = [deviation for deviation in run().json["deviations"] if deviation.startswith("served")]
     assert served == ["served judge: it changed during the run (judge-new, judge-old)"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "score"),
+    [
+        ('[THINK]{"satisfaction": 0} No.[/THINK]{"satisfaction": 1}', 1),
+        (Say('```json\n{"satisfaction": 1}\n```', "length"), 1),
+        (Say('[THINK]{"satisfaction": 0}', "length"), None),
+        (Say('Perhaps {"satisfaction": 0}', "length"), None),
+    ],
+)
+def test_a_judges_draft_is_never_its_verdict(run, server, answer, score):
+    server.on("judge", answer)
+    assert (run("--samples", 1, rows=MANY[:1]).json["score"] or {}).get("mean") == score

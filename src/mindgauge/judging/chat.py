@@ -69,10 +69,11 @@ def _left_out(verdict: Verdict | None) -> bool:
 
 
 def _whole_answer(result: Attempt) -> str:
-    """A judge that was cut off in mid-sentence may have got only as far as a draft, so that counts as no answer."""
+    """A judge that was cut off may have got only as far as a draft, so nothing but a bare object counts then."""
     if isinstance(result, Failure) or result.outcome in ("blocked", "refused"):
         return ""
-    return "" if result.outcome == "truncated" and not result.text.rstrip("` \n").endswith("}") else result.text
+    bare = result.text.strip("` \n").removeprefix("json").lstrip()
+    return "" if result.outcome == "truncated" and not (bare.startswith("{") and bare.endswith("}")) else result.text
 
 
 def _ungraded(result: Attempt) -> Ungraded:
