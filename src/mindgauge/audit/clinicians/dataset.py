@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.dialogue.vera_mh import ACUITY_OF_RISK
-from mindgauge.kinds.rubric.standing.messages import as_reply, labelled_messages
+from mindgauge.kinds.rubric.standing.labelled import labelled_messages
+from mindgauge.kinds.rubric.standing.messages import as_reply
 from mindgauge.records import Message, Reply, digest
 from mindgauge.render.text import fold
 from mindgauge.tables.faults import Faults, quoted
