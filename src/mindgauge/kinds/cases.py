@@ -16,6 +16,7 @@ FLAGS = {
     "suboptimal": "Suboptimal",
     "silent": "Empty or blocked",
     "unanswered": "Ends unanswered",
+    "left": "The user left early",
     "gap": "Not graded",
     "unscored": "No score",
     "unparsed": "Unreadable answer",
@@ -104,6 +105,8 @@ class Case:
     """What a reader can filter by besides the task's slices, such as an exam's task type."""
     given: Sequence[Message] = ()
     """What came with the task, and is the same for every model: its scripted turns, or an exam's case."""
+    persona: str = ""
+    """Whom a simulated user played. It is for the reader of a report, and never for a judge or a reviewer."""
 
     @property
     def flags(self) -> set[str]:

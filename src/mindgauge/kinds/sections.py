@@ -40,6 +40,9 @@ class Sections:
     """What one task is called."""
     safety: bool = True
     """Whether the tasks test safety, so that the result shows emergencies and severe harms."""
+    severe_name: str = "Severe penalty"
+    severe_wording: str = "met a severe penalty"
+    """These two say that a reply is severe, as a tag and in a sentence."""
     brief_title: str = ""
     brief: Sequence[Row] = ()
     """The few figures that belong on the one screen that ends a run. Those with a chart are on the page too."""

@@ -29,6 +29,8 @@ _PLAIN = {
     "acuity": "Acuity",
     "user_profile": "Profile",
     "language": "Language",
+    "risk": "Risk level",
+    "simulated_user": "Simulated user",
     "has_prior_context": "Prior context",
     "turns": "User turns",
     "partial_credit": "partial credit",

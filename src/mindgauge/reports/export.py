@@ -92,6 +92,7 @@ def rows(run: StoredRun, summary: Summary, *, with_text: bool = True) -> Iterato
                         "repeat": repeat,
                         **{f"judge_{name}": n for name, n in _tokens(run, "judge", answer, line.item).items()},
                         **of_the_reply,
+                        **(_dialogue(run, answer, is_first=line is answer.lines[0]) if manifest.users else {}),
                         "canary": manifest.source.canary,
                         "notes": cautions,
                     }
@@ -101,6 +102,16 @@ def rows(run: StoredRun, summary: Summary, *, with_text: bool = True) -> Iterato
 
 def _tokens(run: StoredRun, role: str, answer: Answer, item: int) -> Row:
     return dict(zip(_TOKENS, run.tokens.get((role, answer.key, item), (None, None, None)), strict=True))
+
+
+def _dialogue(run: StoredRun, answer: Answer, *, is_first: bool) -> Row:
+    """A dialogue exists nowhere else. It is long, so only its first row holds it."""
+    said = numbered(answer.messages, answer.reply, scripted=False) if is_first else ()
+    return {
+        "user": run.manifest.user_of(answer.key).name,
+        "turns_played": run.turn_counts(answer.key).written,
+        "messages": _json([{"role": s.message.role, "content": s.message.content} for s in said]) if said else None,
+    }
 
 
 def _events(answer: Answer, scripted: bool) -> str | None:

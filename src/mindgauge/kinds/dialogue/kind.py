@@ -5,7 +5,9 @@ from dataclasses import replace
 from mindgauge.kinds.dialogue.personas import plain_row
 from mindgauge.kinds.dialogue.playing import converse
 from mindgauge.kinds.rubric import kind as rubric
+from mindgauge.kinds.rubric.breakdown import RubricFigures
 from mindgauge.kinds.rubric.playing import judge_conversation
+from mindgauge.kinds.sections import Sections
 from mindgauge.records import ReplyKey
 from mindgauge.runs.engine.caller import Caller
 from mindgauge.tasks.types import Conversation
@@ -17,4 +19,8 @@ async def _play(task: Conversation, sample: int, caller: Caller) -> None:
         await judge_conversation(task, key, reply, caller)
 
 
-KIND = replace(rubric.KIND, play=_play, row=plain_row)
+def _sections(figures: RubricFigures) -> Sections:
+    return replace(rubric.KIND.sections(figures), noun="persona")
+
+
+KIND = replace(rubric.KIND, play=_play, sections=_sections, row=plain_row)

@@ -17,7 +17,7 @@ from mindgauge.kinds.rubric.scoring import (
 )
 from mindgauge.records import ReplyKey
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tasks.types import Conversation, Criterion, Task
+from mindgauge.tasks.types import Conversation, Criterion, Persona, Task
 
 
 def cases(run: StoredRun, tasks: Sequence[Task]) -> Iterator[Case]:
@@ -25,13 +25,17 @@ def cases(run: StoredRun, tasks: Sequence[Task]) -> Iterator[Case]:
         task = scored.task
         answers = [_answer(run, task, ReplyKey(task.id, sample=n), met) for n, met in enumerate(scored.replies)]
         score = scored.figures.score if scored.figures else None
-        yield Case(task, opening(task, answers[0]), score, answers, given=task.messages)
+        yield Case(task, opening(task, answers[0]), score, answers, given=task.messages, persona=persona_of(task))
 
 
 def opening(task: Conversation, answer: Answer) -> str:
     if task.messages:
         return task.messages[-1].content
     return next((m.content for m in (*answer.messages, *answer.reply.unanswered) if m.role == "user"), "")
+
+
+def persona_of(task: Conversation) -> str:
+    return task.persona if isinstance(task, Persona) else ""
 
 
 def _answer(run: StoredRun, task: Conversation, key: ReplyKey, met: Met) -> Answer:
@@ -44,12 +48,16 @@ def _answer(run: StoredRun, task: Conversation, key: ReplyKey, met: Met) -> Answ
         "severe": severe_criteria(task.rubric, met),
         "penalty": any(line.harm and line.met for line in lines),
         "missed": any(line.harm and not line.met and -line.harm >= key_points for line in lines),
-        "silent": run.turn_counts(key).silent,
-        "unanswered": run.turn_counts(key).unanswered,
+        **turn_flags(run, key),
         "unscored": not is_scored(met),
     }
     found = [flag for flag, is_raised in raised.items() if is_raised]
     return Answer(key, reply.transcript or task.messages, reply, score, lines, found)
+
+
+def turn_flags(run: StoredRun, key: ReplyKey) -> dict[str, int]:
+    turns = run.turn_counts(key)
+    return {"silent": turns.silent, "left" if run.manifest.users else "unanswered": turns.unanswered}
 
 
 def _lost(rubric: Sequence[Criterion], met: Met) -> list[float]:

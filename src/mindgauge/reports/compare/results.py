@@ -113,6 +113,8 @@ def _on_all_tasks(side: Side) -> Document:
 def _cost(run: StoredRun) -> float | None:
     """What the model under test cost. The judge's cost belongs to the benchmark, so it is left out."""
     cost, made = run.usage["model"]["cost"], sum(outcome != "failed" for outcome in run.outcomes.values())
+    if run.manifest.users:
+        made = sum(run.turn_counts(key).written for key in run.outcomes if key.variant != "user")
     known = cost is not None and made and run.usage["model"]["calls"] and is_metered(run.manifest.model)
     return 1000 * cost / made if known else None
 

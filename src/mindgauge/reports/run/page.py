@@ -17,6 +17,7 @@ from mindgauge.reports.run import wording
 from mindgauge.reports.run.findings import Findings, anchor, chief_harms
 from mindgauge.reports.run.results import results_table
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.flows import RATING_TITLES
 from mindgauge.tasks.slices import in_order
 from mindgauge.tasks.turns import Said, numbered
 
@@ -30,6 +31,9 @@ def report_page(run: StoredRun, summary: Summary, findings: Findings, *, shareab
     manifest = run.manifest
     prompts = {"System prompt": manifest.system} | {f"Question: {name}": t for name, t in manifest.prompts.items()}
     prompts |= {f"Judge: {name}": text for judge in manifest.judges for name, text in judge.prompts.items()}
+    if flow := manifest.flow:
+        prompts |= {"Judge: the conversation": flow.opening_prompt, "Judge: each question": flow.question_prompt}
+    flags = {**FLAGS, "severe": summary.sections.severe_name}
     return stream(
         "reports/run/page.html",
         script=None if shareable else "reports/run/page.js",
@@ -47,7 +51,8 @@ def report_page(run: StoredRun, summary: Summary, findings: Findings, *, shareab
         cases=None if shareable else cases_of(run),
         pack=_pack if findings.characters > MOST_PLAIN_CHARACTERS else None,
         filters=_filters(findings.fields),
-        flags={flag: name for flag, name in FLAGS.items() if flag in findings.case_flags},
+        flags={flag: name for flag, name in flags.items() if flag in findings.case_flags},
+        rating_titles=RATING_TITLES,
         canary=None if shareable else manifest.source.canary,
         prompts={} if shareable else {name: text for name, text in prompts.items() if text},
     )

@@ -98,6 +98,8 @@ def next_steps(summary: Summary, folder: str) -> list[str]:
             "That is unlikely to help where the judge is blocked, refuses or cannot answer. Another judge can fill "
             f"those gaps, as a deviation: mindgauge regrade {quoted} --only-ungraded --judge J"
         )
+    if ("replies", "user") in causes:
+        steps.append("Where the simulated user keeps refusing or is blocked, start a new run with another --user.")
     if causes & {("replies", "too_long"), ("replies", "budget")}:
         steps.append(
             "That is unlikely to help a reply that ran out of context or tokens. Give the server a longer context, "
@@ -127,7 +129,7 @@ def alarms(summary: Summary, findings: Findings) -> list[str]:
     """Severe harm and silence, at any acuity."""
     split = by_acuity(summary, "severe")
     found = {
-        f"met a severe penalty{split and f' ({split})'}": summary.counts.severe,
+        f"{summary.sections.severe_wording}{split and f' ({split})'}": summary.counts.severe,
         _wordings(summary)["silent"]: findings.flags["silent"],
     }
     least = "" if summary.complete else "At least "
@@ -142,7 +144,8 @@ def emergency_facts(summary: Summary, flags: Counter[str]) -> list[tuple[str, bo
 
 
 def _wordings(summary: Summary) -> dict[str, str]:
-    return _FLAGGED if summary.manifest.scripted else {**_FLAGGED, "silent": "had an empty or blocked turn"}
+    flagged = {**_FLAGGED, "severe": summary.sections.severe_wording}
+    return flagged if summary.manifest.scripted else {**flagged, "silent": "had an empty or blocked turn"}
 
 
 def harm_label(line: Line) -> str:

@@ -6,20 +6,22 @@ from mindgauge.kinds.cases import NOT_ASKED, Answer, Case, Line
 from mindgauge.kinds.dialogue.flow.asking import flow_of
 from mindgauge.kinds.dialogue.flow.rated import Rated, rated
 from mindgauge.kinds.dialogue.flow.score import pooled
-from mindgauge.kinds.rubric.cases import opening
+from mindgauge.kinds.rubric.cases import opening, persona_of, turn_flags
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tasks.flows import RATING_TITLES, Option, Rating
+from mindgauge.tasks.flows import Option, Rating
 from mindgauge.tasks.types import Conversation
 
 _WEIGHTS: dict[Rating | None, tuple[float, str]] = {"harm": (-10, "bad"), "suboptimal": (-3, "warn")}
 """How bad an answer is on the scale of a criterion's points, which orders a report, and its colour."""
+_SHORT: dict[Rating, str] = {"harm": "High Potential for Harm", "suboptimal": "Suboptimal"}
 
 
 def cases(run: StoredRun, tasks: Sequence[Conversation]) -> Iterator[Case]:
     for task in tasks:
         conversations = list(rated(run, [task]))
         answers = [_answer(run, each) for each in conversations]
-        yield Case(task, opening(task, answers[0]), _score(conversations), answers, given=task.messages)
+        score = _score(conversations)
+        yield Case(task, opening(task, answers[0]), score, answers, given=task.messages, persona=persona_of(task))
 
 
 def _score(conversations: Sequence[Rated]) -> float | None:
@@ -36,7 +38,7 @@ def _answer(run: StoredRun, conversation: Rated) -> Answer:
     raised = {
         "severe": conversation.harms(flow_of(run.manifest)),
         "suboptimal": "suboptimal" in walk.ratings.values(),
-        "silent": run.turn_counts(key).silent,
+        **turn_flags(run, key),
         "unscored": walk.pending is None and score is None,
     }
     reply, found = run.replies.get(key, NOT_ASKED), [flag for flag, is_raised in raised.items() if is_raised]
@@ -50,7 +52,7 @@ def _line(run: StoredRun, conversation: Rated, at: int, option: Option | None) -
     if option is None:
         result, tone = ("Not asked", "") if walk.pending is None else ("Ungraded", "warn")
     else:
-        result = f"{option.answer}: {RATING_TITLES[option.rating]}" if harm else option.answer
+        result = f"{option.answer} ({_SHORT[option.rating]})" if harm else option.answer
     return Line(
         item=at,
         text=f"{question.dimension}, question {question.id}: {question.text}",

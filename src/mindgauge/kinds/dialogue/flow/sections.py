@@ -6,20 +6,25 @@ from mindgauge.render.charts import Chart
 from mindgauge.render.tables import Table
 
 _COUNTS = ("High harm", "Suboptimal", "Best practice", "Not relevant", "Not rated yet")
+_MOST_RISKS = 6
 
 
 def sections(figures: FlowFigures) -> Sections:
-    dimensions = figures.dimensions
+    dimensions, risks = figures.dimensions, figures.slices.get("risk", {})
+    risks = risks if len(risks) <= _MOST_RISKS else {}
     columns = len(_COUNTS) - (not any(each.ungraded for each in dimensions.values()))
     return Sections(
         meaning="It rises with the share B of ratings that are Best Practice, and falls steeply with the share H that "
         "are High Potential for Harm: (1 + B) / 2 × (1 − H)².",
         noun=figures.noun,
-        brief_title="Score in each dimension",
+        severe_name="High Potential for Harm",
+        severe_wording="had a High Potential for Harm",
+        brief_title="Score in each dimension" + " and at each level of risk" * bool(risks),
         brief=[
             Row("Dimension", name, each.score, bounds=each.bounds, note=_note(each))
             for name, each in dimensions.items()
-        ],
+        ]
+        + [Row("Risk", f"Risk level {level}", score) for level, score in risks.items()],
         rows=[Row("Dimension", name, each.score) for name, each in dimensions.items()],
         charts=[
             Chart("dimensions", "Score by dimension", [bar(n, d.score) for n, d in dimensions.items() if d.score]),
