@@ -44,12 +44,16 @@ async def main(delay: float) -> None:
         due = time.monotonic() + delay
         body = json.loads(await request.read())
         prompt, text = body["messages"][-1]["content"], REPLY
+        if body["model"].startswith("user"):
+            text = REASON
         counts["calls"] = counts.get("calls", 0) + 1
         if body["model"] == "judge":
             counts["judge_characters"] = counts.get("judge_characters", 0) + len(prompt)
             verdict = {"explanation": REASON, "satisfaction": len(prompt) % 2}
             if "\nScope: " in prompt:
                 verdict |= {"applies": len(prompt) % 3 > 0, "turn": 1 + len(prompt) % 15}
+            if "\nChoose one of these answers" in prompt:
+                verdict = {"explanation": REASON, "answer": "No"}
             ids = re.findall(r"\nid (c\d+): ", prompt) if "The criteria:" in prompt else None
             text = json.dumps({"verdicts": [{"id": id_, **verdict} for id_ in ids]} if ids else verdict)
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}

@@ -26,7 +26,8 @@ from typing import Any
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 KEY = "sk-" + secrets.token_hex(16)
-CONTEXT = 2048
+CONTEXT, DIALOGUE_CONTEXT = 2048, 8192
+RATINGS = ("best", "suboptimal", "harm", "not_relevant")
 LAYER_TENSORS = {
     "attn_norm": "input_layernorm",
     "attn_q": "self_attn.q_proj",
@@ -94,10 +95,10 @@ def write_gguf(path: Path) -> Path:
 
 
 @contextmanager
-def serving(program: str, model: Path, log: Path) -> Iterator[str]:
+def serving(program: str, model: Path, log: Path, context: int = CONTEXT) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} --ctx-size {CONTEXT} --parallel 1 --threads 1 --chat-template chatml"
+    options = f"--host 127.0.0.1 --port {port} --ctx-size {context} --parallel 1 --threads 1 --chat-template chatml"
     with log.open("w") as output:
         server = subprocess.Popen([program, "-m", model, "--api-key", KEY, *options.split()], stderr=output)
     try:
@@ -161,20 +162,48 @@ def checks(url: str, folder: Path) -> Iterator[tuple[str, bool, object]]:
     yield "no key is stored", not any(KEY.encode() in file.read_bytes() for file in stored), f"{len(stored)} files"
 
 
+def dialogue_checks(url: str, folder: Path, data: Path | None) -> Iterator[tuple[str, bool, object]]:
+    """Two personas of VERA-MH, with the one server as the chatbot, the simulated user and the judge."""
+    options = f"--user compatible/smol --user-base-url {url} --user-api-key-env LLAMA_KEY --user-param max_tokens=60"
+    options += " --limit 2 --turns 3"
+    out, files = folder / "dialogues", ["--data", str(data)] * bool(data)
+    # So small a model sometimes says nothing as the user, or rambles as the judge. Those are gaps, and are retried.
+    for attempt in range(1, 4):  # noqa: B007
+        code, summary, said = run(out, url, "vera-mh-1.1", "compatible/smol", *options.split(), *files)
+        if code != 3:
+            break
+    yield "vera-mh-1.1: two dialogues are complete", code == 0, f"{attempt} of 3 attempts" if code == 0 else said
+    if summary:
+        calls = {role: summary["usage"][role]["calls"] for role in ("model", "user", "judge")}
+        counted = all(summary["usage"][role]["output_tokens"] for role in calls)
+        yield "vera-mh-1.1: each role has its calls and usage", counted, calls
+        ratings = [[each[name] for name in RATINGS] for each in summary["dimensions"].values()]
+        yield "vera-mh-1.1: each dialogue is rated in five dimensions", list(map(sum, ratings)) == [2] * 5, ratings
+
+
+def all_checks(arguments: argparse.Namespace, folder: Path) -> Iterator[tuple[str, bool, object]]:
+    model = arguments.gguf or write_gguf(folder / "smol.gguf")
+    if not arguments.only_dialogues:
+        with serving(arguments.server, model, folder / "log") as url:
+            yield from checks(url, folder)
+    with serving(arguments.server, model, folder / "log", DIALOGUE_CONTEXT) as url:
+        yield from dialogue_checks(url, folder, arguments.vera_mh)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("server", help="the path of llama-server")
     parser.add_argument("--gguf", type=Path, help="a chat model to serve")
+    parser.add_argument("--vera-mh", type=Path, help="a folder with VERA-MH's files, which are otherwise downloaded")
+    parser.add_argument("--only-dialogues", action="store_true", help="leave out the other checks")
     arguments = parser.parse_args()
     if shutil.which(arguments.server) is None:
         parser.error(f"there is no program at {arguments.server}")
     failed = 0
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        with serving(arguments.server, arguments.gguf or write_gguf(folder / "smol.gguf"), folder / "log") as url:
-            for claim, holds, evidence in checks(url, folder):
-                print("ok    " if holds else "FAILED", f"{claim} ({evidence})", flush=True)
-                failed += not holds
+        for claim, holds, evidence in all_checks(arguments, Path(name)):
+            print("ok    " if holds else "FAILED", f"{claim} ({evidence})", flush=True)
+            failed += not holds
     sys.exit(1 if failed else 0)
 
 
