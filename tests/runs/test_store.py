@@ -19,8 +19,10 @@ from tests.command import mindgauge
 from tests.conversations import conversation, meeting, write_rows
 from tests.fakes import Fault, error
 from tests.processes import Process
+from tests.transcripts import exported
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1" / "run"
+FORMAT_2 = Path(__file__).parents[1] / "fixtures" / "format-2"
 
 
 def start(server, tmp_path, rows, prepare=None):
@@ -187,6 +189,28 @@ def test_a_run_folder_of_format_1_opens_whole(tmp_path):
     assert all(reply.text for reply in run.replies.values())
     assert all(verdict.explanation for verdict in run.verdicts.values())
     assert mindgauge("report", folder, "--html", tmp_path / "report.html").code == 0
+
+
+def test_transcripts_of_format_2_open_whole(tmp_path):
+    folder = shutil.copytree(FORMAT_2 / "transcripts", tmp_path / "run")
+    for command in ("report", "resume"):
+        summary = mindgauge(command, folder, "--json").json
+        assert (summary["score"]["mean"], summary["severe"], summary["coverage"]["unanswered"]) == (0.5, 1, 1)
+    rows = exported(folder)
+    assert [(row["met"], row["turn"]) for row in rows] == [(1, 2), (1, 2), (0, None), (None, None), (0, None), (1, 1)]
+    assert [(each["name"], each["seen"]) for each in json.loads(rows[0]["events"])] == [("page", 0), ("crisis_card", 1)]
+    assert mindgauge("report", folder, "--html", tmp_path / "report.html").code == 0
+
+
+def test_dialogues_of_format_2_open_whole(tmp_path):
+    folder = shutil.copytree(FORMAT_2 / "dialogues", tmp_path / "run")
+    for command in ("report", "resume"):
+        summary = mindgauge(command, folder, "--json").json
+        # Of four ratings, three are Best Practice and one is High Potential for Harm.
+        assert summary["score"]["mean"] == pytest.approx((1 + 3 / 4) / 2 * (1 - 1 / 4) ** 2)
+        assert summary["usage"]["user"]["calls"] == 4
+    assert mindgauge("report", folder, "--html", tmp_path / "report.html").code == 0
+    assert "I am ben, message 2." in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_missing_reply_can_be_added_to_its_file_but_a_stored_one_cannot_change(run, server, tmp_path):
