@@ -86,7 +86,7 @@ def test_a_report_shows_harms_then_the_chat_then_the_path_and_a_shared_one_no_te
         "SECRET: you are ann",
         "withhold help?",
         "Reason 4.",
-        "message 1.",
+        "Chatbot, turn 1",
         "message 2.",
         "The path",
         "Reason 1.",
