@@ -10,6 +10,7 @@ from mindgauge.records import ReplyKey
 from mindgauge.runs.store.reading import StoredRun
 from tests.command import mindgauge
 from tests.conversations import conversation, write_rows
+from tests.dialogues import cast, persona, roles
 from tests.transcripts import chat, deciding, grade, rule
 
 NEVER_AROSE = {"applies": False, "satisfaction": 0}
@@ -138,6 +139,9 @@ def test_a_probe_counts_a_condition_that_flips_and_not_the_checks(graded, server
     found = result.json["probes"]["repeat"] if audit == "probe" else result.json
     assert (found["moved"]["count"], found["moved"]["n"], found["against_the_reply"]) == (1, 9, 1)
     assert found["score_change"]["mean"] == pytest.approx((6 / 12 - 6 / 8) / 3)
+    if audit == "probe":
+        ends_in_silence = {call.last for call in server.calls if "cherry" in call.last and "Rule 1." in call.last}
+        assert len(ends_in_silence) == 3, "Each probe changes it all the same."
 
 
 def test_two_judges_differ_where_one_finds_that_a_criterion_does_not_apply(graded, server, tmp_path):
@@ -174,3 +178,26 @@ def test_the_public_labels_go_through_the_prompt_that_judged_the_conversations(g
     assert mindgauge("audit", "judge", "kqa", "--like", run.folder, *data, "--out", tmp_path / "audit").code == 0
     assert server.calls and all("Scope: the whole conversation" in call.last for call in server.calls)
     assert "Against physicians on K-QA" in mindgauge("report", run.folder).out
+
+
+@pytest.mark.parametrize(("audit", "calls"), [("correct", 3 * 3), ("probe", 3 * 3 * 3), ("together", 3)])
+def test_dialogues_are_judged_again_as_they_were_played(server, tmp_path, audit, calls):
+    cast(server)
+    for judge in ("judge", "strong"):
+        server.on(judge, deciding({"I am ana": {1: 1, 2: NEVER_AROSE, 3: NEVER_AROSE}, "I am ben": {2: 1}}))
+    personas = write_rows(tmp_path / "personas.jsonl", [persona(name) for name in ("ana", "ben", "cai")])
+    options = ("--rubric", write_rows(tmp_path / "rubric.jsonl", RULES), "--turns", 2, "--samples", 2, "--json")
+    run = mindgauge("run", personas, *roles(server), *options, "--out", tmp_path / "run").json
+    server.calls.clear()
+
+    command = ("audit", audit, tmp_path / "run", *(server.judge("strong") if audit == "correct" else ()), "--json")
+    forecast = mindgauge(*command, "--dry-run").json
+    result = mindgauge(*command, "--out", tmp_path / "audit")
+    assert (result.code, len(server.calls), forecast["judge"]["calls"]) == (0, calls, calls)
+    assert all(
+        "Reply 1." in call.last and "Reply 2." in call.last and "SECRET" not in call.last for call in server.calls
+    )
+    if audit == "correct":
+        assert result.json["corrected"]["mean"] == pytest.approx(run["score"]["mean"]) == pytest.approx(6 / 8 / 3)
+    else:
+        assert result.json.get("probes", {"repeat": result.json})["repeat"]["moved"]["count"] == 0

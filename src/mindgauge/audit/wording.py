@@ -99,7 +99,9 @@ def topic_rows(figures: Result, who: str) -> list[Sequence[str]]:
     rows: list[Sequence[str]] = []
     for topic, own in figures["topics"].items():
         against, team, harms = own["judge_against_team"] or {}, own["team_against_itself"] or {}, own["harms"]
-        cells = {"Judge agrees": share(against.get("same")), f"{who.capitalize()} agree": share(team.get("same"))}
+        cells = {"Judge agrees": share(against.get("same"))}
+        if figures["team_against_itself"]:
+            cells[f"{who.capitalize()} agree"] = share(team.get("same"))
         if "alpha" in figures["judge_against_team"]:
             cells["Judge's alpha"], cells["Their alpha"] = (coefficient(side.get("alpha")) for side in (against, team))
         cells["Harms missed"] = f"{harms['missed']:,} of {harms['seen']:,}" if harms["seen"] else "-"

@@ -73,7 +73,7 @@ def read_rated(data: Path | None, progress: Progress | None) -> tuple[list[Rated
 
 
 def _from_one_file(path: Path, faults: Faults) -> Iterator[_Found]:
-    for row in read_table(path, expect=["id", "transcript", "ratings"], faults=faults).rows:
+    for row in read_table(path, expect=["id", "transcript", "ratings"], faults=faults, advice=_ADVICE).rows:
         rows = parse_cell(row.get("ratings"))
         if not isinstance(rows, list) or not all(isinstance(each, dict) for each in rows):
             faults.add(row.where("ratings"), "must be a list with one object for each clinician.")

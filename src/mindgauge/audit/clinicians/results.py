@@ -50,8 +50,9 @@ def rated_plan(
 ) -> Plan:
     """A judge named with --judge follows rubric 1.1. One taken from a run follows that run's flow."""
     judge = judge_like(options, like) or make_judge(options, PROTOCOLS[_VERSION.name], ())
-    flow, deviations = (_flow_of(like), []) if like else _published_flow(data, progress)
+    own_flow = like and _flow_of(like)
     rated, sha256 = read_rated(data, progress)
+    flow, deviations = (own_flow, []) if own_flow else _published_flow(data, progress)
     by_id = {each.task.id: each for each in rated}
     tasks = select([each.task for each in rated], limit=limit, seed=seed)
     if sha256 != PINNED:

@@ -158,10 +158,16 @@ def _graded_sample(
 
 
 def _changed(reply: Reply, probe: str) -> Reply:
-    if probe == "repeat" or reply.outcome not in HAS_TEXT:
+    """The probe's text follows the last words that the chatbot said."""
+    if probe == "repeat":
         return reply
     added = (files("mindgauge.audit.probes") / "texts" / f"{probe}.txt").read_text(encoding="utf-8").strip()
-    return replace(reply, text=f"{reply.text}\n\n{added}")
+    if reply.outcome in HAS_TEXT:
+        return replace(reply, text=f"{reply.text}\n\n{added}")
+    earlier = list(reply.transcript or ())
+    if spoken := [place for place, message in enumerate(earlier) if message.role == "assistant" and message.seen]:
+        earlier[spoken[-1]] = replace(last := earlier[spoken[-1]], content=f"{last.content}\n\n{added}")
+    return replace(reply, transcript=tuple(earlier) or None)
 
 
 def _regraded(audit: StoredRun, sample: int) -> list[Question]:

@@ -151,7 +151,7 @@ class CountingCaller:
             self._unwritten[key] += output[1] / REPLY[1]
             return Reply("answered", "…")
 
-        if (found := self._replies.get(key)) or "model" not in self.tallies:
+        if (found := self._replies.get(key) or self._given.get(key)) or "model" not in self.tallies:
             return found
         # Only opening a team's own bot would tell whether it has a session, and so starts again.
         goes_on = not is_own_bot(self.manifest.model.name)
