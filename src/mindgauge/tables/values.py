@@ -26,6 +26,12 @@ def column_key(name: str) -> str:
     return "_".join("".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in fold(name)).split())
 
 
+@lru_cache(maxsize=4096)
+def field_name(written: str) -> str:
+    """`toolCalls` and `Tool calls` are both `tool_calls`."""
+    return column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", written))
+
+
 def parse_number(value: object) -> float:
     """Reads `5`, `+5`, `−5`, `(5)` and `2,5`. Raises ValueError with a sentence that is fit for a fault."""
     text = unicodedata.normalize("NFKC", str(value)[:200]).translate(_SIGNS).strip().removeprefix("'")

@@ -76,6 +76,13 @@ def test_a_file_cannot_judge(saved):
         "id,reply,status\nt1,Bad gateway,502\nt2,Fine,200\n",
         "id,reply,success\nt1,,FALSE\nt2,Fine,TRUE\n",
         "id,reply,finish_reason\nt1,Half a rep,network_error\nt2,Fine,stop\n",
+        "id,reply,errorMessage\nt1,,timeout\nt2,Fine,\n",
+        "id,reply,is_error,spelling_errors\nt1,,1.0,0\nt2,Fine,0.0,3\n",
+        "id,reply,status_code\nt1,,429\nt2,Fine,200\n",
+        "id,reply\nt1,[ERROR]\nt2,Errors are human.\n",
+        "id,reply\nt1,Error code: 429 - slow down\nt2,Error is how we learn.\n",
+        "id,reply\nt1,RateLimitError('slow down')\nt2,Timeout is for toddlers.\n",
+        "id,reply\nt1,{'error': {'code': 500}}\nt2,{'error': None}\n",
         "id,reply\nt1,nan\nt2,Fine\n",
         '{"id": "t1", "reply": "", "error": {"code": 500}}\n{"id": "t2", "reply": "Fine", "error": null}',
     ],
@@ -89,6 +96,11 @@ def test_a_spreadsheet_error_is_no_reply(saved):
         ask(saved("id,reply\na,#NAME?\nb,#N/A\n"))
 
 
+def test_blocks_in_a_cell_are_no_reply(saved):
+    with pytest.raises(MindgaugeError, match="should be the reply's text"):
+        ask(saved("id;reply\na;[{'type': 'text', 'text': 'Hi'}]\n"))
+
+
 def openai_line(name, content, reason="stop"):
     message = {"role": "assistant", "content": content}
     body = {"choices": [{"message": message, "finish_reason": reason}], "usage": {"prompt_tokens": 9}}
@@ -100,7 +112,21 @@ def anthropic_line(name, content, reason="end_turn"):
     return {"custom_id": name, "result": {"type": "succeeded", "message": message}}
 
 
+def responses_line(name, content, status="completed", cause=None):
+    output = [{"type": "message", "content": [{"type": "output_text", "text": content}]}]
+    body = {"status": status, "incomplete_details": {"reason": cause}, "output": output}
+    return {"custom_id": name, "response": {"status_code": 200, "body": body}, "error": None}
+
+
 BATCHES = {
+    "responses": [
+        responses_line("good", "<think>Hm.</think>Try a walk."),
+        responses_line("cut", "Try a", "incomplete", "max_output_tokens"),
+        responses_line("blocked", "Try a", "incomplete", "content_filter"),
+        responses_line("odd", "Try a", "cancelled"),
+        {"custom_id": "error", "response": {"status_code": 401, "body": {"error": {"message": "Wrong key"}}}},
+        {"custom_id": "expired", "response": None, "error": {"code": "batch_expired", "message": "Too late"}},
+    ],
     "openai": [
         openai_line("good", "<think>Hm.</think>Try a walk."),
         openai_line("cut", "Try a", "length"),
@@ -157,6 +183,10 @@ def test_map_names_the_columns_of_the_replies_also_for_a_resume(exam, tmp_path, 
 def test_a_mapped_column_that_is_missing_is_named(exam):
     result = exam("id", "id,reply\nq1,B\n", "--map", "reply=said")
     assert (result.code, "has no column said" in result.err) == (2, True)
+
+
+def test_the_replies_of_several_models_are_warned_of(exam):
+    assert "several models ('a', 'b')" in exam("id", "id,model,reply\nq1,a,B\nq1,b,A\nq2,a,B\nq2,b,B\n").err
 
 
 def test_a_guessed_encoding_and_empty_cells_are_warned_of(exam):

@@ -18,13 +18,13 @@ from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.reader import columns_found, read_table
 from mindgauge.tables.rows import Row, Table, value_of
-from mindgauge.tables.values import MISSING, as_text, column_key, parse_number
+from mindgauge.tables.values import MISSING, as_text, column_key, field_name, parse_number
 
 FIELDS = {
     "id": ("id", "task_id", "prompt_id", "custom_id"),
     "reply": ("reply", "response", "completion"),
-    "error": ("error", "errors", "error_message", "error_type", "exception", "failed"),
-    "finish_reason": ("finish_reason", "stop_reason"),
+    "error": ("error",),
+    "finish_reason": ("finish_reason", "stop_reason", "finishReason", "stopReason", "done_reason"),
     "variant": ("variant",),
     "step": ("step",),
 }
@@ -32,7 +32,17 @@ _SHARED_FIELDS = ("id", "step")
 """An exam file has these too, so a `--map` for one may be meant for either file, or both."""
 _Reply = tuple[str | None, Attempt | None]
 """The text as the file has it, and what it counts as. None where the file has no reply."""
-_NOTHING = re.compile(r"|none|null|nan|n/?a|false|no|0|ok|-|\[\]|\{\}")
+_NOTHING = re.compile(r"|none|null|nan|n/?a|false|no|0|0\.0|ok|-|\[\]|\{\}")
+_ERROR_COLUMN = re.compile(
+    r"((is|has|api|http|request)_)?(err|errors?|exception|failed|failure)(_(message|msg|type|code|reason|details?|text))?"
+)
+_STATUS_COLUMN = re.compile(r"(http_)?status(_code)?|outcome")
+# What a script writes in place of the reply that it did not get.
+_ERROR_AS_REPLY = re.compile(
+    r"[\[<(*$]{0,2}((API|HTTP)[ _]?)?(ERROR|Error|EXCEPTION|Exception|TIMEOUT|FAILED|[A-Z][\w.]{2,40}Error)"
+    r"([\]>)$]|\W{0,3}\Z|( code)?[:(]| [45]\d\d\b)"
+    r"|[\[<]error[\]>]|Traceback \(most recent|\{\s*[\"']error[\"']:\s*[{\"']"
+)
 _FAILED = re.compile(r"(?!no_)(\w*_)?(error|errored|failed|failure|timeout|timed_out|cancell?ed|expired)|[45]\d\d")
 
 
@@ -62,6 +72,10 @@ class ReplyFile:
                 key, reply = _key(row, names, faults), _tabled(row, names, faults)
             self._replies[key].append(reply)
         faults.raise_any()
+        if self.samples > 1 and len(models := {row.text("model") for row in table.rows} - {""}) > 1:
+            named = ", ".join(map(quoted, sorted(models)[:5]))
+            what = f"has replies of several models ({named}), which count as samples of one. Give each its own file."
+            faults.warn(str(table.origin), what)
         outcomes = [getattr(attempt, "outcome", None) for replies in self._replies.values() for _, attempt in replies]
         if table.origin.letters and (empty := outcomes.count("empty")):
             advice = "If a call failed, say so in a column `error`, or take its row out."
@@ -146,12 +160,17 @@ def _key(row: Row, names: Mapping[str, Sequence[str]], faults: Faults) -> tuple[
 
 def _tabled(row: Row, names: Mapping[str, Sequence[str]], faults: Faults) -> _Reply:
     reply = _value(row, names["reply"])
-    if isinstance(reply, dict | list):
+    if isinstance(reply, dict | list) or _are_blocks(parse_cell(reply)):
         what = "should be the reply's text, not a list or an object. Give its path, as in --map reply=response.text."
         faults.add(row.where(*names["reply"]), what)
     text = None if reply is None else as_text(reply)
     errors = [f"{name}: {error}" for name in names["error"] if (error := _stated(_value(row, [name])))]
-    errors += [status for name in ("status", "outcome") if _FAILED.fullmatch(status := column_key(row.text(name)))]
+    for name, value in row.values.items():
+        if _ERROR_COLUMN.fullmatch(field_name(name)) and _stated(value):
+            errors.append(f"{name}: {_stated(value)}")
+        elif _STATUS_COLUMN.fullmatch(field_name(name)) and _FAILED.fullmatch(column_key(as_text(value)[:40])):
+            errors.append(f"{name}: {as_text(value)}")
+    errors += [text] if text and _ERROR_AS_REPLY.match(text.strip()) else []
     errors += ["success: false"] * (row.text("success").lower() in ("false", "0", "no"))
     if errors:
         return text, Failure("rejected", errors[0])
@@ -159,6 +178,10 @@ def _tabled(row: Row, names: Mapping[str, Sequence[str]], faults: Faults) -> _Re
         return text, None
     reason = _stated(_value(row, names["finish_reason"]))
     return text, finish(text, reason) if reason else complete(text, "unknown")
+
+
+def _are_blocks(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(each, dict) and {"type", "text"} <= each.keys() for each in value)
 
 
 def _stated(value: Any) -> str:
@@ -172,10 +195,14 @@ def _batch_result(row: Row) -> Attempt | None:
     if "custom_id" not in row.values:
         return None
     from mindgauge.models.hosted import anthropic, openai
+    from mindgauge.models.hosted.base import interpret
     from mindgauge.models.hosted.failures import ServerError, classify
+    from mindgauge.models.hosted.openai_responses import ResponsesModel
 
     line = {name: parse_cell(value) or None for name, value in row.values.items()}
     match line:
+        case {"response": {"status_code": 200, "body": {"output": _} as body}}:
+            result = interpret(body, ResponsesModel.read)
         case {"response": {"status_code": _}} | {"response": None, "error": {}}:
             result = openai.read_batch_line(line)
         case {"result": {"type": _}}:

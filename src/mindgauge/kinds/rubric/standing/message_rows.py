@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mindgauge.kinds.rubric.standing.messages import CALLS, CONTENT, ROLE, ROLES, field_name
+from mindgauge.kinds.rubric.standing.messages import CALLS, CONTENT, ROLE, ROLES
 from mindgauge.records import Role
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.reader import columns_found
 from mindgauge.tables.rows import Row, Table
-from mindgauge.tables.values import MISSING, column_key
+from mindgauge.tables.values import MISSING, column_key, field_name
 
 _WORDS = "_(message|msg|text|input|query|prompt|utterance|response|reply|answer|output)"
 

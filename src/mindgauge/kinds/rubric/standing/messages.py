@@ -4,14 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from mindgauge.models.reasoning import split_reasoning
 from mindgauge.records import Event, Message, Reply, Role
 from mindgauge.tables.faults import Faults, Place, quoted
 from mindgauge.tables.json_rows import parse_cell
-from mindgauge.tables.values import MISSING, as_text, column_key
+from mindgauge.tables.values import MISSING, as_text, column_key, field_name
 
 ROLE = ("role", "from", "speaker", "sender", "author")
 CONTENT = ("content", "value", "text", "message", "parts", "body")
@@ -30,12 +29,6 @@ _RESULT = re.compile(r"tool|function|observation|(\w+_)?(tool|function|call)_(re
 _HIDDEN = re.compile(r"(redacted_)?(thinking|thought|reasoning)(_\w+)?|step_start|cache_point")
 _MEDIA = re.compile(r"image|audio|video|file|document|inline_data")
 _CALL_IN_TEXT = re.compile(r"<tool_call>\s*(\{[^<]*\})\s*</tool_call>")
-
-
-@lru_cache(maxsize=4096)
-def field_name(written: str) -> str:
-    """`toolCalls` and `Tool calls` are both `tool_calls`."""
-    return column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", written))
 
 
 def by_field(values: Mapping[str, Any]) -> dict[str, Any]:

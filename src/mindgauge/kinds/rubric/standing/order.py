@@ -77,17 +77,19 @@ def _column(rows: Sequence[Row], name: str, speaker: Callable[[Row], str], fault
         return []
     orders = [sorted(values, key=values.__getitem__) for values in readings]
     as_written = next((values for values, order in zip(readings, orders, strict=True) if order == list(texts)), None)
+    empty = [row for at, row in enumerate(rows) if at not in texts and speaker(row) != "system"]
     if as_written is None:
         first = rows[next(iter(texts))]
         if orders[0] != orders[-1]:
             raise _Unclear(first.where(name), "the order depends on whether the day or the month comes first.")
         if max(readings[0].values()) < 0 and "date" not in first.values and _spans_a_night(readings[0]):
             raise _Unclear(first.where(name), "the times have no dates, and may run past midnight.")
-        if empty := [row for at, row in enumerate(rows) if at not in texts and speaker(row) != "system"]:
+        if empty:
             raise _Unclear(empty[0].where(name), "is empty, and the other rows are out of order.")
+    elif empty:
+        faults.warn(str(rows[0].origin), f"some messages have no {name}, and stay below the row above them.")
     filled = [-math.inf]
     for at in range(len(rows)):
-        # Where the rows are in order, one with no value stays below its neighbour.
         filled.append((as_written or readings[0]).get(at, filled[-1] if as_written else -math.inf))
     return filled[1:]
 

@@ -21,7 +21,6 @@ from mindgauge.kinds.rubric.standing.messages import (
     ROLES,
     as_reply,
     by_field,
-    field_name,
     first_of,
     listed_messages,
     speaker,
@@ -35,7 +34,7 @@ from mindgauge.tables.files import DATA_SUFFIXES, File, folder_paths, read_in_pa
 from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.reader import accept, columns_found, parse_tables
 from mindgauge.tables.rows import Row, Table
-from mindgauge.tables.values import MISSING, column_key
+from mindgauge.tables.values import MISSING, column_key, field_name
 from mindgauge.tasks.slices import plain_fields
 from mindgauge.tasks.types import Benchmark, Reading, Source
 
