@@ -52,6 +52,7 @@ _FIELDS = {
 _SIDES: Mapping[str, Role] = {"user": "user", "chatbot": "assistant"}
 _REPLY = ("reply", "response", "completion")
 _COLUMNS = frozenset({*SYSTEM, *CALLS, *_REPLY, "message_id", "tool_call_id", "name"}.union(*_FIELDS.values()))
+_OF_A_MESSAGE = frozenset({*ROLE, *CONTENT, *CALLS, *ORDER, *_FIELDS["messages"], "id", "message_id"})
 _ROW_KEYS = frozenset({"messages", "role", *_FIELDS["id"], *(name.replace("_", "") for name in _IDS)})
 
 
@@ -176,6 +177,8 @@ class _Reader:
         names = {column: mapped.get(column) or field_name(column) or column for column in table.columns}
         # A mapped column takes the place of one that has the field's usual name.
         names = {old: new for old, new in names.items() if old in mapped or new not in mapped.values()}
+        if tuple(names.values()) == table.columns and "metadata" not in names:
+            return table
         letters = table.origin.letters
         origin = replace(table.origin, letters={new: letters[old] for old, new in names.items() if old in letters})
 
@@ -265,7 +268,9 @@ class _Reader:
         draft = Draft(task_id, rows[0].where(column))
         if not task_id or isinstance(rows[0].get(column), dict | list | bool):
             self.faults.add(draft.id_place, "must be text or a number. Every transcript needs an id.")
-        for row in rows:
+        # Most rows of one conversation differ only in their message.
+        described = {repr([pair for pair in row.values.items() if pair[0] not in _OF_A_MESSAGE]): row for row in rows}
+        for row in described.values():
             for key, value in read_named(row, self.faults).items():
                 if draft.named.setdefault(key, value) != value:
                     what = f"{quoted(value)} differs from {quoted(draft.named[key])} earlier in the same conversation."
