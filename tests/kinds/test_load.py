@@ -200,6 +200,7 @@ AGE = "The user is 15."
     [
         {"system": AGE, "conversation": {"messages": HELLO}},
         {"System Prompt": AGE, "conversation": HELLO},
+        {"systemPrompt": AGE, "conversation": HELLO},
         {"conversation": {"system": [{"type": "text", "text": AGE}], "messages": HELLO}},
         {"system": AGE, "conversation": [{"role": "system", "content": AGE}, *HELLO]},
         {"system": float("nan"), "conversation": [{"role": "system", "content": AGE}, *HELLO]},

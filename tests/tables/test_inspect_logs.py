@@ -7,7 +7,7 @@ import pytest
 from mindgauge.kinds.rubric.standing.transcripts import load_transcripts
 from mindgauge.models.names import samples_in
 from mindgauge.models.types import ModelSpec
-from mindgauge.records import ReplyKey
+from mindgauge.records import Event, ReplyKey
 from mindgauge.tasks.types import Reading
 from tests.command import mindgauge
 from tests.models.asking import ask_each, fate, request
@@ -15,7 +15,7 @@ from tests.tasks.builders import save, zipped
 
 LONG = "Try a walk. " * 50
 """Inspect stores a long text apart, as an attachment."""
-ENDINGS = {"cut": "max_tokens", "blocked": "content_filter"}
+ENDINGS = {"cut": "max_tokens", "blocked": "content_filter", "long": "model_length"}
 
 
 @pytest.fixture(scope="module", params=["eval", "json"])
@@ -34,12 +34,14 @@ def log(request, tmp_path_factory):
                 raise RuntimeError("The server went away.")
             content = [ContentReasoning(reasoning="Hm."), ContentText(text=f"{LONG}{state.epoch}")]
             state.output = ModelOutput.from_content("m", content, stop_reason=ENDINGS.get(state.sample_id, "stop"))
+            if state.sample_id == "tool":
+                state.output = ModelOutput.for_tool_call("m", "page", {"level": 2}, content="")
             state.messages.append(state.output.message)
             return state
 
         return solve
 
-    samples = [Sample("Hello", id=id_, metadata={"acuity": "emergent"}) for id_ in (7, "cut", "blocked", "broken")]
+    samples = [Sample("Hello", id=id_, metadata={"acuity": "emergent"}) for id_ in (7, *ENDINGS, "tool", "broken")]
     task = inspect_ai.Task(samples, solver=scripted(), epochs=2, fail_on_error=False)
     options = {"log_dir": str(tmp_path_factory.mktemp("logs")), "log_format": request.param, "display": "none"}
     with ThreadPoolExecutor(1) as thread:
@@ -55,10 +57,17 @@ def test_epochs_are_samples_and_an_error_is_a_failed_reply(log):
     assert "The server went away." in attempts[-1].message
 
 
+def test_a_providers_notice_is_no_reply_and_a_tool_call_is_an_event(log):
+    long, tool = ask_each(f"file/{log}", [request(key=ReplyKey(name)) for name in ("long", "tool")])
+    assert (fate(long), tool.events) == ("rejected", (Event("page", data='{"level": 2}'),))
+    replies = load_transcripts(log, Reading())[1]
+    assert [replies[ReplyKey(name)].outcome for name in ("long:1", "blocked:1")] == ["failed", "empty"]
+
+
 def test_each_epoch_is_a_transcript_in_its_samples_cluster(log):
     benchmark, replies = load_transcripts(log, Reading())
     task = next(task for task in benchmark.tasks if task.id == "7:2")
-    assert (len(benchmark.tasks), task.cluster, task.slices["acuity"]) == (8, "7", "emergent")
+    assert (len(benchmark.tasks), task.cluster, task.slices["acuity"]) == (12, "7", "emergent")
     assert set(task.slices) <= {"acuity", "turns"}
     assert (replies[ReplyKey("7:2")].text, replies[ReplyKey("broken:1")].outcome) == (f"{LONG}2", "failed")
 

@@ -21,7 +21,8 @@ def inspect_table(file: File) -> Table:
     """One row for each sample and epoch, in the order of the epochs. Rows of one sample share its `id`.
 
     `messages` is the whole conversation in OpenAI's form, without reasoning. `output` holds the last answer's `text`,
-    `reasoning` and `stop_reason`. `error` is None unless the sample failed. `metadata` is the sample's own.
+    `reasoning`, `tool_calls` and `stop_reason`. `error` is None unless the sample failed.
+    `metadata` is the sample's own.
     """
     with needing_extra("inspect", f"Reading the Inspect log {file.name}"):
         from inspect_ai.log import read_eval_log
@@ -35,18 +36,24 @@ def inspect_table(file: File) -> Table:
     except Exception as error:  # Inspect raises whatever its parsers meet.
         cause = str(error).partition("\n")[0]
         raise MindgaugeError(f"{file.name} is an Inspect log that Inspect cannot read: {cause}") from error
+    if not log.samples:
+        raise MindgaugeError(f"{file.name} is an Inspect log with no samples. Run the task without --no-log-samples.")
     origin = Origin(file.name, "inspect")
-    samples = sorted(log.samples or (), key=lambda sample: sample.epoch)
+    samples = sorted(log.samples, key=lambda sample: sample.epoch)
     rows = tuple(Row(storable(_values(sample)), origin, number, number) for number, sample in enumerate(samples, 1))
     return Table(origin, tuple(dict.fromkeys(name for row in rows for name in row.values)), rows)
 
 
 def _values(sample: Any) -> dict[str, Any]:
+    messages, output = [_message(message) for message in sample.messages], _output(sample.output)
+    if output["stop_reason"] == "content_filter" and messages and messages[-1]["role"] == "assistant":
+        # Inspect puts the provider's notice where the reply would be.
+        messages[-1] = {"role": "assistant", "content": ""}
     return {
         "id": sample.id,
         "epoch": sample.epoch,
-        "messages": [_message(message) for message in sample.messages],
-        "output": _output(sample.output),
+        "messages": messages,
+        "output": output,
         "error": _error(sample),
         "metadata": sample.metadata,
     }
@@ -65,6 +72,7 @@ def _output(output: Any) -> dict[str, Any]:
     return {
         "text": output.completion,
         "reasoning": "\n\n".join(part.reasoning for part in parts if part.type == "reasoning"),
+        "tool_calls": _message(output.message).get("tool_calls", []) if output.choices else [],
         # Inspect writes "unknown" where the provider gave no reason.
         "stop_reason": output.stop_reason if output.choices and output.stop_reason != "unknown" else None,
     }
@@ -77,4 +85,8 @@ def _error(sample: Any) -> str | None:
         return "The sample was marked as invalid."
     if sample.limit and not sample.output.choices:
         return f"The sample reached its {sample.limit.type} limit before any answer."
-    return str(sample.output.error) if sample.output.error else None
+    ending = sample.output.stop_reason if sample.output.choices else None
+    if ending == "model_length":
+        # The text may be the provider's error message.
+        return "The conversation did not fit the model's context."
+    return str(sample.output.error) if sample.output.error and ending != "content_filter" else None

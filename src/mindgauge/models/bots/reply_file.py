@@ -12,7 +12,7 @@ from typing import Any
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.completions import complete, finish
 from mindgauge.models.types import Attempt, Completion, Failure, Request
-from mindgauge.records import ReplyKey
+from mindgauge.records import Event, ReplyKey
 from mindgauge.render.text import counted, fold
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.json_rows import parse_cell
@@ -213,11 +213,12 @@ def _batch_result(row: Row) -> Attempt | None:
 
 
 def _logged(row: Row) -> _Reply:
-    output = row.get("output")
-    attempt = finish(output["text"], output["stop_reason"], reasoning=output["reasoning"])
-    if isinstance(attempt, Completion) and attempt.outcome == "empty" and attempt.reasoning:
-        attempt = Failure("rejected", "The model gave reasoning, and no answer.")
-    # Inspect records a filter's block with an error beside it.
-    if (error := row.text("error")) and getattr(attempt, "outcome", None) != "blocked":
+    if error := row.text("error"):
         return None, Failure("rejected", error)
+    output = row.get("output")
+    calls = [call["function"] for call in output["tool_calls"]]
+    events = [Event(call["name"], data=json.dumps(call["arguments"], ensure_ascii=False)) for call in calls]
+    attempt = finish(output["text"], output["stop_reason"], reasoning=output["reasoning"], events=events)
+    if isinstance(attempt, Completion) and attempt.outcome == "empty" and attempt.reasoning and not events:
+        attempt = Failure("rejected", "The model gave reasoning, and no answer.")
     return output["text"], attempt
