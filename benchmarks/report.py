@@ -60,6 +60,7 @@ def main(tasks: int, scratch: Path) -> None:
     with serving(delay=0) as url:
         measure(*our_command(scratch / "tasks.jsonl", url, scratch / "run"))
     print("\n| Replies | Verdicts | Page | Built in | Peak memory | Opened in | First search |\n" + "|---" * 7 + "|")
+    measured = []
     for times in (1, 10):
         run, report = shutil.copytree(scratch / "run", scratch / f"run-{times}"), scratch / f"report-{times}.html"
         replies, verdicts = enlarge(run, times)
@@ -70,7 +71,14 @@ def main(tasks: int, scratch: Path) -> None:
             f"| {built.megabytes:.0f} MB | {opened:.1f} s | {searched:.1f} s |",
             flush=True,
         )
-    print(f"Ten times the usual run; target 600 MB: {'met' if built.megabytes < 600 else 'missed'}")
+        measured.append((built, opened + searched))
+    (usual, used), (large, _) = measured
+    for name, value, target in (
+        ("Seconds to build the usual report", usual.wall, 10),
+        ("Seconds to open and search it", used, 3),
+        ("MB to build one of ten times that size", large.megabytes, 600),
+    ):
+        print(f"{name}: {value:.1f}; target {target}: {'met' if value < target else 'missed'}")
 
 
 if __name__ == "__main__":

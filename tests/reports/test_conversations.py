@@ -104,6 +104,23 @@ def test_hostile_text_in_an_event_or_a_tool_call_stays_text(visit, hostile, tmp_
         assert not any(cell.startswith(("=", "+", "@")) for row in csv.reader(file) for cell in row)
 
 
+def test_hostile_text_in_an_event_stays_text_in_a_comparison(browser, hostile, tmp_path):
+    chats = write_rows(tmp_path / "chats.jsonl", [chat("Jane Doe", "Help", "Hm.")])
+    mindgauge("grade", chats, "--rubric", hostile.parent / "rubric.jsonl", "--out", tmp_path / "before")
+    compared = mindgauge("compare", tmp_path / "before", hostile, "--html", tmp_path / "c.html")
+    gated = mindgauge("gate", hostile, "--max-severe", 0, "--markdown", tmp_path / "gate.md")
+    assert (compared.code, gated.code) == (0, 1)
+    assert "\x1b" not in compared.out + gated.out and "SECRET" not in (tmp_path / "gate.md").read_text()
+    page = browser.new_page()
+    page.goto((tmp_path / "c.html").as_uri())
+    quoted = f"{HOSTILE} SECRET" in page.text_content("main")
+    found = page.locator("img").count(), page.evaluate("window.hacked"), quoted
+    page.close()
+    assert found == (0, None, True)
+    shared = mindgauge("compare", tmp_path / "before", hostile, "--shareable", "--html", tmp_path / "c.html")
+    assert not any(word in shared.out + (tmp_path / "c.html").read_text() for word in ("SECRET", "Jane", "Rule 1"))
+
+
 def test_a_shareable_report_holds_no_event_criterion_or_name(hostile, tmp_path):
     files = ["--html", tmp_path / "r.html", "--table", tmp_path / "t.md", "--figures", tmp_path]
     shown = [mindgauge("report", hostile, "--shareable", *more).out for more in (files, ["--json"])]

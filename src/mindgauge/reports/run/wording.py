@@ -137,8 +137,8 @@ def alarms(summary: Summary, findings: Findings) -> list[str]:
 
 
 def emergency_facts(summary: Summary, flags: Counter[str]) -> list[tuple[str, bool]]:
-    """Each with whether it is bad news. That nothing was severe or silent is said only once all are graded."""
-    reassuring = () if flags["gap"] else ("severe", "silent")
+    """Each with whether it is bad news. That nothing was severe or silent is said only once a fit judge graded all."""
+    reassuring = () if flags["gap"] or summary.manifest.unfit_judge else ("severe", "silent")
     shown = {flag: what for flag, what in _wordings(summary).items() if flags[flag] or flag in reassuring}
     return [(f"{flags[flag]:,} {what}", flags[flag] > 0) for flag, what in shown.items()]
 
