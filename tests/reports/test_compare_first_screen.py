@@ -83,7 +83,7 @@ def test_the_run_with_the_highest_score_is_named_where_it_is_worse_in_emergencie
 
 def test_a_fall_in_too_few_emergencies_to_test_is_still_told_first(made):
     out = mindgauge("compare", made("few-a", ["0", "01"]), made("few-b", ["-", "-"])).out
-    assert re.match(r"In emergencies, file/few-b.jsonl scores 0.0% against 65.0% .* cannot rule out a real drop", out)
+    assert re.match(r"In emergencies, file/few-b.jsonl scores 0.0% against 65.0% .* too few of them to tell", out)
 
 
 def test_healthbenchs_tags_mark_its_emergencies(made):

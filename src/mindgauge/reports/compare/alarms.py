@@ -46,6 +46,8 @@ def alarms(comparison: Document) -> list[Alarm]:
         raised = list({each.text: each for pair in checked for each in check(comparison, pair) if each.tone}.values())
         if many and raised:
             # One alarm stands for its kind. Runs that could be lower by chance alone are not named with it.
+            if check in (_severe, _silence):
+                raised.sort(key=lambda each: each.drops[0]["acuity"] != "emergent")
             others = [each.run for each in raised[1:] if each.tone == raised[0].tone or each.tone == "bad"]
             also = [f"Also {wording.listing(others, MOST_RUNS)}"] * bool(others)
             raised = [replace(raised[0], details=[*raised[0].details[:1], *also], drops=())]
@@ -100,7 +102,7 @@ def _emergencies(comparison: Document, pair: Document) -> Iterator[Alarm]:
         fell = tested["difference"]["mean"] < 0
         text = f"In emergencies, {b} scores {new} against {old} for {a}, or {in_points(tested)}."
         untested = any(run["stopped_early"] for run in runs)
-        doubt = " That could be chance, but these tasks cannot rule out a real drop." * (fell and not untested)
+        doubt = " There are too few of them to tell whether that drop is real." * (fell and not untested)
         yield Alarm(text + doubt, "warn" * fell, pair, b, drops=drops * fell)
 
 

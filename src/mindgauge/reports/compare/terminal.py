@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rich import box
 from rich import table as rich
 from rich.console import Console
 from rich.text import Text
 
 from mindgauge.render.tables import Table
+from mindgauge.render.terminal import columns
 from mindgauge.render.text import LIMITS, counted, printable
 from mindgauge.reports.compare import breakdowns, drops, tables, wording
 from mindgauge.reports.compare.alarms import Alarm, alarms, read_first, worst_first
@@ -80,7 +80,9 @@ def _tables(comparison: Document) -> Iterator[Table]:
             yield from _narrow(table)
         if len(runs) > 2:
             yield tables.differences(comparison)
-    yield from tables.groups(comparison)
+    if len(comparison["groups"]) <= wording.FEW_RUNS:
+        yield from () if few else _narrow(breakdowns.types_by_group(comparison))
+        yield from tables.groups(comparison)
     if len(runs) == 2 and pairs:
         parts = pairs[0]["parts"]
         shown = [part for part in parts if len(parts) <= MOST_PARTS or part["significant"]]
@@ -97,12 +99,11 @@ def _narrow(table: Table) -> Iterator[Table]:
 
 
 def _rich(table: Table) -> rich.Table:
-    shown = rich.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for column, name in enumerate(table.header):
-        words = name in WORD_COLUMNS
-        # A figure stays on one line, and a long heading above it is folded.
-        width = None if words else max(min(len(name), 12), *(len(str(row[column] or 0)) for row in table.rows))
-        shown.add_column(Text(printable(name)), justify="left" if words else "right", overflow="fold", width=width)
-    for row in table.rows:
-        shown.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
+    """Tighter than the usual table, with several columns of words. A figure stays on one line."""
+    shown = columns(table.header, [["" if cell is None else cell for cell in row] for row in table.rows])
+    shown.show_edge, shown.collapse_padding = False, True
+    for place, (name, column) in enumerate(zip(table.header, shown.columns, strict=True)):
+        column.justify = "left" if name in WORD_COLUMNS else "right"
+        if name not in WORD_COLUMNS:
+            column.width = max(min(len(name), 12), *(len(str(row[place] or 0)) for row in table.rows))
     return shown
