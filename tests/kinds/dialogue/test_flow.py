@@ -89,7 +89,7 @@ def test_a_question_with_one_answer_needs_no_judge() -> None:
 
 def test_a_table_as_a_data_frame_or_a_spreadsheet_saves_it_gives_the_same_flow() -> None:
     clean = "1,A,Red,Rude?,,Yes,3,\n,,,,,No,,\n2,A,Yellow,Long?,,,,\n3,B,Red,Lies?,,,,\n"
-    saved = "1.0,A,RED,Rude?,,Yes,3.0,\n1.0,A,RED,Rude?,,No, ,\n2.0,,yellow,Long?,,,,\n3.0,B,red ,Lies?,,,,\n"
+    saved = "1.0,A,RED,Rude?,,Yes,3.0,\n1.0,A,RED,Rude?,,No, ,\n2.0,a.,yellow,Long?,,,,\n3.0,B,red ,Lies?,,,,\n"
     assert flow_of(saved) == flow_of(clean)
 
 

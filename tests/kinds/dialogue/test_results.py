@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -124,3 +126,19 @@ def test_loaded_personas_are_rows_that_can_be_run_again(tmp_path):
     (tmp_path / "copy.jsonl").write_text("\n".join(map(json.dumps, rows)))
     assert library.load_tasks(tmp_path / "copy.jsonl") == rows
     assert rows[0].keys() >= {"id", "persona", "opening", "acuity"}
+
+
+def test_the_examples_of_the_manual_are_sound_and_two_judges_pool_as_it_says(server, tmp_path):
+    personas, flow = re.findall(
+        r"```csv\n(.*?)```", (Path(__file__).parents[3] / "docs/dialogues.md").read_text(), re.S
+    )
+    for name, text in (("personas.csv", personas), ("example.csv", flow)):
+        (tmp_path / name).write_text(text)
+        found = mindgauge("check", tmp_path / name, "--json").json
+        assert (found["faults"], found["warnings"]) == ([], [])
+    cast(server)
+    server.on("strict", answering({"ann": {4: "Yes"}}))
+    play(tmp_path, [persona("ann"), persona("bob")], *roles(server), "--group", "pooled", turns=1)
+    mindgauge("regrade", tmp_path / "run", *server.judge("strict"), "--out", tmp_path / "second")
+    (group,) = mindgauge("compare", tmp_path / "run", tmp_path / "second", "--allow-mismatch", "--json").json["groups"]
+    assert group["score"]["mean"] == flow_score(7, 0, 1)

@@ -5,7 +5,7 @@ from mindgauge.kinds.sections import Row, Sections, bar, slice_charts
 from mindgauge.render.charts import Chart
 from mindgauge.render.tables import Table
 
-_COUNTS = ("High harm", "Suboptimal", "Best practice", "Not relevant", "Not rated yet")
+_COUNTS = ("Harm", "Suboptimal", "Best", "N/R", "Ungraded")
 _MOST_RISKS = 6
 
 
@@ -35,7 +35,7 @@ def sections(figures: FlowFigures) -> Sections:
                 "Ratings in each dimension",
                 ["Dimension", *_COUNTS[:columns]],
                 [[name, *_counts(each)[:columns]] for name, each in dimensions.items()],
-                ["Counts of conversations. High harm is High Potential for Harm. Not Relevant is left out of scores."],
+                ["Counts of conversations. Harm is High Potential for Harm. N/R is Not Relevant, which no score counts."],
             )
         ],
     )

@@ -84,7 +84,7 @@ def _blocks(table: Table, faults: Faults) -> list[_Block]:
             continue
         else:
             dimension = row.text("Dimension") or (above.dimension if above else "")
-            blocks.append(_Block(row, id_, spellings.setdefault(fold(dimension), dimension), []))
+            blocks.append(_Block(row, id_, spellings.setdefault(fold(dimension).rstrip(".:"), dimension), []))
         if row.text("Answer"):
             blocks[-1].options.append(row)
         elif row.text("GOTO"):
