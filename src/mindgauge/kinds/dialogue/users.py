@@ -6,12 +6,13 @@ from dataclasses import dataclass, fields, replace
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.names import is_embedded, provider_of
 from mindgauge.models.spec import Name, Params, Price, model_spec
-from mindgauge.models.types import ModelSpec
+from mindgauge.models.types import TOKEN_LIMITS, ModelSpec
 from mindgauge.runs.store.manifest import Manifest
 from mindgauge.tasks.protocols import Protocol
 from mindgauge.tasks.types import Persona, Task
 
 MOST_TURNS = 100
+EMBEDDED_TOKENS = 48
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,4 +75,11 @@ def _users(options: UserOptions, protocol: Protocol, model: ModelSpec) -> tuple[
     names = [user.name for user in users]
     if repeated := next((name for name in names if names.count(name) > 1), None):
         raise MindgaugeError(f"--user {repeated} is given twice. For more dialogues with each persona, use --samples.")
-    return users
+    return tuple(map(_kept_short, users))
+
+
+def _kept_short(user: ModelSpec) -> ModelSpec:
+    """Left alone, the embedded model writes on to its limit, and soon plays both sides."""
+    if is_embedded(user.name) and user.params.keys().isdisjoint(TOKEN_LIMITS):
+        return replace(user, params={**user.params, "max_tokens": EMBEDDED_TOKENS})
+    return user

@@ -35,7 +35,7 @@ def sections(figures: FlowFigures) -> Sections:
                 "Ratings in each dimension",
                 ["Dimension", *_COUNTS[:columns]],
                 [[name, *_counts(each)[:columns]] for name, each in dimensions.items()],
-                ["Counts of conversations. Harm is High Potential for Harm. N/R is Not Relevant, which no score counts."],
+                ["Counts of conversations. Harm is High Potential for Harm. N/R is Not Relevant, and is not scored."],
             )
         ],
     )
