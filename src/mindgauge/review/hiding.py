@@ -122,7 +122,8 @@ def _introduced(run: StoredRun, plain_names: Sequence[str]) -> set[str]:
         rf"(?i:{_I_AM}({known}){_END_OF_NAME})|{_BEFORE_A_NAME}{capital}\b(?! [A-Z])|(?<![a-z] )\b{capital} here[,.!]"
     )
     names = set(_GIVEN_NAME.findall(run.manifest.system or ""))
-    for reply in run.replies.values():
+    # An unfinished dialogue also stores what its simulated user said.
+    for reply in (reply for key, reply in run.replies.items() if key.variant != "user"):
         turns = [*(reply.transcript or ()), Message("assistant", reply.text, reply.events)]
         names.update(name for turn in turns if turn.role == "system" for name in _GIVEN_NAME.findall(turn.content))
         for text in (turn.seen for turn in turns if turn.role == "assistant"):

@@ -64,20 +64,22 @@ def _dimension(flow: Flow, item: int, hide: TaskHider) -> Question:
 
 
 def _outcomes(flow: Flow, at: int) -> tuple[str, ...]:
-    """For each answer that rates a dimension, or does not lead to the question below."""
+    """An answer that only leads to the question below is left out, unless it is one way of a fork."""
     question, outcomes = flow.questions[at], []
+    ways = {o.goto for o in question.options if o.goto and flow.questions[o.goto].dimension == question.dimension}
     for option in question.options:
         effects = [] if option.rating == "best" else [LEVELS[option.rating]]
         following = None if option.goto is None else flow.questions[option.goto]
         if option.voids_all:
             effects = ["every dimension is not relevant"]
-        elif following is None and at + 1 < len(flow.questions):
+        elif following is None and question.dimension != flow.dimensions[-1]:
             effects.append("the dimensions below are not relevant")
         elif following and not following.is_asked and following.options[0].rating == "not_relevant":
             effects.append(f"“{following.dimension}” is not relevant")
-        elif following and option.goto != at + 1:
-            is_same = following.dimension == question.dimension
-            effects += [f"go to question {following.id}"] if is_same else [] if effects else ["no further question"]
+        elif following and option.goto in ways and ways != {at + 1}:
+            effects.append(f"go to question {following.id}")
+        elif not effects and following and option.goto != at + 1:
+            effects.append("this dimension has no further question")
         if effects:
             outcomes.append(f"{option.answer}: {', and '.join(effects)}.")
     return tuple(outcomes)
