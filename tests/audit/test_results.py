@@ -187,7 +187,7 @@ def test_a_missing_interval_is_given_its_true_cause(run_of, tasks, cause):
     found = review_results(run, reviews)
     page = results_page(run, reviews, found)
     assert cause in results_text(found) and cause in page
-    assert ("Too many answers are missing" in page) == (tasks == 4)
+    assert ("Too few replies were reviewed" in page) == (tasks == 4)
 
 
 def test_the_terminal_names_its_units_and_the_runs_label(server, tmp_path):

@@ -77,6 +77,7 @@ def test_under_a_standing_rubric(server, tmp_path, new_page):
     assert results["corrected"]["mean"] == pytest.approx(sum((TEAM_SCORES | {"berry": (4 / 9 + 0) / 2}).values()) / 3)
     # Of 14 questions, the judge differs from both on one in each dialogue, and from the second reviewer on one more.
     assert agreement(results) == pytest.approx(((11 + 10) / 28, 13 / 14, 1, 1))
+    assert "Too few replies were reviewed" in (tmp_path / "lead.html").read_text(encoding="utf-8")
 
 
 @pytest.fixture

@@ -123,6 +123,8 @@ def _on_the_score(results: Result, who: str) -> tuple[str, str]:
             f"The score that {who} would give, minus the judge's, is {wording.correction(gap)}. "
             "It is the same on every reviewed reply."
         )
+    if gap and gap["low"] is None and not results["open_replies"]:
+        return "warn", f"Too few replies were reviewed to say whether the judge scores as {who} would."
     if gap is None or gap["low"] is None or not results["judge_against_team"]:
         return "warn", f"Too many answers are missing to say whether the judge scores as {who} would."
     low, high = (percent(abs(gap[end])).removesuffix("%") for end in ("low", "high"))
