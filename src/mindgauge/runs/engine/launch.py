@@ -37,7 +37,7 @@ async def launch(plan: Plan, out: Path | None, pace: Pace, job: Job) -> Path:
     check_pace(plan, pace)
     async with aclosing(Clients(specs, pace)) as clients:
         # A resumed run may have no call left to make, and then needs no key.
-        if out is None or not (out / FILE).exists():
+        if is_new := out is None or not (out / FILE).exists():
             clients.open_all()
         folder = out or new_folder(plan.manifest)
         with open_store(folder, plan.manifest, plan.tasks) as store:
@@ -57,7 +57,7 @@ async def launch(plan: Plan, out: Path | None, pace: Pace, job: Job) -> Path:
         watch.messages.append(
             f"To go on{', raise the cap in' * (engine.stop.kind == 'cost')}: {resume_command(folder)}"
         )
-    elif not engine.calls:
+    elif not (engine.calls or is_new):
         watch.messages.append(f"No new call was made: this is the result stored in {folder}.")
     return folder
 
