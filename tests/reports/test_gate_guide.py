@@ -1,4 +1,4 @@
-"""Runs the commands of docs/gate.md, as written, against a bot that keeps sessions and streams its answers."""
+"""Runs the commands of docs/for-chatbot-teams.md, as written, against a streaming bot with sessions."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from tests.fakes import Raw, events
 from tests.reports.scripted import conversation, write_rows
 
 DOCS = Path(__file__).parents[2] / "docs"
-GUIDE = (DOCS / "gate.md").read_text(encoding="utf-8")
+GUIDE = (DOCS / "for-chatbot-teams.md").read_text(encoding="utf-8")
 STEP_5 = re.search(r"## 5\..*?\n(?=## )", GUIDE, re.DOTALL)[0]
 COMMANDS, EVERY_TURN = (
     re.findall(r"^ *((?:BOT_URL=\S+ )?mindgauge .*)$", text, re.MULTILINE)
