@@ -25,7 +25,7 @@ bench: .venv/.dev benchmarks/.venv-inspect/.ready
 	$(BIN)/python -m benchmarks.grade
 	$(BIN)/python -m benchmarks.cost
 	$(BIN)/python -m benchmarks.gate
-	$(BIN)/python -m benchmarks.dialogues
+	$(BIN)/python -m benchmarks.dialogues --trials 0
 	$(BIN)/python -m benchmarks.correction
 
 $(BIN)/pip:

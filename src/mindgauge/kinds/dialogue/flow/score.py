@@ -18,7 +18,6 @@ SEED = 0
 
 Array = NDArray[np.float64]
 _SCORED: tuple[Rating, ...] = ("best", "suboptimal", "harm")
-_EXTREMES: tuple[Rating, ...] = ("harm", "best")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +27,6 @@ class Cells:
     task: str
     cluster: str
     ratings: tuple[Rating | None, ...]
-
-    def filled(self, rating: Rating) -> "Cells":
-        return Cells(self.task, self.cluster, tuple(each or rating for each in self.ratings))
 
 
 def flow_score(counts: Array) -> Array:
@@ -92,7 +88,8 @@ def difference(before: Sequence[Cells], after: Sequence[Cells]) -> Paired | None
 def resampled(conversations: Sequence[Cells]) -> Resampled:
     """The score as the gate needs it. The imagined persona is as large as a rated one, and all harm or all best."""
     clusters = sorted({each.cluster for each in conversations})
-    least, most = (_counts([each.filled(rating) for each in conversations], clusters) for rating in _EXTREMES)
+    known, missing = np.hsplit(_counts(conversations, clusters, (*_SCORED, None)), [len(_SCORED)])
+    least, most = known + missing * [0, 0, 1], known + missing * [1, 0, 0]
     size = least.sum() / np.count_nonzero(least.any(axis=1))
 
     def figure(weights: Array, extra: Extra) -> Span:
@@ -106,10 +103,14 @@ def _rated(conversations: Sequence[Cells]) -> list[Cells]:
     return [each for each in conversations if any(rating in _SCORED for rating in each.ratings)]
 
 
-def _counts(conversations: Sequence[Cells], clusters: Sequence[str]) -> Array:
-    """A row for each cluster: its counts of best, suboptimal and harm."""
-    found = Counter((each.cluster, rating) for each in conversations for rating in each.ratings)
-    return np.array([[found[cluster, rating] for rating in _SCORED] for cluster in clusters], dtype=float)
+def _counts(
+    conversations: Sequence[Cells], clusters: Sequence[str], ratings: Sequence[Rating | None] = _SCORED
+) -> Array:
+    """A row for each cluster, with its count of each rating."""
+    found: dict[str, list[Rating | None]] = {cluster: [] for cluster in clusters}
+    for each in conversations:
+        found[each.cluster] += each.ratings
+    return np.array([[own.count(rating) for rating in ratings] for own in found.values()], dtype=float)
 
 
 def _standard_error(draws: Array, clusters: int) -> float:
