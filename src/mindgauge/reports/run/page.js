@@ -26,9 +26,9 @@ async function markup({ element, source }) {
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).text();
 }
 
-// Search ignores case, accents, quotation marks and Markdown's asterisks.
+// Search ignores case, accents, Hebrew and Arabic vowel marks, quotation marks and Markdown's asterisks.
 function fold(text) {
-  return text.normalize("NFKD").toLowerCase().replace(/[\p{Mn}'"`*ʼ‘-‟‹›«»′]/gu, "");
+  return text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f'"`*ʼ‘-‟‹›«»′]/g, "");
 }
 
 async function index() {
