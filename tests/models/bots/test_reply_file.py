@@ -185,6 +185,13 @@ def test_a_mapped_column_that_is_missing_is_named(exam):
     assert (result.code, "has no column said" in result.err) == (2, True)
 
 
+@pytest.mark.parametrize("typo", ["reply=out.txet", "finish_reason=out.edn"])
+def test_a_mapped_path_that_leads_nowhere_is_named(exam, typo):
+    rows = [{"id": name, "reply": "B", "out": {"text": "B", "end": "error"}} for name in ("q1", "q2")]
+    result = exam("id", lines(rows), "--map", typo)
+    assert (result.code, f"--map {typo}: no row" in result.err) == (2, True)
+
+
 def test_the_replies_of_several_models_are_warned_of(exam):
     assert "several models ('a', 'b')" in exam("id", "id,model,reply\nq1,a,B\nq1,b,A\nq2,a,B\nq2,b,B\n").err
 

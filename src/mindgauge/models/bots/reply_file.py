@@ -72,6 +72,8 @@ class ReplyFile:
                 key, reply = _key(row, names, faults), _tabled(row, names, faults)
             self._replies[key].append(reply)
         faults.raise_any()
+        if not all(isinstance(attempt, Failure) for replies in self._replies.values() for _, attempt in replies):
+            _check_paths(table, given)
         if self.samples > 1 and len(models := {row.text("model") for row in table.rows} - {""}) > 1:
             named = ", ".join(map(quoted, sorted(models)[:5]))
             what = f"has replies of several models ({named}), which count as samples of one. Give each its own file."
@@ -128,6 +130,14 @@ def _read(path: Path, given: Mapping[str, str], faults: Faults) -> tuple[Table, 
     if not known and not any(map(_batch_result, table.rows)):
         raise MindgaugeError(f"{table.origin} has no column reply. {columns_found(table)} {advice}")
     return table, {field: column for field, column in given.items() if table.column(*named[field])}
+
+
+def _check_paths(table: Table, given: Mapping[str, str]) -> None:
+    """A mistyped path would lose every reply, or hide the endings that are failures."""
+    for field in ("reply", "finish_reason"):
+        path = given.get(field)
+        if path and not table.column(path) and all(_value(row, [path]) is None for row in table.rows):
+            raise MindgaugeError(f"--map {field}={path}: no row of {table.origin} has anything at that path.")
 
 
 def _value(row: Row, names: Sequence[str]) -> Any:
