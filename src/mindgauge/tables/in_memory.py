@@ -19,8 +19,11 @@ def path_or_file(given: str | os.PathLike[str] | Rows) -> str | File:
         raise MindgaugeError(f"Tasks are a name, a path, a list of dicts or a DataFrame, not {type(given).__name__}.")
     if hasattr(given, "iloc") and hasattr(given, "to_json"):
         given = json.loads(given.to_json(orient="records", date_format="iso", double_precision=15))
+    rows = list(given)
+    if others := [type(row).__name__ for row in rows if not isinstance(row, Mapping)]:
+        raise MindgaugeError(f"Each task is a dict with the fields of a task file, not {others[0]}.")
     try:
-        lines = [json.dumps(row, default=_plain) for row in given]
+        lines = [json.dumps(dict(row), default=_plain) for row in rows]
     except (TypeError, ValueError) as error:
         raise MindgaugeError(f"Tasks in memory must be plain data, as in a JSON file: {error}.") from error
     if not lines:
