@@ -1,3 +1,4 @@
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
@@ -25,9 +26,13 @@ def command(
     protect_inputs(runs, to)
     results = [(run, Summary.of(run)) for run in runs]
     tell(f"Wrote {counted(export(results, to), 'row')} to {to}")
+    about: dict[str, list[Path]] = defaultdict(list)
     for run, summary in results:
         for caution in [*[privacy.SEALED] * privacy.is_sealed(run, to), *wording.cautions(summary)]:
-            tell(f"{run.folder}: {caution}" if len(runs) > 1 else caution)
+            about[caution].append(run.folder)
+    for caution, its_runs in about.items():
+        which = ", ".join(map(str, its_runs)) if len(its_runs) <= 2 else f"{len(its_runs):,} of {len(runs):,} runs"
+        tell(caution if len(its_runs) == len(runs) else f"{which}: {caution}")
     tell_left_out(left_out)
     if left_out or not all(summary.complete for _, summary in results):
         raise Exit(INCOMPLETE)
