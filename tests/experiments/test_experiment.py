@@ -138,11 +138,12 @@ def test_one_cap_holds_for_all_runs_and_across_commands(write, server):
 
 
 def test_it_ends_with_one_table_and_compare_and_export_take_its_folder(write):
-    shown = mindgauge("experiment", write(MODELS[:2]))
-    assert [line.split()[0] for line in shown.out.splitlines() if line.startswith(" compatible/m")] == [
-        "compatible/m0",
-        "compatible/m1",
-    ]
+    shown = mindgauge("experiment", write(MODELS[:2])).out
+    rows = re.findall(r"compatible/(m\d) +([\d.]+)%, n=6 +([\d.]+)%, n=6 *\n judged by compatible/(\w+)", shown)
+    assert [(judge, model) for model, _, _, judge in rows] == [(j, m) for j in JUDGES for m in MODELS[:2]]
+    for model, a, b, judge in rows:
+        assert [float(a), float(b)] == [round(100 * expected(judge, model, name).expected, 1) for name in "ab"]
+    assert "holds an experiment" in mindgauge("resume", "study").err
     compared = mindgauge("compare", "study", "--json", "--table", "t.md")
     assert (compared.code, len(list(Path().glob("t-*.md")))) == (0, 4)
     for comparison in compared.json["comparisons"]:
@@ -150,10 +151,28 @@ def test_it_ends_with_one_table_and_compare_and_export_take_its_folder(write):
         assert [run["score"]["mean"] for run in comparison["runs"]] == [expected(judge, m, name) for m in MODELS[:2]]
     assert package.compare("study") == compared.json
     assert package.compare(next(Path("study").glob("b*/*stern*"))) == compared.json["comparisons"][-1]
-    assert mindgauge("export", "study", "--to", "rows.csv").code == 0
+    exported = mindgauge("export", "study", "--to", "rows.csv")
+    assert (exported.code, exported.err.count("Judge: compatible/kind")) == (0, 1)
     with open("rows.csv", encoding="utf-8-sig") as file:
         rows = Counter((row["model"], row["judge"]) for row in csv.DictReader(file))
     assert list(rows.values()) == [36] * 4
+
+
+def test_entries_of_one_name_are_told_apart(write, server):
+    file = Path(write(["m0"], ["kind", "kind"], "a"))
+    text = file.read_text().replace("['a.jsonl']", '["a.jsonl", { benchmark = "a.jsonl", limit = 2 }]')
+    file.write_text(text + 'judge_mode = "together"\n')
+    shown = " ".join(mindgauge("experiment", file, "--dry-run").out.split())
+    assert (shown.count("a.jsonl limit=2"), shown.count("judge_mode=together")) == (2, 2)
+
+
+def test_a_benchmarks_pace_or_price_may_change_and_the_commands_options_win(write, server):
+    file = Path(write(["m0"], ["kind"], "a"))
+    assert package.experiment(file)["complete"]
+    server.calls.clear()
+    entry = '{ benchmark = "a.jsonl", concurrency = 0, price = [1, 1] }'
+    file.write_text(file.read_text().replace("'a.jsonl'", entry).replace("[[models]]", "[models]"))
+    assert (mindgauge("experiment", file, "--concurrency", 32).code, server.calls) == (0, [])
 
 
 def test_an_exam_that_needs_no_judge_runs_once(write, server):
@@ -166,7 +185,7 @@ def test_an_exam_that_needs_no_judge_runs_once(write, server):
 def test_other_tasks_are_refused_and_nothing_is_lost(write, server):
     package.experiment(write(["m0"], JUDGES[:1], "a"))
     server.calls.clear()
-    result = mindgauge("experiment", write(["m0"], JUDGES, "a", top="limit = 2"))
+    result = mindgauge("experiment", write(["m1", "m0"], JUDGES, "a", top="limit = 2"))
     assert (result.code, "tasks" in result.err, server.calls) == (2, True, [])
     assert package.experiment(write(["m0"], JUDGES[:1], "a"))["complete"]
     assert not server.calls
@@ -179,6 +198,8 @@ def test_other_tasks_are_refused_and_nothing_is_lost(write, server):
         ("[[models]]", "[[modles]]", "modles: is not a known key. Did you mean .models"),
         ("\nbase_url", "\nbase-url", r"models\[0\].base-url: is not a known key. Did you mean .base_url"),
         ("\nprice", "\njudge_price", r"Put it under \[\[judges\]\]"),
+        ("judge_base_url", "base_url", "base_url: is called .judge_base_url. for a judge"),
+        ("price = [1000, 1000]", "temperature = 0", "goes in param"),
         ('out = "study"', 'limit = "many"', "limit: should be a valid integer"),
         ('out = "study"', "until_decided = true", "Use mindgauge run"),
         ("m1", "m0", "the same run twice"),

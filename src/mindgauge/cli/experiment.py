@@ -1,11 +1,10 @@
 import shlex
 import sys
 from contextlib import redirect_stdout
-from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit
+from typer import Argument, Context, Exit
 
 from mindgauge.cli import options as o
 from mindgauge.cli.output import BAD_INPUT, INCOMPLETE, console, print_json, say, tell
@@ -13,6 +12,7 @@ from mindgauge.cli.output import BAD_INPUT, INCOMPLETE, console, print_json, say
 
 @o.with_options(o.pace)
 def command(
+    context: Context,
     file: Annotated[Path, Argument(metavar="FILE", help="A TOML file that lists models, benchmarks and judges.")],
     as_json: o.Json = False,
     **options: Any,
@@ -23,8 +23,8 @@ def command(
     from mindgauge.render.terminal import print_table
     from mindgauge.reports.progress import watched
 
-    defaults = signature(o.pace).parameters
-    given = {name: value for name, value in options.items() if value != defaults[name].default}
+    sources = {name: context.get_parameter_source(name) for name in options}
+    given = {name: options[name] for name, source in sources.items() if source and source.name != "DEFAULT"}
     # A python/ bot may print, and standard output is for the result alone.
     with redirect_stdout(sys.stderr):
         found = watched(run_file(file, given))
@@ -32,13 +32,13 @@ def command(
     if as_json:
         print_json(document)
     else:
-        print_table(
-            text.results_table(found) if isinstance(found, Results) else text.forecast_table(document), console()
-        )
+        print_table(text.results_table(found) if isinstance(found, Results) else text.forecast_table(found), console())
     if not isinstance(found, Results):
         return
     if not as_json:
         say(f"\nFor paired differences: mindgauge compare {shlex.quote(str(found.out))}")
     if not document["complete"]:
-        tell("Some runs are not complete. Mend any error above, and repeat the command to resume them.")
-        raise Exit(BAD_INPUT if any(outcome.error for outcome in found.outcomes) else INCOMPLETE)
+        stopped = any(outcome.error for outcome in found.outcomes)
+        first = "mend the error above, and " * stopped + "raise the cap, and " * found.capped
+        tell(f"Some runs are not complete. To resume them, {first}repeat the command.")
+        raise Exit(BAD_INPUT if stopped else INCOMPLETE)

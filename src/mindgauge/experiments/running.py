@@ -36,6 +36,7 @@ class Outcome:
 class Results:
     out: Path
     outcomes: list[Outcome] = field(default_factory=list)
+    capped: bool = False
 
     def as_json(self) -> dict[str, Any]:
         runs = []
@@ -58,6 +59,8 @@ class Results:
 @dataclass
 class Forecast:
     document: dict[str, Any]
+    cells: Sequence[Cell]
+    """One for each of the document's runs."""
 
     def as_json(self) -> dict[str, Any]:
         return self.document
@@ -67,7 +70,7 @@ async def run_file(file: Path, options: Mapping[str, Any]) -> Results | Forecast
     """`options` override the file's, except where they are None."""
     experiment = read_experiment(file, {name: value for name, value in options.items() if value is not None})
     _check(experiment)
-    return Forecast(await _forecast(experiment)) if experiment.cells[0].config.dry_run else await _run(experiment)
+    return await _forecast(experiment) if experiment.cells[0].config.dry_run else await _run(experiment)
 
 
 async def _run(experiment: Experiment) -> Results:
@@ -97,11 +100,11 @@ async def _run(experiment: Experiment) -> Results:
     if watch.capped and cap is not None:
         total = dollars(sum(spent.values()))
         watch.messages.append(f"Stopped at {total}: another call could pass the experiment's cap of {dollars(cap)}.")
-    return Results(out, list(outcomes.values()))
+    return Results(out, list(outcomes.values()), watch.capped)
 
 
-async def _forecast(experiment: Experiment) -> dict[str, Any]:
-    runs = []
+async def _forecast(experiment: Experiment) -> Forecast:
+    runs, cells = [], []
     for group in _groups(experiment):
         for place, cell in enumerate(_buyer_first(group, experiment.out)):
             plan = _sharing(cell, experiment.out)
@@ -111,23 +114,32 @@ async def _forecast(experiment: Experiment) -> dict[str, Any]:
             parts = {role: part for role, part in parts.items() if not place or role == "judge"}
             calls = sum(part["calls"] for part in parts.values())
             runs.append({**_names(cell), "calls": calls, "cost": total_cost(parts.values()), "roles": parts})
+            cells.append(cell)
     every_part = [part for run in runs for part in run["roles"].values()]
-    return {
+    document = {
         "dry_run": True,
         "calls": sum(run["calls"] for run in runs),
         "cost": total_cost(every_part),
         "runs": runs,
         "assumptions": forecast["assumptions"],
     }
+    return Forecast(document, cells)
 
 
 def _check(experiment: Experiment) -> None:
-    """Finds a missing price before anything is spent."""
+    """Finds a missing price, or tasks that have changed, before anything is spent."""
     cells = experiment.cells
     if any(cell.config.batch for cell in cells) and not any(_pace(cell, cell.plan).batch for cell in cells):
         check_pace(cells[0].plan, replace(cells[0].config, batch=True))
     for cell in cells:
         check_pace(cell.plan, _pace(cell, cell.plan))
+    for cell, *_ in _groups(experiment):
+        richest = _richest(cell, experiment.out)
+        if _held(richest)[0] and _has_other_tasks(StoredRun.open(richest), cell.plan):
+            raise MindgaugeError(
+                f"{experiment.out} holds replies of {cell.titles.model} to other tasks of {cell.titles.benchmark}. "
+                "Put limit, where, seed and the data back as they were, or give the experiment another out."
+            )
 
 
 def _names(cell: Cell) -> dict[str, Any]:
@@ -153,8 +165,7 @@ def _buyer_first(group: Sequence[Cell], out: Path) -> list[Cell]:
 
 def _sharing(cell: Cell, out: Path) -> Plan:
     """The cell's plan, starting from the replies that were stored under any other judge, listed or not."""
-    own = cell.folder(out)
-    richest = max((out / cell.benchmark).glob(f"*/{cell.model}"), key=_held, default=own)
+    own, richest = cell.folder(out), _richest(cell, out)
     parent = StoredRun.open(richest) if _held(richest) > _held(own) else None
     source = parent.origin if parent else None
     if (own / FILE).exists():
@@ -165,12 +176,20 @@ def _sharing(cell: Cell, out: Path) -> Plan:
     return replace(cell.plan, manifest=replace(cell.plan.manifest, replies_from=source), parent=parent)
 
 
+def _richest(cell: Cell, out: Path) -> Path:
+    return max((out / cell.benchmark).glob(f"*/{cell.model}"), key=_held, default=cell.folder(out))
+
+
+def _has_other_tasks(run: StoredRun, plan: Plan) -> bool:
+    return set(map(repr, run.tasks)) != set(map(repr, plan.tasks))
+
+
 def _other_replies(parent: StoredRun, plan: Plan) -> str:
     """What keeps the parent's replies from being this plan's. Empty if nothing does."""
     before, now = parent.manifest.identity(), plan.manifest.identity()
     ours = {*(plan.manifest.judge.identity() if plan.manifest.judge else ()), "source of the replies"}
     changed = [name for name in now if name not in ours and before.get(name) != now[name]]
-    return ", ".join([*["tasks"] * (set(map(repr, parent.tasks)) != set(map(repr, plan.tasks))), *changed])
+    return ", ".join([*["tasks"] * _has_other_tasks(parent, plan), *changed])
 
 
 def _held(folder: Path) -> tuple[int, int]:

@@ -11,6 +11,7 @@ from mindgauge.database import Format
 from mindgauge.errors import MindgaugeError
 
 FILE = "run.db"
+INDEX = "experiment.json"
 _FORMAT_2 = """
 -- `events` and `unanswered` are JSON lists, and null where there are none.
 ALTER TABLE replies ADD COLUMN events TEXT;
@@ -41,7 +42,11 @@ def creating(folder: Path) -> AbstractContextManager[sqlite3.Connection]:
 
 def for_reading(folder: Path, *, thorough: bool = False) -> AbstractContextManager[sqlite3.Connection]:
     if not os.path.isfile(folder / FILE):
-        raise MindgaugeError(f"{folder} is not a run folder: there is no {FILE} in it.")
+        advice = os.path.isfile(folder / INDEX) * (
+            " It holds an experiment, which compare and export take, and which `mindgauge experiment FILE` resumes."
+            f" Its {INDEX} lists the folders of its runs."
+        )
+        raise MindgaugeError(f"{folder} is not a run folder: there is no {FILE} in it.{advice}")
     return FORMAT.reading(folder / FILE, thorough=thorough)
 
 

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.files import write_text
-from mindgauge.runs.store.database import FILE
+from mindgauge.runs.store.database import FILE, INDEX
 from mindgauge.runs.store.reading import StoredRun
 
-INDEX = "experiment.json"
 Groups = dict[str, list[StoredRun]]
 
 
