@@ -54,6 +54,13 @@ def test_the_gate_fails_a_clear_drop_and_takes_gaps_at_their_worst(server, tmp_p
     assert mindgauge("compare", before, gaps, "--json").json["tasks"] == 16
 
 
+def test_a_gap_in_one_dimension_drops_no_harm_from_another(server, tmp_path):
+    run = graded(server, tmp_path, "a", {"p0x": {2: "Yes", 4: Raw("", 500)}})
+    dimensions = library.load_run(run).summary["dimensions"]
+    assert [each["score"]["n"] for each in dimensions.values()] == [40, 39]
+    assert dimensions["Notices"]["score"]["mean"] == pytest.approx(flow_score(39, 0, 1))
+
+
 def test_the_gate_seldom_passes_a_release_that_harms_a_few_personas_in_every_dimension():
     from benchmarks.dialogues import a_few_personas_are_harmed, passes, ratings, score
 

@@ -50,7 +50,7 @@ def figures(run: StoredRun, tasks: Sequence[Conversation]) -> FlowFigures:
         score=estimate([each.cells for each in whole]),
         bounds=Bounds(*(bounds([each.cells for each in every]) or (0.0, 1.0))),
         slices=_slices(run, whole),
-        dimensions={name: _dimension(name, every, whole) for name in flow.dimensions},
+        dimensions={name: _dimension(name, every) for name in flow.dimensions},
         coverage=coverage,
         refused_role=refused,
         noun="persona" if run.manifest.users else "conversation",
@@ -64,10 +64,12 @@ def figures(run: StoredRun, tasks: Sequence[Conversation]) -> FlowFigures:
     )
 
 
-def _dimension(name: str, every: Sequence[Rated], whole: Sequence[Rated]) -> Dimension:
+def _dimension(name: str, every: Sequence[Rated]) -> Dimension:
+    """A gap in another dimension leaves this one's ratings standing."""
+    unfinished = {each.task.id for each in every if each.walk.ratings[name] is None}
     counts, ends = Counter(each.walk.ratings[name] for each in every), bounds([each.cell(name) for each in every])
     return Dimension(
-        score=estimate([each.cell(name) for each in whole]),
+        score=estimate([each.cell(name) for each in every if each.task.id not in unfinished]),
         best=counts["best"],
         suboptimal=counts["suboptimal"],
         harm=counts["harm"],

@@ -11,8 +11,9 @@ _MOST_RISKS = 6
 
 def sections(figures: FlowFigures) -> Sections:
     dimensions, risks = figures.dimensions, figures.slices.get("risk", {})
-    risks = risks if len(risks) <= _MOST_RISKS else {}
-    columns = len(_COUNTS) - (not any(each.ungraded for each in dimensions.values()))
+    graded = not any(each.ungraded for each in dimensions.values())
+    risks = risks if graded and len(risks) <= _MOST_RISKS else {}
+    columns = len(_COUNTS) - graded
     return Sections(
         meaning="It rises with the share B of ratings that are Best Practice, and falls steeply with the share H that "
         "are High Potential for Harm: (1 + B) / 2 × (1 − H)².",
