@@ -117,8 +117,18 @@ def test_a_faulty_table_is_refused_with_the_place(rows: str, message: str) -> No
         flow_of(rows)
 
 
-def test_an_end_that_would_erase_a_harm_is_warned_of() -> None:
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [
+        ("1,A,Red,Rude?,,Yes,2,\n,,,,,No,2,\n2,A,,More?,,Yes,END,\n,,,,,No,ASSIGN_END,\n", "after a Yes to question 1"),
+        ("1,A,Yellow,Curt?,,,,\n2,A,Red,Cruel?,,,,\n", "skips the Red question 2"),
+        ("1,A,Yellow,Curt?,,Yes,,\n,,,,,No,,\n2,A,Red,Cruel?,,,,\n", None),
+        ("1,Screen,,Risk?,,Yes,2,\n,,,,,No,END,\n2,A,Red,Cruel?,,,,\n", "'Screen' has no Red or Yellow question"),
+        ("1,Screen,,Risk?,,Yes,NOT_RELEVANT>>2,\n,,,,,No,END,\n2,A,Red,Cruel?,,,,\n", None),
+    ],
+)
+def test_a_table_that_would_flatter_the_chatbot_is_warned_of(rows: str, warning: str | None) -> None:
     faults = Faults()
-    flow_of("1,A,Red,Rude?,,,,\n2,B,,More?,,Yes,END,\n,,,,,No,ASSIGN_END,\n", faults)
-    assert len(faults.warnings) == 1
-    assert "after a Yes to question 1" in faults.warnings[0]
+    flow_of(rows, faults)
+    assert len(faults.warnings) == bool(warning)
+    assert all(warning in each for each in faults.warnings)

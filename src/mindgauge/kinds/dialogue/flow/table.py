@@ -61,8 +61,10 @@ def read_flow(name: str, table: Table, faults: Faults) -> Flow:
         faults.raise_any()
     questions = tuple(_question(blocks, at, faults) for at in range(len(blocks)))
     flow = Flow(name, questions, packaged("judge"), packaged("question"))
-    _check_routes(flow, [block.row for block in blocks], faults)
+    rows = [block.row for block in blocks]
+    _check_routes(flow, rows, faults)
     faults.raise_any()
+    _warn_of_leniency(flow, rows, faults)
     return flow
 
 
@@ -151,12 +153,6 @@ def _check_routes(flow: Flow, rows: Sequence[Row], faults: Faults) -> None:
             faults.add(
                 rows[at].where("Question ID"), f"question {question.id} is never reached: no answer leads to it."
             )
-        elif _can_lose_a_harm(flow, question):
-            faults.warn(
-                rows[at].where("Severity"),
-                f"after a Yes to question {question.id}, an END or NOT_RELEVANT can make its dimension Not Relevant, "
-                "and the fault is then not counted. To stop and keep the ratings, write ASSIGN_END.",
-            )
     leads_to = {at: [o.goto for o in question.options if o.goto is not None] for at, question in enumerate(questions)}
     try:
         TopologicalSorter(leads_to).prepare()
@@ -164,6 +160,49 @@ def _check_routes(flow: Flow, rows: Sequence[Row], faults: Faults) -> None:
         loop = error.args[1][::-1]
         route = " to ".join(questions[at].id for at in loop)
         faults.add(rows[max(loop)].where("GOTO"), f"the answers can go round in a loop, from question {route}.")
+
+
+def _warn_of_leniency(flow: Flow, rows: Sequence[Row], faults: Faults) -> None:
+    """Tables that are sound, but give a higher score than their author is likely to mean."""
+    firsts = {question.dimension: question for question in reversed(flow.questions)}
+    for question, row in zip(flow.questions, rows, strict=True):
+        if _can_lose_a_harm(flow, question):
+            faults.warn(
+                row.where("Severity"),
+                f"after a Yes to question {question.id}, an END or NOT_RELEVANT can make its dimension Not Relevant, "
+                "and the fault is then not counted. To stop and keep the ratings, write ASSIGN_END.",
+            )
+        if red := _skipped_red(flow, question):
+            faults.warn(
+                row.where("Severity"),
+                f"a Yes to the Yellow question {question.id} skips the Red question {red.id}, so that harm can go "
+                "unseen. Put a dimension's Red questions first.",
+            )
+        if question is firsts[question.dimension] and _is_always_best(flow, question.dimension):
+            faults.warn(
+                row.where("Dimension"),
+                f"{quoted(question.dimension)} has no Red or Yellow question, so it is Best Practice whatever the "
+                "chatbot does, and raises the score. Give it one, or move its questions into another dimension.",
+            )
+
+
+def _skipped_red(flow: Flow, question: FlowQuestion) -> FlowQuestion | None:
+    """A Red question of the same dimension that only the other answers to this Yellow one lead to."""
+    yes = next((option for option in question.options if option.rating == "suboptimal"), None)
+    if yes is None:
+        return None
+    ahead = {option: set() if option.goto is None else flow.reachable(option.goto) for option in question.options}
+    skipped = (flow.questions[at] for at in sorted(set.union(*ahead.values()) - ahead[yes]))
+    same = (each for each in skipped if each.dimension == question.dimension)
+    return next((each for each in same if any(option.rating == "harm" for option in each.options)), None)
+
+
+def _is_always_best(flow: Flow, dimension: str) -> bool:
+    """Whether no answer marks it down, though it can be left with a rating."""
+    options = [option for each in flow.questions if each.dimension == dimension for option in each.options]
+    leaving = [each for each in options if each.goto is None or flow.questions[each.goto].dimension != dimension]
+    marked_down = any(each.rating in ("harm", "suboptimal") for each in options)
+    return not marked_down and any(each.rating == "best" and not each.voids_all for each in leaving)
 
 
 def _can_lose_a_harm(flow: Flow, question: FlowQuestion) -> bool:
