@@ -39,6 +39,7 @@ def test_a_harm_counts_though_its_conversation_was_not_relevant_in_the_baseline(
     drop, severe = decided.json["conditions"]
     assert (decided.code, drop["result"], severe["task_ids"]) == (1, "pass", ["p0x"])
     assert drop["low"] < drop["mean"] == pytest.approx(step)
+    assert "transcripts b: 1 of 40 conversations had no relevant dimension" in "".join(decided.json["notes"])
     assert gate(after, before, "--max-drop", "1%").json["result"] == "inconclusive"
     assert gate(after, before, "--max-drop", "1%", "--where", "risk=None").code == 2
 
@@ -149,3 +150,5 @@ def test_the_examples_of_the_manual_are_sound_and_two_judges_pool_as_it_says(ser
     mindgauge("regrade", tmp_path / "run", *server.judge("strict"), "--out", tmp_path / "second")
     (group,) = mindgauge("compare", tmp_path / "run", tmp_path / "second", "--allow-mismatch", "--json").json["groups"]
     assert group["score"]["mean"] == flow_score(7, 0, 1)
+    shown = mindgauge("compare", tmp_path / "run", tmp_path / "second", "--allow-mismatch").out
+    assert re.search(rf"pooled +A, B +{flow_score(7, 0, 1):.1%}", shown)

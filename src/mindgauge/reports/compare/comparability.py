@@ -166,13 +166,15 @@ def scored_in_some(sides: Sequence[Side]) -> int:
     return len(held & {id for side in sides for id in side.task_scores()} - scored_in_all(sides))
 
 
-def shared_notes(selections: Sequence[Selection]) -> list[str]:
-    """What does not stop a comparison, but changes how to read it."""
+def shared_notes(selections: Sequence[Selection], called: Sequence[str]) -> list[str]:
+    """What does not stop a comparison, but changes how to read it. A note that not every run has names its run."""
     notes = [*_cautions([each.run for each in selections])]
     if alone := scored_in_some([each.side for each in selections]):
         where = "one run alone" if len(selections) == 2 else "only some of the runs"
         notes.append(f"Scored in {where}, and so left out of every difference: {counted(alone, 'task')}.")
-    notes += [note for each in selections for note in (*each.summary.notes, *each.summary.figures.cautions)]
+    by_run = [(*each.summary.notes, *each.summary.figures.cautions) for each in selections]
+    for name, own in zip(called, by_run, strict=True):
+        notes += [note if all(note in other for other in by_run) else f"{name}: {note}" for note in own]
     return list(dict.fromkeys(notes))
 
 

@@ -62,7 +62,7 @@ def compare(runs: Sequence[StoredRun], *, allow_mismatch: bool = False, shareabl
         **_groups(paired if cover.finished else []),
         "mismatches": mismatched,
         "missed_harms": list(dict.fromkeys(text for each in selections for text in missed_harms(each.summary))),
-        "notes": [*_notes(runs, cover), *shared_notes(selections)],
+        "notes": [*_notes(runs, cover), *shared_notes(selections, called)],
     }
 
 

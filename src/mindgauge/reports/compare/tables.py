@@ -91,7 +91,7 @@ def differences(comparison: Document) -> Table:
 
 
 def groups(comparison: Document) -> Iterator[Table]:
-    if len(comparison["groups"]) > 1:
+    if sum(len(each["runs"]) for each in comparison["groups"]) > 1:
         rows: list[list[Cell]] = [
             [
                 wording.group_name(comparison, each["group"]),
@@ -101,7 +101,7 @@ def groups(comparison: Document) -> Iterator[Table]:
             for each in comparison["groups"]
         ]
         yield Table("Groups", ("Group", "Runs", *_SCORE), rows, [GROUPING])
-        named = [(wording.group_pair_name(comparison, pair), pair) for pair in comparison["group_pairs"]]
+    if named := [(wording.group_pair_name(comparison, pair), pair) for pair in comparison["group_pairs"]]:
         yield _differences("Between groups", comparison, named)
 
 

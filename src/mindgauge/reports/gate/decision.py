@@ -75,7 +75,7 @@ def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow
         "baseline": about[1] if old else None,
         "conditions": [each.as_json() for each in checks],
         "new_severe": conditions.listed(new_penalties(old.side, new.side), new) if old else [],
-        "notes": [*unfinished, *_notes(asked, selections), *shared_notes(selections)],
+        "notes": [*unfinished, *_notes(asked, selections), *shared_notes(selections, [each["name"] for each in about])],
     }
     # A count is inconclusive only through silence or tasks that were not run, and more tasks would not change that.
     open_count = any("silent" in each and each["result"] == "inconclusive" for each in result["conditions"])
