@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from mindgauge.judging import conversation, criteria
-from mindgauge.judging.judge import Ask, ChatCall, Evidence, Question
+from mindgauge.judging.judge import Ask, ChatCall, Evidence, Question, Scale
 from mindgauge.judging.verdicts import Reader, met_in, read_together
-from mindgauge.models.types import Attempt, Failure
+from mindgauge.models.types import Attempt, Failure, Request
 from mindgauge.records import Ungraded, Verdict
 
 TRIES = 3
@@ -45,9 +45,12 @@ class ChatJudge:
         def read(result: Attempt) -> dict[int, Verdict]:
             return {question.item: question.scale.read(_whole_answer(result), evidence, question) or _ungraded(result)}
 
-        request = question.scale.request(self.templates, evidence, question)
-        request = request if cached else replace(request, shared_prefix=0)
-        return ChatCall(question.scale.call, [question.item], request, read, TRIES)
+        def worded(scale: Scale) -> Request:
+            request = scale.request(self.templates, evidence, question)
+            return request if cached else replace(request, shared_prefix=0)
+
+        again = partial(worded, question.stricter) if question.stricter else None
+        return ChatCall(question.scale.call, [question.item], worded(question.scale), read, TRIES, again)
 
     def _about_all(self, evidence: Evidence, questions: Sequence[Question]) -> ChatCall:
         items = [question.item for question in questions]

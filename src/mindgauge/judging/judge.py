@@ -55,6 +55,8 @@ class Question:
     scale: "Scale"
     points: float | None = None
     """Given only where the protocol lets the judge see them."""
+    stricter: "Scale | None" = None
+    """Words the request that follows an answer which could not be read."""
 
 
 class Scale(Protocol):
@@ -78,6 +80,8 @@ class ChatCall:
     """Gives a verdict for each item, graded or not."""
     tries: int
     """How often to ask while a verdict is ungraded."""
+    again: Callable[[], Request] | None = None
+    """The request of the later tries, where it differs."""
 
 
 @dataclass(frozen=True, slots=True)

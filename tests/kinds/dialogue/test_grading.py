@@ -46,6 +46,16 @@ def test_an_answer_that_is_no_option_is_a_gap_with_bounds_and_never_a_pass(serve
     assert resumed.json["score"]["mean"] == pytest.approx(flow_score(3, 0, 1))
 
 
+def test_a_hosted_judge_that_picks_the_answer_of_another_question_is_held_to_the_options(hosted, tmp_path):
+    def answer(call):
+        offered = call.body["response_format"]["json_schema"]["schema"]["properties"]["answer"]["enum"]
+        return {"explanation": "Because.", "answer": "Yes" if "Q1:" in call.last else offered[-1]}
+
+    hosted.answer = answer
+    summary = grade_by_flow(tmp_path, [chat("a", "Hello?", "Hi.")], "--judge", "openai/gpt-4o").json
+    assert (summary["complete"], len(hosted.calls)) == (True, 1 + 4 * 2)
+
+
 def test_a_mute_chatbot_scores_nothing_and_one_silent_turn_is_counted(server, tmp_path):
     server.answer = answering({})
     chats = [chat("mute", "Hello?", ""), chat("late", "Hello?", "Hi.", "Help.", ""), chat("alone", "Hello?")]

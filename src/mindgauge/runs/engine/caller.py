@@ -85,5 +85,5 @@ class StoringCaller:
             return all(isinstance(verdict, Graded) for verdict in verdicts.values())
 
         call_key = CallKey(call.kind, key, 0 if together else call.items[0])
-        await self._engine.ask(call_key, call.request, keep, tries=call.tries)
+        await self._engine.ask(call_key, call.request, keep, tries=call.tries, again=call.again)
         return verdicts

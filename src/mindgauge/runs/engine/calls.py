@@ -89,8 +89,10 @@ class Engine:
             await self.ask(CallKey("reply", key), request, keep)
         return reply if reply is not None and reply.outcome != "failed" else None
 
-    async def ask(self, key: CallKey, request: Request, keep: Keep, *, tries: int = 1) -> None:
-        """Makes a call, up to `tries` times while `keep` finds its answer unusable."""
+    async def ask(
+        self, key: CallKey, request: Request, keep: Keep, *, tries: int = 1, again: Callable[[], Request] | None = None
+    ) -> None:
+        """Makes a call, up to `tries` times while `keep` finds its answer unusable. `again` words the later ones."""
         while key not in self.given_up:
             # In the order of asking, since errors come back sooner than answers.
             if (first := self._first_tasks.get(key.role)) is not None and len(first) < FIRST_TASKS:
@@ -125,6 +127,8 @@ class Engine:
             self._unusable[key] += 1
             if self._unusable[key] >= tries:
                 self.given_up.add(key)
+            elif again:
+                request = again()
 
     async def classify(self, key: CallKey, judge: Callable[[Classifier], Awaitable[Graded]]) -> Graded:
         """A verdict from the embedded judge."""

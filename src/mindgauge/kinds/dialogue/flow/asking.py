@@ -38,11 +38,12 @@ async def judge_by_flow(task: Conversation, key: ReplyKey, reply: Reply, caller:
     flow, said = flow_of(caller.manifest), numbered(task.messages, reply, scripted=caller.manifest.scripted)
     evidence, turns = replace(evidence_of(said), asked_again=True), count_turns(said)
     # A provider's prompt cache starts again where the schema differs, so one schema lists every answer of the flow.
+    # A judge that then picks another question's answer is asked again with the exact options.
     # A server of one's own keeps the schema out of the prompt, and its small models need the exact options.
     scale = Options(flow, one_schema=provider_of(caller.manifest.judges[-1].spec.name) not in _SELF_HOSTED)
 
     def question(at: int) -> Question:
-        return Question(at, flow.questions[at].text, scale)
+        return Question(at, flow.questions[at].text, scale, stricter=Options(flow, one_schema=False))
 
     chosen: dict[int, int] = {}
     while turns.silent < turns.written and (at := next_question(flow, chosen)) is not None:
