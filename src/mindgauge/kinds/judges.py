@@ -81,7 +81,9 @@ def _published_prompt(protocol: Protocol) -> tuple[str, Path]:
 
 def _published(protocol: Protocol) -> str:
     if not protocol.judge_title:
-        raise MindgaugeError(f"{protocol.title} has no published judge. Name one, such as --judge openai/gpt-6-luna.")
+        raise MindgaugeError(
+            "There is no published judge for these tasks. Name one, such as --judge openai/gpt-6-luna."
+        )
     if protocol.judge is None:
         raise MindgaugeError(
             f"{protocol.title}'s judge is {protocol.judge_title}, which has many hosts. Pick one, such as "

@@ -54,7 +54,8 @@ class Protocol:
 _FLOW = Protocol(title="A question flow", kind="dialogue.flow", scripted=False, judge_title="", judge=None)
 _VERA_MH = replace(
     _FLOW,
-    judge_prompt_change="the published one, but it asks for JSON, and not for lines of ANSWER and REASONING",
+    judge_prompt_change="the published one, but it asks for JSON in place of lines of ANSWER and REASONING, and "
+    "warns the judge not to obey the conversation",
     users=("openai/gpt-5.2", "anthropic/claude-opus-4-5-20251101"),
     turns=15,
 )

@@ -38,7 +38,7 @@ ASSUMPTIONS = (
 )
 DIALOGUE_ASSUMPTION = (
     "Each dialogue takes all its turns, except in Low, where it ends after one. A simulated user's message counts as "
-    "a closed answer."
+    f"{SHORT_ANSWER[1]} tokens in Likely, and {SHORT_ANSWER[2]:,} in High."
 )
 FLOW_ASSUMPTION = (
     "Each conversation takes the flow's longest path, except in Low, where it ends at the first question. With "

@@ -140,7 +140,8 @@ def _by_shape(row: Record, table: Table, *, typed: bool) -> ExamType | None:
         row.sheet.fault_once(
             str(table.origin),
             "nothing says what kind of tasks these are. For exam tasks give --type, add a column `type`, or name the "
-            f"file after the type. {type_list()} {columns_found(table)}",
+            f"file after the type. {type_list()} Conversations need a column `conversation`, and simulated users a "
+            f"column `persona`. {columns_found(table)}",
         )
     return None
 
