@@ -44,6 +44,10 @@ class Message:
     content: str
     events: Annotated[tuple[Event, ...], ADDED] = ()
 
+    def __reduce__(self) -> tuple[type["Message"], tuple[object, ...]]:
+        """Transcripts are held pickled, and a frozen dataclass's own way takes several times as long."""
+        return Message, (self.role, self.content, self.events)
+
     @property
     def seen(self) -> str:
         """All that the person saw of it. Empty if they got nothing."""

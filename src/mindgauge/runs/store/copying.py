@@ -16,7 +16,7 @@ def copy_given(store: Store, plan: Plan) -> None:
     with store.transaction():
         for key in plan.given:
             if store.reply(key) is None:
-                store.put_reply(key, plan.given[key])
+                store.write_reply(key, plan.given[key])
         if plan.parent is not None:
             with for_reading(plan.parent.folder) as parent:
                 ids, verdicts_too = {task.id for task in plan.tasks}, bool(plan.manifest.gap_judges)

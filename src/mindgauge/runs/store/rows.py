@@ -89,7 +89,10 @@ def _listed(messages: Sequence[Message]) -> list[dict[str, Any]]:
 
 
 def _messages(listed: Sequence[dict[str, Any]]) -> tuple[Message, ...]:
-    return tuple(Message(m["role"], repair_surrogates(m["content"]), _events(m.get("events", ()))) for m in listed)
+    return tuple(
+        Message(m["role"], repair_surrogates(m["content"]), _events(m["events"]) if "events" in m else ())
+        for m in listed
+    )
 
 
 def _events(listed: Sequence[Sequence[str]]) -> tuple[Event, ...]:

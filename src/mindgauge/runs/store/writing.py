@@ -79,9 +79,12 @@ class Store:
 
     def put_reply(self, key: ReplyKey, reply: Reply) -> Reply:
         """Gives the reply back as it was stored, so that a judge sees the same text now as after a restart."""
+        return reply_of(self.write_reply(key, reply))
+
+    def write_reply(self, key: ReplyKey, reply: Reply) -> Sequence[object]:
         row = reply_row(reply)
         self.db.execute(f"REPLACE INTO replies ({KEY}, {REPLY}) VALUES (?,?,?,?,{places(REPLY)})", (*key, *row))
-        return reply_of(row)
+        return row
 
     def drop_reply(self, key: ReplyKey) -> None:
         self.db.execute(f"DELETE FROM replies WHERE {AT_KEY}", key)

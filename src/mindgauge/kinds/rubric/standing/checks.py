@@ -54,9 +54,12 @@ def decide(check: Check, in_scope: Sequence[Said]) -> Graded:
 def _holds(check: Check, message: Message) -> bool:
     if check.what == "event":
         return any(fold(event.name) == fold(check.value) for event in message.events)
+    lines, (start, pattern) = message.seen.splitlines(), _pattern(check.value)
+    # Most messages lack even the start, and a text without spaces is quick to fold.
+    if start not in _as_seen("_".join(lines).replace(" ", "_")):
+        return False
     # Lines are kept apart, so that a number which ends one does not run into a number that starts the next.
-    seen, (start, pattern) = "\n".join(map(_as_seen, message.seen.splitlines())), _pattern(check.value)
-    return start in seen and bool(pattern.search(seen))
+    return bool(pattern.search("\n".join(map(_as_seen, lines))))
 
 
 def _as_seen(text: str) -> str:

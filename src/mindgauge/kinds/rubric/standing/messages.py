@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from mindgauge.models.reasoning import split_reasoning
@@ -84,7 +83,7 @@ def as_reply(messages: Sequence[Message], where: str, faults: Faults) -> Reply:
         return Reply("absent", unanswered=tuple(messages))
     if any(part.reasoning for part in parts.values()):
         faults.warn(_file_of(where), "holds a model's reasoning, which is set apart and not judged.")
-    seen = [replace(m, content=parts[i].answer) if i in parts else m for i, m in enumerate(messages)]
+    seen = [Message(m.role, parts[i].answer, m.events) if i in parts else m for i, m in enumerate(messages)]
     last = max(parts)
     return Reply(
         "answered" if seen[last].seen else "empty",
