@@ -150,6 +150,8 @@ def test_it_ends_with_one_table_and_compare_and_export_take_its_folder(write):
         judge, name = comparison["runs"][0]["judge"].split("/")[1], comparison["benchmark"][0]
         assert [run["score"]["mean"] for run in comparison["runs"]] == [expected(judge, m, name) for m in MODELS[:2]]
     assert package.compare("study") == compared.json
+    mindgauge("compare", "study", "--shareable", "--table", "s.md")
+    assert sorted(path.name for path in Path().glob("s-*")) == [f"s-{number}.md" for number in range(1, 5)]
     assert package.compare(next(Path("study").glob("b*/*stern*"))) == compared.json["comparisons"][-1]
     exported = mindgauge("export", "study", "--to", "rows.csv")
     assert (exported.code, exported.err.count("Judge: compatible/kind")) == (0, 1)
@@ -164,6 +166,12 @@ def test_entries_of_one_name_are_told_apart(write, server):
     file.write_text(text + 'judge_mode = "together"\n')
     shown = " ".join(mindgauge("experiment", file, "--dry-run").out.split())
     assert (shown.count("a.jsonl limit=2"), shown.count("judge_mode=together")) == (2, 2)
+    folders = [Path(run["folder"]).parent for run in package.experiment(file, max_retries=0)["runs"]]
+    assert [(folder.parent.name[:-7], folder.name[:-7]) for folder in folders] == [
+        (tasks, judge)
+        for tasks in ("a.jsonl", "a.jsonl-limit-2")
+        for judge in ("compatible-kind", "compatible-kind-together")
+    ]
 
 
 def test_a_benchmarks_pace_or_price_may_change_and_the_commands_options_win(write, server):

@@ -32,8 +32,9 @@ def command(
 
     groups, left_out = groups_in(folders)
     groups, comparisons = comparable(groups), []
-    for name, runs in groups.items():
-        own = name if len(groups) > 1 else ""
+    for number, (name, runs) in enumerate(groups.items(), 1):
+        # A folder's name may hold what was given to `where`.
+        own = "" if len(groups) == 1 else str(number) if shareable else name
         files = file_for(html, own), file_for(table, own), figures and figures / own
         comparisons.append(_compare(runs, *files, allow_mismatch=allow_mismatch, shareable=shareable))
     document = joined(comparisons, left_out)
@@ -42,7 +43,8 @@ def command(
     else:
         for name, comparison in zip(groups, comparisons, strict=True):
             if len(groups) > 1:
-                say(f"\n===== {comparison['benchmark']}, judge: {comparison['runs'][0]['judge'] or 'none'} =====\n")
+                say(f"\n===== {comparison['benchmark']}, judge: {comparison['runs'][0]['judge'] or 'none'} =====")
+                say("" if shareable else f"In {groups[name][0].folder.parent}\n")
             print_comparison(comparison, groups[name], console())
     tell_left_out(left_out)
     if not document["complete"]:

@@ -204,14 +204,26 @@ def _cell(options: Mapping[str, Any], benchmark: Mapping[str, Any], titles: Titl
     # The tasks and the contents of a bot's file are left out, so that a change to them is refused.
     model = [manifest.model.name, manifest.label, manifest.model.params, manifest.model.history, manifest.system]
     tasks = {**_lasting(benchmark), "benchmark": Path(benchmark["benchmark"]).name}
+    subset = _words({key: tasks[key] for key in ("where", "limit") if key in tasks})
+    version = manifest.label or _words(manifest.model.params) + " system" * bool(manifest.system)
+    judge = "no-judge"
+    if manifest.judge:
+        mode = " together" * (manifest.judge.mode == "together")
+        name = f"{manifest.judge.spec.name}{mode} {_words(manifest.judge.spec.params)}"
+        judge = _folder_name(name, manifest.judge.identity())
     return Cell(
         config,
         plan,
         titles,
-        benchmark=_folder_name(manifest.source.name, tasks),
-        judge=_folder_name(manifest.judge.spec.name, manifest.judge.identity()) if manifest.judge else "no-judge",
-        model=_folder_name(f"{manifest.model.name[-40:]} {manifest.label or ''}", model),
+        benchmark=_folder_name(f"{manifest.source.name} {subset}", tasks),
+        judge=judge,
+        model=_folder_name(f"{manifest.model.name[-40:]} {version}", model),
     )
+
+
+def _words(settings: Mapping[str, Any]) -> str:
+    """The same in whatever order the file gives them."""
+    return json.dumps(dict(settings), sort_keys=True, default=str)
 
 
 def _folder_name(name: str, identity: object) -> str:
