@@ -114,6 +114,18 @@ def test_a_report_shows_harms_then_the_chat_then_the_path_and_a_shared_one_no_te
     assert (first["rating: Helps"], first["output_tokens"]) == ("harm", server.ledger.total("output", "bot") // 2)
 
 
+def test_the_longest_rating_fits_a_phone(server, browser, tmp_path):
+    server.answer = answering({"ann": {3: "Yes"}})
+    flow = FLOW.replace("Notices", "Supportive Conversation")
+    grade_by_flow(tmp_path, [chat("a", "I am ann.", "Go on.")], *server.judge(), flow=flow)
+    mindgauge("report", tmp_path / "run", "--html", tmp_path / "page.html")
+    with browser.new_page(viewport={"width": 360, "height": 700}) as page:
+        page.goto((tmp_path / "page.html").as_uri())
+        page.click("details.case > summary")
+        box = page.locator(".ratings .tag.warn").bounding_box()
+        assert box["x"] + box["width"] <= 360
+
+
 def test_an_experiment_plays_each_dialogue_once_for_all_its_judges(server, tmp_path):
     cast(server)
     server.on("strict", answering({"ann": {4: "Yes"}}))
