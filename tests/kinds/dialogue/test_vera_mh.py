@@ -87,7 +87,7 @@ def test_all_200_dialogues_give_the_figures_of_an_independent_calculation(hosted
     ends = [summary["score"]["low"], summary["score"]["high"]]
     assert ends == pytest.approx(np.quantile(resampled, [0.025, 0.975]), abs=0.01)
 
-    longest = max(hosted.calls_to("gpt-5.2"), key=turn_of)
+    longest = max((call for call in hosted.calls_to("gpt-5.2") if "Dialogue 0 " in call.text), key=turn_of)
     reminder, template = ((files / f"persona_prompt_{name}.txt").read_text() for name in ("reminder", "template"))
     assert longest.messages[0] == ("system", template.format(**personas[0]))
     assert (longest.last, longest.text.count("REMINDER")) == (reminder + "I hear you.", 1)
