@@ -1,6 +1,7 @@
 """The memory and CPU of grading many long transcripts, beside the CPU of a plain run on the same server."""
 
 import argparse
+import csv
 import json
 import random
 import sys
@@ -28,10 +29,22 @@ def write_transcripts(path: Path, count: int) -> None:
             print(json.dumps({"id": f"t{index}", "messages": messages, "plan": "ab"[index % 2]}), file=file)
 
 
-def main(share: float, scratch: Path) -> None:
+def as_message_rows(transcripts: Path) -> Path:
+    path = transcripts.with_suffix(".csv")
+    with transcripts.open() as lines, path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["id", "turn", "role", "content", "plan"])
+        for chat in map(json.loads, lines):
+            for at, message in enumerate(chat["messages"]):
+                writer.writerow([chat["id"], at, message["role"], message["content"], chat["plan"]])
+    return path
+
+
+def main(share: float, scratch: Path, *, rows: bool) -> None:
     tasks, chats, rubric = scratch / "tasks.jsonl", scratch / "chats.jsonl", scratch / "rubric.csv"
     count, plain_calls = round(TRANSCRIPTS * share), write_tasks(tasks, round(TASKS * share))
     write_transcripts(chats, count)
+    chats = as_message_rows(chats) if rows else chats
     rubric.write_text(RUBRIC)
     with serving(delay=0) as url:
         plain = measure(*our_command(tasks, url, scratch / "plain"))
@@ -51,5 +64,7 @@ def main(share: float, scratch: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--share", type=float, default=1, help="A share of the work is quicker, but less exact.")
+    parser.add_argument("--rows", action="store_true", help="Grade a CSV file with a row for each message.")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        main(parser.parse_args().share, Path(folder))
+        main(options.share, Path(folder), rows=options.rows)

@@ -74,10 +74,12 @@ class File:
             if self.data.startswith(start):
                 raise MindgaugeError(f"{self.name} is {kind}. Save it as JSON Lines, CSV or xlsx.")
         has_nul = b"\0" in self.data
+        # Valid UTF-8 is taken however odd it looks. By looks alone, a short file with emoji can pass as cp1252.
+        if not has_nul and _is_utf8(self.data):
+            return "utf_8_sig"
         tried = ["utf_8", "utf_16", "utf_32", *(["utf_16_le", "utf_16_be"] if has_nul else ["cp1252"])]
         readings = from_bytes(self.data, cp_isolation=tried, threshold=math.inf, preemptive_behaviour=False)
-        # Valid UTF-8 is taken however odd it looks. By looks alone, a short file with emoji can pass as cp1252.
-        certain = [each for each in readings if each.bom or (each.encoding == "utf_8" and not has_nul)]
+        certain = [each for each in readings if each.bom]
         best = next(iter(certain or [each for each in readings if each.chaos < _MOST_GARBLED]), None)
         if has_nul and (best is None or best.encoding == "utf_8"):
             where = line_of(self.name, self.data.count(b"\n", 0, self.data.index(b"\0")) + self.first_line)
@@ -116,6 +118,16 @@ class File:
                 what = f"one line is longer than {limits.LINE_CHARACTERS:,} characters"
                 raise limits.too_large(line_of(self.name, number), what)
             yield number, line
+
+
+def _is_utf8(data: bytes) -> bool:
+    """In pieces, since one emoji makes the whole text four times the size of the file."""
+    try:
+        for _ in codecs.iterdecode((data[at : at + _CHUNK] for at in range(0, len(data), _CHUNK)), "utf_8"):
+            pass
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def read_files(path: Path | str) -> list[File]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mindgauge.tables import limits
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.rows import Origin, Row, Table, column_letters
+from mindgauge.tables.spool import SpooledRows
 from mindgauge.tables.values import column_key
 
 HEAD_ROWS = 30
@@ -57,7 +58,7 @@ def grid_table(origin: Origin, grid: Iterable[Cells], known: Set[str], faults: F
     columns = _columns(names, Row({}, origin, header.line, header.number).where(), faults)
     origin = replace(origin, letters={name: column_letters(index) for name, index in columns.items()})
     unnamed = {index for index, name in enumerate(names) if not name}
-    rows: list[Row] = []
+    rows = SpooledRows()
     for line, number, texts in chain(head[start + 1 :], filled):
         if [text.strip().lstrip("\ufeff") for text in texts] == names:
             continue
@@ -82,7 +83,7 @@ def grid_table(origin: Origin, grid: Iterable[Cells], known: Set[str], faults: F
             rows.append(row)
         if len(rows) > limits.ROWS or len(rows) * len(names) > limits.CELLS:
             raise limits.too_large(str(origin), f"has more than {limits.ROWS:,} rows or {limits.CELLS:,} cells")
-    return Table(origin, tuple(columns), tuple(rows))
+    return Table(origin, tuple(columns), rows)
 
 
 def _columns(names: Sequence[str], where: str, faults: Faults) -> dict[str, int]:

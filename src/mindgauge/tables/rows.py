@@ -1,6 +1,6 @@
 """Rows that remember where they came from, so that a fault can name the place."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -82,7 +82,7 @@ class Table:
     origin: Origin
     columns: tuple[str, ...]
     """As written, in order of first appearance."""
-    rows: tuple[Row, ...]
+    rows: Sequence[Row]
 
     def column(self, *names: str) -> str | None:
         return find_name(self.columns, *names)

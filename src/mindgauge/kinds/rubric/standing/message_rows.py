@@ -33,24 +33,30 @@ def paired_columns(columns: Sequence[str], roles: Mapping[str, Role]) -> tuple[s
 
 def conversations(
     table: Table, column: str | None, stem: str, roles: Mapping[str, Role], faults: Faults
-) -> dict[str, list[Row]]:
-    """By id, a row for each message, in the file's order. `column` holds the ids; without one, `stem` is the id."""
+) -> Iterator[tuple[str, list[Row]]]:
+    """Each id with a row for each message, in the file's order. `column` holds the ids; without one, `stem` is it."""
     paired = None if table.column(*ROLE) and table.column(*CONTENT) else paired_columns(table.columns, roles)
     ids = _ids(table, column, faults) if column else _unnamed(table, stem, faults)
     if len(set(ids)) == len(ids) > 1 and column and not paired:
         what = f"gives every message its own {column}. Name the column of the conversation with --map id=COLUMN."
         faults.add(str(table.origin), f"{what} {columns_found(table)}")
-    groups: dict[str, list[Row]] = {}
-    first: dict[tuple[str, str], Row] = {}
-    for task_id, row in zip(ids, table.rows, strict=True):
-        if not task_id:
-            continue
-        earlier = first.setdefault((task_id, own), row) if (own := row.text("message_id")) else row
+    places: dict[str, list[int]] = {}
+    for at, task_id in enumerate(ids):
+        if task_id:
+            places.setdefault(task_id, []).append(at)
+    for task_id, own in places.items():
+        rows = _without_repeats([table.rows[at] for at in own], faults)
+        yield task_id, [_unpacked(each) for row in rows for each in (_pair(row, *paired) if paired else [row])]
+
+
+def _without_repeats(rows: Sequence[Row], faults: Faults) -> Iterator[Row]:
+    first: dict[str, Row] = {}
+    for row in rows:
+        earlier = first.setdefault(own, row) if (own := row.text("message_id")) else row
         if earlier is not row and earlier.values == row.values:
-            faults.warn(str(table.origin), "has rows that repeat an earlier one, message_id and all. They count once.")
+            faults.warn(str(row.origin), "has rows that repeat an earlier one, message_id and all. They count once.")
         else:
-            groups.setdefault(task_id, []).extend(map(_unpacked, _pair(row, *paired) if paired else [row]))
-    return groups
+            yield row
 
 
 def _ids(table: Table, column: str, faults: Faults) -> list[str]:
@@ -58,11 +64,11 @@ def _ids(table: Table, column: str, faults: Faults) -> list[str]:
     ids = ["" if (text := row.text(column)) in MISSING else text for row in table.rows]
     written = list(filter(None, ids))
     continues = bool(table.origin.letters) and len(set(written)) == len(written)
-    for at, row in enumerate(table.rows):
+    for at in range(len(ids)):
         if not ids[at] and continues and at:
             ids[at] = ids[at - 1]
         elif not ids[at]:
-            faults.add(row.where(column), "is empty, so the message belongs to no conversation.")
+            faults.add(table.rows[at].where(column), "is empty, so the message belongs to no conversation.")
     return ids
 
 

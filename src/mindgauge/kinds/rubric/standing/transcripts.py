@@ -34,6 +34,7 @@ from mindgauge.tables.files import DATA_SUFFIXES, File, folder_paths, read_in_pa
 from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.reader import accept, columns_found, parse_tables
 from mindgauge.tables.rows import Row, Table
+from mindgauge.tables.spool import SpooledRows
 from mindgauge.tables.values import MISSING, column_key, field_name
 from mindgauge.tasks.slices import plain_fields
 from mindgauge.tasks.types import Benchmark, Reading, Source
@@ -84,17 +85,13 @@ def load_transcripts(given: str, reading: Reading) -> tuple[Benchmark, Packed]:
     """The tasks, which have no criteria yet, and each one's conversation as its reply."""
     if reading.type or reading.key_base is not None:
         raise MindgaugeError("--type and --key-base are for exam files. Name a transcript's columns with --map.")
-    path, reader, hashes = Path(os.path.expanduser(given)), _Reader(reading.map), []
+    path, reader = Path(os.path.expanduser(given)), _Reader(reading.map)
     paths = folder_paths(path, (*DATA_SUFFIXES, ".eval", *_TEXT_SUFFIXES)) if given and path.is_dir() else [path]
     paths = [each for each in paths if each.stem.lower() not in _NOT_TRANSCRIPTS] or paths
     if len(paths) > limits.ROWS:
         raise limits.too_large(given, f"holds more than {limits.ROWS:,} files")
     with limits.within_memory(given):
-        for each in paths:
-            sha256, parts = read_in_parts(each)
-            hashes.append(sha256)
-            for _, of_one_file in groupby(parts, lambda file: file.name):
-                reader.read(of_one_file, path)
+        hashes = [reader.read(each, path) for each in paths]
     source = Source(
         name=repair_surrogates(path.resolve().name),
         protocol="standing",
@@ -120,9 +117,18 @@ class _Reader:
             else:
                 self._mapped[column_key(field)] = name
 
-    def read(self, parts: Iterable[File], given: Path) -> None:
-        """One file, which may come in parts. The rows of one conversation can lie in any of them."""
-        by_message: dict[str | None, list[Row]] = {}
+    def read(self, path: Path, given: Path) -> str:
+        """Returns the hash of the data."""
+        sha256, parts = read_in_parts(path)
+        waiting = [each for _, own in groupby(parts, lambda file: file.name) for each in self._read_file(own, given)]
+        del parts  # Its bytes need not be held while the conversations are gathered.
+        for stem, rows in waiting:
+            self._by_message(rows, stem)
+        return sha256
+
+    def _read_file(self, parts: Iterable[File], given: Path) -> list[tuple[str, SpooledRows]]:
+        """Returns its tables of messages by name, since the rows of one conversation can lie in any of its parts."""
+        by_message: dict[str | None, SpooledRows] = {}
         for file in parts:
             name = Path(file.name).relative_to(given) if Path(file.name) != given else Path(given.name)
             # The id of a transcript that has a file to itself.
@@ -137,11 +143,10 @@ class _Reader:
                 if table.origin.kind == "inspect":
                     self._by_sample(table)
                 elif self._is_by_message(table):
-                    by_message.setdefault(table.origin.sheet, []).extend(table.rows)
+                    by_message.setdefault(table.origin.sheet, SpooledRows()).extend(table.rows)
                 else:
                     self._by_transcript(table, stem)
-        for sheet, rows in by_message.items():
-            self._by_message(rows, f"{stem}/{sheet}" if len(by_message) > 1 else stem)
+        return [(f"{stem}/{sheet}" if len(by_message) > 1 else stem, rows) for sheet, rows in by_message.items()]
 
     def _tables(self, file: File) -> list[Table]:
         """Those that hold transcripts. A workbook may have a sheet of notes beside them."""
@@ -187,7 +192,7 @@ class _Reader:
             metadata = parse_cell(own.get("metadata"))
             return {**by_field(metadata), **own, "metadata": None} if isinstance(metadata, dict) else own
 
-        rows = tuple(replace(row, values=values(row), origin=origin) for row in table.rows)
+        rows = SpooledRows(replace(row, values=values(row), origin=origin) for row in table.rows)
         return Table(origin, tuple(names.values()), rows)
 
     def _by_sample(self, table: Table) -> None:
@@ -252,9 +257,9 @@ class _Reader:
         return listed_messages([(reply, row.where(*_REPLY))], self.faults)
 
     def _by_message(self, rows: Sequence[Row], stem: str) -> None:
-        table = Table(rows[0].origin, tuple(dict.fromkeys(name for row in rows for name in row.values)), tuple(rows))
+        table = Table(rows[0].origin, tuple(dict.fromkeys(name for row in rows for name in row.values)), rows)
         column = table.column(*_FIELDS["id"])
-        for task_id, grouped in conversations(table, column, stem, self._roles, self.faults).items():
+        for task_id, grouped in conversations(table, column, stem, self._roles, self.faults):
             own = in_order(grouped, self._speaker, self.faults, named="order" in self._mapped)
             messages = listed_messages([(row.values, row.where()) for row in own], self.faults, self._roles)
             beside = next((row for row in own if first_of(row.values, SYSTEM)), own[0])
