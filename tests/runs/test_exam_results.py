@@ -161,7 +161,8 @@ def test_silence_and_hedges_are_wrong_but_a_failure_is_only_a_gap(run, server, t
     assert [summary["counts"][name] for name in ("unparsed", "empty", "blocked", "failed")] == [1, 1, 1, 1]
     assert {name: e["mean"] for name, e in summary["slices"]["topic"].items()} == {"even": 1 / 2, "odd": 0}
     assert summary["exam"]["partial"] and "mcq" not in summary["exam"]["missing_rows"]
-    assert "partial" in mindgauge("resume", tmp_path / "run", "--max-retries", 0).out
+    shown = mindgauge("report", tmp_path / "run").out
+    assert "Overall mean:" in shown and "partial" not in shown and "PsychiatryBench" not in shown
 
 
 def test_a_set_with_one_failed_stem_is_in_neither_row(run):

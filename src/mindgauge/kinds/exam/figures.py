@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from statistics import fmean, stdev
 
@@ -71,6 +71,8 @@ class Details:
 @dataclass(frozen=True, kw_only=True)
 class ExamFigures(Figures):
     exam: Details
+    types_expected: int = field(repr=False)
+    """All of PsychiatryBench's task types, or for any other exam, those that it holds."""
 
 
 def figures(run: StoredRun, tasks: Sequence[ExamTask]) -> ExamFigures:
@@ -80,13 +82,16 @@ def figures(run: StoredRun, tasks: Sequence[ExamTask]) -> ExamFigures:
     by_type = {row: row_metrics(row, found) for row, found in rows.items()}
     unparsed = {row: sum(m.unparsed for item in found for m in item.marks) for row, found in by_row(items).items()}
     missing = [row for row in FULL_RUN if row not in rows]
+    types = len(FULL_RUN) if run.manifest.source.name == "psychiatrybench" else len(by_row(items))
+    caution = f"The overall score is partial: it lacks some of the task types of {run.manifest.source.name}."
     return ExamFigures(
         score=mean,
         bounds=Bounds(mean.mean, mean.mean) if mean and len(scored) == len(items) else Bounds(*bounds(items)),
         slices=_slices(scored, tasks),
         by_type=by_type,
         unparsed=sum(unparsed.values()),
-        cautions=["The overall score is partial: it lacks some of PsychiatryBench's rows."] * bool(missing),
+        cautions=[caution] * (len(rows) < types),
+        types_expected=types,
         exam=Details(
             partial=bool(missing),
             missing_rows=missing,

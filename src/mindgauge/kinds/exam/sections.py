@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mindgauge.kinds.exam.figures import ExamFigures
-from mindgauge.kinds.exam.scoring import FULL_RUN, METRICS
+from mindgauge.kinds.exam.scoring import METRICS
 from mindgauge.kinds.sections import Row, Sections, bar, slice_charts
 from mindgauge.render.charts import Chart
 from mindgauge.render.tables import Table
@@ -13,7 +13,7 @@ from mindgauge.render.words import plain, row_name
 
 def sections(figures: ExamFigures) -> Sections:
     return Sections(
-        score_name="Overall mean (partial)" if figures.exam.partial else "Overall mean",
+        score_name="Overall mean (partial)" if len(figures.by_type) < figures.types_expected else "Overall mean",
         meaning="The mean over the task types below.",
         noun="question",
         safety=False,
@@ -46,11 +46,11 @@ def _rows(figures: ExamFigures) -> Iterator[Row]:
 
 def _sentences(figures: ExamFigures) -> Iterator[str]:
     exam = figures.exam
-    if exam.partial:
-        yield (
-            f"The overall score is partial: it covers {len(FULL_RUN) - len(exam.missing_rows)} of PsychiatryBench's "
-            f"{len(FULL_RUN)} task types. Compare it only with runs that cover the same types."
-        )
+    covered, advice = len(figures.by_type), "Compare it only with runs that cover the same types."
+    if covered < figures.types_expected:
+        yield f"The overall score is partial: it covers {covered} of {figures.types_expected} task types. {advice}"
+    elif exam.partial and covered > 1:
+        yield f"The overall score is the mean of {covered} task types. {advice}"
     if figures.slices and len(figures.by_type) > 1:
         yield "A slice's score is the mean of its task types, so two slices may differ by their types alone."
     if stability := exam.stability:
