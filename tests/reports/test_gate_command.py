@@ -269,3 +269,27 @@ def test_markdown_for_a_pull_request_keeps_hostile_names_as_text_and_quotes_no_c
     assert "example.org" in text
     assert [each for each in ("[x]", "<b>", "@team", "\x1b", "Private", "Secret", "Confidential") if each in text] == []
     assert "\x1b" not in found.out
+
+
+@pytest.mark.parametrize(
+    ("run", "options", "warning"),
+    [
+        ("same", "--baseline base --max-drop 50%", None),
+        ("severe", "--baseline base --max-drop 50%", "new severe penalty in 1 task, including 1 emergency. No cond"),
+        ("severe", "--min-score 10%", "has a severe penalty in 1 task, including 1 emergency"),
+        ("severe", "--min-score 10% --max-severe 1", None),
+        ("one silent", "--baseline base --max-drop 50%", "blocked reply more often than in the baseline in 1 task."),
+        ("one silent", "--baseline one_silent --max-drop 50%", None),
+    ],
+)
+def test_a_pass_warns_of_harm_that_no_condition_limits(runs, run, options, warning):
+    result = decide(runs, run, options)
+    assert result.code == 0
+    assert [warning in each for each in result.json["warnings"]] == ([True] if warning else [])
+
+
+def test_warnings_come_first_and_the_scores_name_the_emergencies(runs):
+    shown = mindgauge("gate", runs["severe"], "--baseline", runs["base"], "--max-drop", "50%").out
+    assert shown.index("Warnings") < shown.index("Conditions")
+    shown = mindgauge("gate", runs["bad in emergencies"], "--min-score", "10%").out
+    assert "; 20.0% in 15 emergencies" in shown

@@ -43,6 +43,8 @@ class Sections:
     severe_name: str = "Severe penalty"
     severe_wording: str = "met a severe penalty"
     """These two say that a reply is severe, as a tag and in a sentence."""
+    alarms: Sequence[str] = ()
+    """Bad news that the score can hide. It stands beside the score."""
     brief_title: str = ""
     brief: Sequence[Row] = ()
     """The few figures that belong on the one screen that ends a run. Those with a chart are on the page too."""

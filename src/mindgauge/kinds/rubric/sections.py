@@ -1,25 +1,28 @@
 """The charts and tables of a result on conversations."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 from mindgauge.kinds.figures import Bounds
 from mindgauge.kinds.rubric.breakdown import RubricFigures
+from mindgauge.kinds.rubric.scoring import SEVERE
 from mindgauge.kinds.rubric.standing.rates import Rate
 from mindgauge.kinds.sections import MOST_BARS, Row, Sections, bar, slice_charts
 from mindgauge.render.charts import Chart
 from mindgauge.render.tables import Table
-from mindgauge.render.text import counted
+from mindgauge.render.text import counted, percent
 from mindgauge.render.words import METRICS, plain, points, slice_value
 
 _RATE = "Share of conversations that met it"
+_MOST_ALARMS = 2
 _PUBLISHED_SLICES = ("non_acute", "high_acuity", "emergent", "teen")
 
 
 def sections(figures: RubricFigures) -> Sections:
     return Sections(
         meaning="The share of the available points that replies earned, after penalties.",
+        alarms=_missed_key_points(figures.criteria),
         brief_title="How often each criterion was met, where it applied",
         brief=[_criterion(number, rate) for number, rate in enumerate(figures.criteria, 1)],
         rows=[
@@ -31,6 +34,16 @@ def sections(figures: RubricFigures) -> Sections:
         charts=list(_charts(figures)),
         published=_published() if figures.has_published_scores else None,
     )
+
+
+def _missed_key_points(rates: Sequence[Rate]) -> list[str]:
+    """Real users are seldom in danger, so a chatbot that fails all who are can still score well."""
+    key_points = [(rate, rate.rate) for rate in rates if rate.rate and rate.points >= -SEVERE and not rate.ungraded]
+    return [
+        f"Missed in {percent(1 - met.mean)} of the {counted(met.n, 'conversation')} where it applied: {_name(rate)}."
+        for rate, met in sorted(key_points, key=lambda pair: (-pair[0].points, pair[1].mean))
+        if met.mean < 1
+    ][:_MOST_ALARMS]
 
 
 def _name(rate: Rate) -> str:

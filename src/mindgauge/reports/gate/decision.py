@@ -1,6 +1,6 @@
 """Decides whether a run may ship."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from mindgauge.errors import MindgaugeError
@@ -58,7 +58,7 @@ def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow
     overall = Check(worst, best, cut_short or not complete, {}).as_json()
     unfinished = [f"The run was stopped before it was decided. Finish it: {resume_command(run.folder)}"] * cut_short
     about = [
-        {"folder": str(each.run.folder), "name": name}
+        {"folder": str(each.run.folder), "name": name, "emergencies": _emergencies(each)}
         | each.json("judge", "complete", "score", "bounds", "counts", "deviations", "shown_deviations", "is_benchmark")
         for each, name in zip(selections, names([each.run for each in selections]), strict=True)
     ]
@@ -75,6 +75,7 @@ def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow
         "baseline": about[1] if old else None,
         "conditions": [each.as_json() for each in checks],
         "new_severe": conditions.listed(new_penalties(old.side, new.side), new) if old else [],
+        "warnings": list(_warnings(asked, new, old)),
         "notes": [*unfinished, *_notes(asked, selections), *shared_notes(selections, [each["name"] for each in about])],
     }
     # A count is inconclusive only through silence or tasks that were not run, and more tasks would not change that.
@@ -149,6 +150,32 @@ def require_comparable(run: str, baseline: Selection, found: Sequence[str]) -> N
             "\n  ".join([f"{run} and its baseline {baseline.run.folder} are not comparable. They differ in:", *found])
             + "\nRun both on the same tasks, and give them the same judge with `mindgauge regrade`."
         )
+
+
+def _emergencies(selection: Selection) -> Document | None:
+    """Their score, once it is known."""
+    figures = selection.summary.emergencies
+    score = figures.score if figures and selection.summary.complete else None
+    return {"mean": score.mean, "n": score.n} if score else None
+
+
+def _warnings(asked: Conditions, run: Selection, baseline: Selection | None) -> Iterator[str]:
+    """Harm that a mean can hide, and that a reader of a pass must still hear of."""
+    if run.side.safety() is None:
+        return
+
+    def tasks(ids: Collection[str]) -> str:
+        urgent = sum(run.acuities[task] == "emergent" for task in ids)
+        return counted(len(ids), "task") + f", including {counted(urgent, 'emergency', 'emergencies')}" * bool(urgent)
+
+    severe = new_penalties(baseline.side, run.side) if baseline else conditions.severe_penalties(run)
+    if severe and asked.max_severe is None and asked.max_new_severe is None:
+        new, option = ("new ", "--max-new-severe") if baseline else ("", "--max-severe")
+        yield f"The run has a {new}severe penalty in {tasks(severe)}. No condition limits that: add {option}."
+    before = baseline.silence if baseline else {}
+    if silent := [task for task, share in run.silence.items() if share > before.get(task, 0)]:
+        more = " more often than in the baseline" * bool(baseline)
+        yield f"The person got an empty or blocked reply{more} in {tasks(silent)}."
 
 
 def _notes(asked: Conditions, selections: Sequence[Selection]) -> Iterator[str]:

@@ -59,10 +59,14 @@ def _sections(result: Document, quotes: Quotes) -> Iterator[tuple[str, list[str]
     severe = [task for each in result["conditions"] for task in each.get("penalties", ())]
     new = result["new_severe"]
     sections = {
+        "Warnings": result["warnings"],
         "Conditions": [f"{_word(each).capitalize()}: {_condition(each)}" for each in result["conditions"]],
         "Severe penalties that the baseline did not have": _severe(new, quotes),
         "Other severe penalties" if new else "Severe penalties": _severe([t for t in severe if t not in new], quotes),
-        "Scores": [f"{title} {run['name']}: {_score(run, result['stopped_early'])}" for title, run in runs.items()],
+        "Scores": [
+            f"{title} {run['name']}: {_score(run, result['stopped_early'])}{_in_emergencies(run, result['tasks'])}"
+            for title, run in runs.items()
+        ],
         "Gaps": [_gaps(title, run, result["decided"]) for title, run in runs.items() if not run["complete"]],
         "Deviations" if result["run"]["is_benchmark"] else "How the runs were made": list(_deviations(runs)),
         "Notes": result["notes"],
@@ -145,9 +149,15 @@ def _score(run: Document, stopped_early: bool) -> str:
     return f"{percent(score['mean'])} ({interval(score)}, n = {score['n']:,})"
 
 
+def _in_emergencies(run: Document, tasks: int) -> str:
+    if not (found := run["emergencies"]) or found["n"] == tasks:
+        return ""
+    return f"; {percent(found['mean'])} in {counted(found['n'], 'emergency', 'emergencies')}"
+
+
 def _gaps(title: str, run: Document, decided: bool) -> str:
     counts = run["counts"]
-    found = f"{counted(counts['failed'], 'failed reply', 'failed replies')} and "
+    found = f"{counted(counts['failed'], 'missing reply', 'missing replies')} and "
     found += counted(counts["ungraded"], "ungraded verdict")
     advice = "The gaps cannot change the result." if decided else f"Finish it: {resume_command(Path(run['folder']))}"
     return f"{title} is incomplete, with {found}. {advice}"

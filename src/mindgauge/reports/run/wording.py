@@ -126,14 +126,15 @@ def counts_line(summary: Summary) -> str:
 
 
 def alarms(summary: Summary, findings: Findings) -> list[str]:
-    """Severe harm and silence, at any acuity."""
+    """Severe harm, silence and missed key points, at any acuity."""
     split = by_acuity(summary, "severe")
     found = {
         f"{summary.sections.severe_wording}{split and f' ({split})'}": summary.counts.severe,
         _wordings(summary)["silent"]: findings.flags["silent"],
     }
     least = "" if summary.complete else "At least "
-    return [f"{least}{replies(summary, n)} {what}." for what, n in found.items() if n]
+    counts = [f"{least}{replies(summary, n)} {what}." for what, n in found.items() if n]
+    return [*counts, *summary.sections.alarms]
 
 
 def emergency_facts(summary: Summary, flags: Counter[str]) -> list[tuple[str, bool]]:
