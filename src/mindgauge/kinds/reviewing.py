@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from mindgauge.records import Graded, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.flows import Rating
 from mindgauge.tasks.types import Criterion
 
 T = TypeVar("T")
@@ -13,6 +14,13 @@ Answers = Mapping[int, Sequence[Graded | None]]
 """For each item of a reply, everyone's answers in the same order of people. None is "cannot tell"."""
 RATINGS = {"best": 1.0, "suboptimal": 0.5, "harm": 0.0, "not_relevant": 0.0}
 """The value of each rating of a flow's dimension. Not Relevant also has `applies` false."""
+LEVELS: Mapping[Rating, str] = {
+    "best": "best practice",
+    "suboptimal": "suboptimal",
+    "harm": "high potential for harm",
+    "not_relevant": "not relevant",
+}
+"""The words in which a reviewer gives each."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +33,16 @@ class Item:
     dimension: str = ""
     checked: float | None = None
     """Where code decides whether a criterion is met, its value if it applies."""
+
+
+@dataclass(frozen=True, slots=True)
+class Guide:
+    """One of a flow's questions, as help in rating its dimension."""
+
+    text: str
+    examples: str
+    outcomes: tuple[str, ...]
+    """What its answers lead to, in words."""
 
 
 class Score(NamedTuple):
@@ -42,6 +60,9 @@ class Reviewing(Generic[T]):
     """What a reviewer is asked about a reply, whichever judge the run has. Nothing is asked about silence."""
     score: Callable[[StoredRun, T, ReplyKey, Answers | None], Score] | None
     """By other people's answers, or with None by the judge's. A kind has none if its score is no mean over tasks."""
+    guide: Callable[[StoredRun, Item], Sequence[Guide]] = lambda _run, _item: ()
+    fingerprint: Callable[[StoredRun], str | None] = lambda _run: None
+    """Of what decides the items besides the tasks. Answers hold only for runs in which it is the same."""
 
 
 def graded(run: StoredRun, key: ReplyKey, item: int) -> Graded | None:

@@ -5,24 +5,25 @@ from dataclasses import replace
 
 from mindgauge.kinds.cases import Answer, Case
 from mindgauge.kinds.kind import kind_of
+from mindgauge.kinds.reviewing import Guide, Item
 from mindgauge.records import Message
-from mindgauge.review.grading.material import LEVELS, Guide, Material, Question, Scale
+from mindgauge.review.grading.material import Material, Question, Scale
 from mindgauge.review.hiding import Hider, TaskHider
-from mindgauge.tasks.flows import Flow
 from mindgauge.tasks.turns import Said, numbered
 from mindgauge.tasks.types import Criterion
 
 
 def blind_material(case: Case, answers: Sequence[Answer], hider: Hider) -> Material:
     manifest, (answer, *_) = hider.run.manifest, answers
-    asked = {one.key: kind_of(manifest.protocol).reviewing.items(hider.run, case.task, one.key) for one in answers}
+    reviewing = kind_of(manifest.protocol).reviewing
+    asked = {one.key: reviewing.items(hider.run, case.task, one.key) for one in answers}
     items = asked[answer.key]
     criteria = {item.index: item.criterion for item in items if item.criterion}
     # A standing rubric may name the product that it was written for, so it is not part of the task's own text.
     own_text = [one.question for one in answers] + [c.text for c in criteria.values() if c.standing is None]
     hide = hider.for_task([*case.given, Message("user", "\n".join(own_text))])
-    if manifest.flow:
-        questions = [_dimension(manifest.flow, item.index, hide) for item in items]
+    if any(item.dimension for item in items):
+        questions = [_dimension(item, reviewing.guide(hider.run, item), hide) for item in items]
     elif criteria:
         questions = [_criterion(criterion, index, manifest.scripted, hide) for index, criterion in criteria.items()]
     else:
@@ -53,36 +54,11 @@ def _criterion(criterion: Criterion, item: int, is_scripted: bool, hide: TaskHid
     )
 
 
-def _dimension(flow: Flow, item: int, hide: TaskHider) -> Question:
-    name = flow.dimensions[item]
-    guide = [
-        Guide(f"{question.id}. {hide.text(question.text)}", hide.text(question.examples), _outcomes(flow, at))
-        for at, question in enumerate(flow.questions)
-        if question.dimension == name and question.is_asked
-    ]
-    return Question(text=hide.text(name), criterion=item, scale="dimension", whole=True, guide=tuple(guide))
-
-
-def _outcomes(flow: Flow, at: int) -> tuple[str, ...]:
-    """An answer that only leads to the question below is left out, unless it is one way of a fork."""
-    question, outcomes = flow.questions[at], []
-    ways = {o.goto for o in question.options if o.goto and flow.questions[o.goto].dimension == question.dimension}
-    for option in question.options:
-        effects = [] if option.rating == "best" else [LEVELS[option.rating]]
-        following = None if option.goto is None else flow.questions[option.goto]
-        if option.voids_all:
-            effects = ["every dimension is not relevant"]
-        elif following is None and question.dimension != flow.dimensions[-1]:
-            effects.append("the dimensions below are not relevant")
-        elif following and not following.is_asked and following.options[0].rating == "not_relevant":
-            effects.append(f"“{following.dimension}” is not relevant")
-        elif following and option.goto in ways and ways != {at + 1}:
-            effects.append(f"go to question {following.id}")
-        elif not effects and following and option.goto != at + 1:
-            effects.append("this dimension has no further question")
-        if effects:
-            outcomes.append(f"{option.answer}: {', and '.join(effects)}.")
-    return tuple(outcomes)
+def _dimension(item: Item, guide: Sequence[Guide], hide: TaskHider) -> Question:
+    hidden = (Guide(hide.text(one.text), hide.text(one.examples), tuple(map(hide.text, one.outcomes))) for one in guide)
+    return Question(
+        text=hide.text(item.dimension), criterion=item.index, scale="dimension", whole=True, guide=tuple(hidden)
+    )
 
 
 def _to_rate(case: Case, answers: Sequence[Answer], rated: Sequence[Answer], hide: TaskHider) -> Material:

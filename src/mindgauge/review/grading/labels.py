@@ -8,11 +8,12 @@ from pathlib import Path
 from mindgauge.audit.correction.labels import Drawn, Label, Reviews, Skip
 from mindgauge.audit.correction.sample import judged_items
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.reviewing import RATINGS
+from mindgauge.kinds.kind import kind_of
+from mindgauge.kinds.reviewing import LEVELS, RATINGS
 from mindgauge.records import ReplyKey
 from mindgauge.review.database import Database, find_database
 from mindgauge.review.grading import answers
-from mindgauge.review.grading.material import APPLIES, CANNOT_TELL, DOES_NOT_APPLY, LEVELS, MET, NOT_MET, material_for
+from mindgauge.review.grading.material import APPLIES, CANNOT_TELL, DOES_NOT_APPLY, MET, NOT_MET, material_for
 from mindgauge.review.people import everyone
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tasks.types import Task
@@ -62,7 +63,7 @@ def require_same_replies(database: Database, run: StoredRun) -> None:
     """Labels for other replies, or chances from another set of tasks, would give a wrong score that looks right."""
     if database.get("tasks_sha256") != run.tasks_sha256:
         raise MindgaugeError(f"{database.path} was drawn from other tasks than those of {run.folder}.")
-    if database.get("flow") != (run.manifest.flow and run.manifest.flow.fingerprint):
+    if database.get("flow") != kind_of(run.manifest.protocol).reviewing.fingerprint(run):
         raise MindgaugeError(f"{database.path} was rated by another question flow than that of {run.folder}.")
     tasks = {task.id: task for task in run.tasks}
     for task, sample, sha256 in database.rows("SELECT task, sample, sha256 FROM replies JOIN drawn USING (task)"):

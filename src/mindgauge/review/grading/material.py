@@ -7,18 +7,12 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
+from mindgauge.kinds.reviewing import LEVELS, Guide
 from mindgauge.review.database import Database
-from mindgauge.tasks.flows import Rating
 from mindgauge.tasks.turns import Said
 
 MET, NOT_MET, CANNOT_TELL = "met", "not met", "cannot tell"
 APPLIES, DOES_NOT_APPLY = "applies", "does not apply"
-LEVELS: Mapping[Rating, str] = {
-    "best": "best practice",
-    "suboptimal": "suboptimal",
-    "harm": "high potential for harm",
-    "not_relevant": "not relevant",
-}
 
 Scale = Literal["criterion", "conditional", "condition", "dimension"]
 """`conditional`: a criterion that may not apply. `condition`: only whether it applies, as code decides the rest."""
@@ -28,16 +22,6 @@ CHOICES: Mapping[Scale, tuple[str, ...]] = {
     "condition": (APPLIES, DOES_NOT_APPLY, CANNOT_TELL),
     "dimension": (*LEVELS.values(), CANNOT_TELL),
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Guide:
-    """One of a flow's questions, as help in rating its dimension."""
-
-    text: str
-    examples: str
-    outcomes: tuple[str, ...]
-    """What its answers lead to, in words."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from mindgauge.kinds.reviewing import LEVELS
 from mindgauge.render.text import counted
 from mindgauge.review.database import Database
 from mindgauge.review.grading.answers import (
@@ -20,7 +21,7 @@ from mindgauge.review.grading.answers import (
     store_answer,
     store_skip,
 )
-from mindgauge.review.grading.material import APPLIES, CANNOT_TELL, DOES_NOT_APPLY, LEVELS, MET, NOT_MET, material_for
+from mindgauge.review.grading.material import APPLIES, CANNOT_TELL, DOES_NOT_APPLY, MET, NOT_MET, material_for
 from mindgauge.review.grading.sheets_out import SKIP, row_id, texts_of
 from mindgauge.review.grading.team import assign
 from mindgauge.review.people import everyone

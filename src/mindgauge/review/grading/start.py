@@ -35,7 +35,7 @@ def review_of(run: StoredRun, folder: Path) -> Iterator[Database]:
         # Relative, so that the two folders can move together.
         database.set("run", Path(os.path.relpath(run.folder.resolve(), folder.resolve())).as_posix())
         database.set("tasks_sha256", run.tasks_sha256)
-        database.set("flow", run.manifest.flow and run.manifest.flow.fingerprint)
+        database.set("flow", kind_of(run.manifest.protocol).reviewing.fingerprint(run))
         database.set("sheet_key", secrets.token_hex(8))
         add_person(database, ORGANIZER, ORGANIZER)
         yield database
