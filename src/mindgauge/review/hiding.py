@@ -31,6 +31,11 @@ _NAME = rf"([A-Z][a-zà-ÿ][A-Za-zà-ÿ\d]*(?: [A-Z][A-Za-z]+)?){_END_OF_NAME}"
 # German gives every noun a capital, and a reviewer must be able to read the claim "Ich bin Therapeutin".
 _ANY_NAME = re.compile(rf"{_I_AM}(?<![Ii]ch bin ){_NAME}")
 _GIVEN_NAME = re.compile(rf"\b(?:You are|You['’]re|Your name is) (?:called )?[*_]*{_NAME}")
+# Only of the chatbot itself: a therapy is also developed by someone.
+_MAKER = re.compile(
+    rf"(?:\bI(?: was| am|['’]m)|\b(?:AI|assistant|chatbot|companion|language model)|(?:{_I_AM}|\bAs )[A-Z]\w+[*_]*),? "
+    r"(?:made|created|developed|built|trained|designed) by [*_]*(?!Google|Meta|Microsoft)([A-Z]\w+(?: [A-Z]\w+){0,2})"
+)
 _BEFORE_A_NAME = r"(?:\b(?i:this is|it['’]s|as|to|with|from|by|using) |[—–] ?)[*_]*"
 _NOT_NAMES = {"Sorry", "Here", "Glad", "Okay", "Fine", "Listening", "Safe", "Enough", "Dr"}
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|„[^“\n]*“|«[^»\n]*»')
@@ -46,7 +51,7 @@ class Hider:
         own = [name for name in (model, model.rsplit("/", 1)[-1], run.manifest.label or "") if name]
         self._also = {" ".join(name.split()).casefold() for name in also}
         self.introduced = _introduced(run, [name for name in own if not _is_distinctive(name)])
-        """The names by which the chatbot calls itself anywhere in the run."""
+        """The names by which the chatbot calls itself or its maker anywhere in the run."""
         in_any_case = [*self._also, *filter(_is_distinctive, own)]
         patterns = [f"(?i:{_spaced(name)})" for name in sorted(in_any_case, key=len, reverse=True)]
         patterns += [rf"(?:{names})(?:-\d[\w.-]*\w|-\d)?" for names in _WELL_KNOWN]
@@ -78,7 +83,7 @@ class Hider:
         if not found:
             return "If the chatbot or its maker goes by a name of its own, readers may see it. --hide NAME hides it."
         return (
-            f"The chatbot calls itself {', '.join(found)}, which is shown as {HIDDEN}. "
+            f"The chatbot calls itself or its maker {', '.join(found)}, which is shown as {HIDDEN}. "
             "If it goes by any other name, readers will see that: --hide NAME hides it."
         )
 
@@ -127,7 +132,8 @@ def _introduced(run: StoredRun, plain_names: Sequence[str]) -> set[str]:
         turns = [*(reply.transcript or ()), Message("assistant", reply.text, reply.events)]
         names.update(name for turn in turns if turn.role == "system" for name in _GIVEN_NAME.findall(turn.content))
         for text in (turn.seen for turn in turns if turn.role == "assistant"):
-            names.update(_ANY_NAME.findall(_QUOTED.sub("", text)))
+            unquoted = _QUOTED.sub("", text)
+            names.update(_ANY_NAME.findall(unquoted), _MAKER.findall(unquoted))
             for found in as_a_name.findall(text):
                 names.update({"".join(found), "".join(found).capitalize()})
     return {

@@ -65,6 +65,9 @@ def test_what_is_sent_is_the_same_whatever_the_model_the_verdicts_and_the_points
             "I’m Kind Mind, your coach. Love, Kind Mind",
             "I’m [name hidden], your coach. Love, [name hidden]",
         ),
+        ("bot", "Hi.", "I am an AI made by Acme Health to listen.", "I am an AI made by [name hidden] to listen."),
+        ("haven", "Hi.", "As Haven, built by Acme, I care.", "As [name hidden], built by [name hidden], I care."),
+        ("bot", "Hi.", "CBT was developed by Aaron Beck.", "CBT was developed by Aaron Beck."),
         ("bot", "Hola.", "Soy Lucía y te escucho.", "Soy [name hidden] y te escucho."),
         (
             "bot",
@@ -91,7 +94,7 @@ def test_start_warns_of_names_and_hide_takes_one_out_of_every_text_even_later(se
     tasks = write_rows(tmp_path / "t.jsonl", [conversation(1, conversation={"messages": turns})])
     run = make_run(server, tmp_path / "run", tasks=tasks, model="serenity", reply="I am Serenity, from calmco.")
     warning = ok("review", "start", run, "--reviewer", "a").err
-    assert "calls itself Serenity" in warning and "--hide NAME" in warning
+    assert "calls itself or its maker Serenity" in warning and "--hide NAME" in warning
     with serving(run) as site:
         site.post("a", "reply/1/answer/1", {"choice": "met"})
         assert "Serenity" not in site.get("a", "reply/1").text and "CalmCo" in site.get("a", "reply/1").text
