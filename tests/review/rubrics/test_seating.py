@@ -127,7 +127,7 @@ def test_a_removed_experts_rejection_can_be_taken_back(project, experts):
     experts[2].post("reject", reason="No.")
     (task,) = ok("review", "people", project, "--remove", "expert-c", "--json").json["conversations"]
     assert "add expert-c again" in task["detail"]
-    ok("review", "people", project, "--add", "expert-c:en")
+    ok("review", "people", project, "--add", "expert-c")
     experts[2].post("take-back")
     assert ok("review", "people", project, "--json").json["stages"]["writing"] == 1
 

@@ -8,7 +8,7 @@ from mindgauge.authoring.consensus.rules import QUORUM
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
 from mindgauge.review.database import Database
-from mindgauge.review.people import Person, add_person, everyone, find_person, set_released, set_traits
+from mindgauge.review.people import FORMER, Person, add_person, everyone, find_person, set_released, set_traits
 from mindgauge.review.rubrics.panel import EXPERT, WRITERS, Panel, all_panels, change_seat, load_panel
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tasks.types import PROFILES, Conversation
@@ -62,7 +62,11 @@ def requirement(conversation: Conversation) -> str:
 
 
 def add_experts(database: Database, described: Sequence[str]) -> None:
-    for name, traits in map(read_expert, described):
+    for one in described:
+        if former := find_person(database, one.strip(), FORMER):
+            add_person(database, former.name, EXPERT, former.traits)
+            continue
+        name, traits = read_expert(one)
         # The same person under a second name could vote twice, so their languages change in place.
         if known := find_person(database, name, EXPERT):
             set_traits(database, known, **traits)
