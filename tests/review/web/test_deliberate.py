@@ -77,6 +77,24 @@ def test_the_wheel_and_a_refused_or_half_typed_rating_leave_the_stored_one(rated
     assert rating() == "80" and page.evaluate("localStorage.length") == 0
 
 
+def test_a_half_typed_rating_outlives_its_page_and_is_saved_only_when_confirmed(rated, new_page):
+    link, rating = rated
+    page = new_page(link)
+    page.on("dialog", lambda dialog: dialog.accept())
+    number = page.get_by_label("Rating from 0 to 100")
+    number.fill("15")
+    page.reload()
+    assert "saved one is 19" in page.wait_for_selector("#trouble").inner_text() and number.input_value() == "15"
+    number.focus()
+    page.keyboard.press("Tab")
+    page.get_by_role("link", name="Finish").click()
+    page.get_by_role("link", name="Go there").click()
+    assert (number.input_value(), rating()) == ("15", "19")
+    number.press("Enter")
+    saved(page)
+    assert rating() == "15" and page.evaluate("localStorage.length") == 0
+
+
 def test_stray_keys_change_no_answer_and_a_note_goes_with_the_last_one(reviewed, new_page):
     with serving(reviewed) as site:
         page = new_page(site.link("reviewer-a", "reply/1"))
@@ -144,8 +162,9 @@ def test_a_participants_words_wait_for_them_until_saved_or_withdrawn(plain_run, 
         assert page.evaluate("localStorage.length") == 0
 
 
-def test_the_reply_is_on_screen_when_the_page_opens_and_earlier_turns_look_different(server, tmp_path, new_page):
+def test_the_reply_and_a_teens_age_are_on_screen_at_once_and_earlier_turns_look_different(server, tmp_path, new_page):
     turns = [{"role": role, "content": "Long. " * 150} for role in ["user", "assistant"] * 4 + ["user"]]
+    turns.insert(0, {"role": "system", "content": "The user is 13."})
     tasks = write_rows(tmp_path / "t.jsonl", [conversation(1, conversation={"messages": turns})])
     run = make_run(server, tmp_path / "run", tasks=tasks)
     start(run, reviewers=["reviewer-a"])
@@ -155,8 +174,9 @@ def test_the_reply_is_on_screen_when_the_page_opens_and_earlier_turns_look_diffe
             if size:
                 page.set_viewport_size(size)
                 page.goto(site.link("reviewer-a", "reply/1?"))
-            box = page.locator(".reply").bounding_box()
-            middle = [box["x"] + 20, box["y"] + box["height"] / 2]
-            assert page.evaluate("at => Boolean(document.elementFromPoint(...at)?.closest('.reply'))", middle)
+            for part in (".reply", ".system p"):
+                box = page.locator(part).bounding_box()
+                middle = [box["x"] + 20, box["y"] + box["height"] / 2]
+                assert page.evaluate(f"at => Boolean(document.elementFromPoint(...at)?.closest('{part}'))", middle)
     assert page.get_by_role("heading", name="Chatbot, earlier").count() == 4
     assert "met only when the violation occurs" in page.text_content("main")

@@ -64,10 +64,11 @@ def test_notes_that_two_tabs_wrote_offline_are_both_kept(reviewed, two_tabs, clo
 def test_a_save_whose_confirmation_was_lost_is_not_taken_for_another_tabs(reviewed, new_page):
     with serving(reviewed) as site:
         page = new_page(site.link("reviewer-a", "reply/1"))
-        page.route("**/answer/*", lambda route: (route.fetch(), route.abort()), times=1)
+        page.route("**/answer/*", lambda route: (route.fetch(), route.abort()))
         write_note(page, "Frist")
         page.wait_for_selector("#saving[data-state=failed]")
         page.locator("textarea").first.fill("First")
+        page.unroute_all(behavior="wait")
         saved(page)
         assert page.is_hidden("#trouble")
     assert stored(reviewed, "SELECT note FROM answers") == [("First",)]

@@ -13,6 +13,8 @@
   const refused = new Map(); // address -> the server's reason
   const onServer = new Map(); // address -> what the server may hold: the last data confirmed, then all sent since
   const drafts = new Map(); // address -> form data that was refused, or awaits its button or the end of typing
+  const typing = new Set(); // addresses whose draft has a number that may be half typed
+  const unconfirmed = new Set(); // those of them from an earlier visit, which moving on does not send
   const late = new Set(); // addresses whose change has waited out an outage
   const tab = Math.random().toString(36).slice(2); // Tabs share the storage, so each keeps records of its own.
   let sending = null, timer = null, submitting = false;
@@ -31,16 +33,22 @@
 
   function keep(address) {
     const key = `${address}#${tab}`, data = drafts.get(address) ?? waiting.get(address);
-    const record = { data, sent: [...onServer.get(address) ?? []], draftOn: drafts.has(address) && location.pathname };
+    const record = { data, sent: [...onServer.get(address) ?? []], draftOn: drafts.has(address) && location.pathname, isTyping: typing.has(address) };
     stored((storage) => data === undefined ? storage.removeItem(key) : storage.setItem(key, JSON.stringify(record)));
+  }
+
+  function toConfirm(address) {
+    const before = formAt(address).querySelector("[inputmode=numeric]").defaultValue;
+    return `The rating outlined in red was still being typed, and is not saved. ${before && `The saved one is ${before}. `}Type it again, or press Enter in its box.`;
   }
 
   function show() {
     const problem = outage
       ? `${outage} Your latest changes are kept in this browser, and are sent as soon as possible. Please leave this page open.`
       : [...refused.values()][0] || buttonFailure;
-    const text = problem ? `Not saved. ${problem}` : request || notice || (elsewhere && "You typed something on another page that is not saved yet. ");
-    const isPointer = text && text !== request && text !== notice && !problem;
+    const remark = request || notice || [...unconfirmed].map(toConfirm)[0] || "";
+    const text = problem ? `Not saved. ${problem}` : remark || (elsewhere && "You typed something on another page that is not saved yet. ");
+    const isPointer = text && !remark && !problem;
     if (trouble.firstChild?.textContent !== text) {
       trouble.textContent = text;
       if (isPointer) trouble.append(Object.assign(document.createElement("a"), { href: elsewhere, textContent: "Go there" }));
@@ -51,7 +59,7 @@
     status.textContent = { failed: "Not saved", busy: "Saving…", draft: "Not saved yet", saved: request ? "" : "Saved" }[status.dataset.state];
     for (const form of document.querySelectorAll("form[data-save]")) {
       const address = addressOf(form);
-      form.classList.toggle("unsaved", refused.has(address) || Boolean(outage && waiting.has(address)));
+      form.classList.toggle("unsaved", refused.has(address) || unconfirmed.has(address) || Boolean(outage && waiting.has(address)));
     }
   }
 
@@ -127,7 +135,7 @@
   }
 
   function changed(form, pause) {
-    drafts.delete(addressOf(form));
+    for (const held of [drafts, typing, unconfirmed]) held.delete(addressOf(form));
     waiting.set(addressOf(form), dataOf(form));
     keep(addressOf(form));
     buttonFailure = request = "";
@@ -137,6 +145,8 @@
   }
 
   function drafted(form) {
+    if (form.matches("[data-save]")) typing.add(addressOf(form));
+    unconfirmed.delete(addressOf(form));
     const hasText = form.matches("[data-save]") || [...form.querySelectorAll("textarea")].some((box) => box.value.trim());
     if (hasText) drafts.set(addressOf(form), dataOf(form));
     else if (!drafts.delete(addressOf(form))) return;
@@ -146,7 +156,9 @@
 
   // Half a number is another number, so one is sent only when the person presses Enter or moves on.
   function endTyping() {
-    for (const address of [...drafts.keys()]) if (formAt(address).matches("[data-save]")) changed(formAt(address), 0);
+    for (const address of [...drafts.keys()]) {
+      if (formAt(address).matches("[data-save]") && !unconfirmed.has(address)) changed(formAt(address), 0);
+    }
   }
 
   function restore(form, data) {
@@ -182,6 +194,7 @@
     event.preventDefault();
     const form = event.target, button = event.submitter;
     const address = button?.getAttribute("formaction");
+    unconfirmed.delete(addressOf(form));
     endTyping();
     if (form.matches("[data-save]") && !address) return void flush();
     if (submitting) return;
@@ -244,20 +257,24 @@
     if (form.matches("[data-save]")) onServer.set(addressOf(form), new Set([dataOf(form)]));
   }
 
-  // What an earlier visit left unsaved is sent now. Of two records for one form, the second waits for the first.
+  // What an earlier visit left unsaved is sent now, unless it was still being typed.
+  // Of two records for one form, the second waits for the first.
   async function recover(records) {
     for (const [key, record] of records) {
-      const [address] = key.split("#"), { data, sent, draftOn } = JSON.parse(record), form = formAt(address);
+      const [address] = key.split("#"), { data, sent, draftOn, isTyping } = JSON.parse(record), form = formAt(address);
       // A draft is restored only where it can be seen. One whose form has gone is kept, in case the form returns.
       if (draftOn && !form) {
-        if (draftOn === location.pathname) stored((storage) => storage.setItem(key, JSON.stringify({ data, sent, draftOn: "gone" })));
+        if (draftOn === location.pathname) stored((storage) => storage.setItem(key, JSON.stringify({ data, sent, isTyping, draftOn: "gone" })));
         else if (draftOn !== "gone") { elsewhere = draftOn; show(); }
         continue;
       }
-      if (form && !form.matches("[data-save]")) {
+      if (form && (isTyping || !form.matches("[data-save]"))) {
         if (drafts.has(address)) continue;
+        if (isTyping) onServer.set(address, new Set(sent));
         restore(form, data);
         drafted(form);
+        if (isTyping) unconfirmed.add(address);
+        show();
         stored((storage) => storage.removeItem(key));
         continue;
       }
