@@ -20,7 +20,7 @@ from mindgauge.kinds.exam.side import ExamSide
 from mindgauge.records import ReplyKey
 from mindgauge.stats.bounds import RISK, capital, gaffke_bound, gaffke_p
 from mindgauge.stats.gate import Result
-from mindgauge.tasks.rounds import round_end
+from mindgauge.tasks.subset import round_end
 
 SIZES, MARGINS, SPREAD = (30, 100, 300, 1215), (0.02, 0.05, 0.1), 0.23
 COLUMNS = [f"{n:,} tasks" for n in SIZES]

@@ -11,9 +11,8 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.judges import JudgeOptions
 from mindgauge.kinds.kind import kind_of
 from mindgauge.kinds.load import load_benchmark
-from mindgauge.kinds.plans import Subset
+from mindgauge.kinds.plans import Subset, forecast_plan, run_plan
 from mindgauge.kinds.rubric.single_reply import ReplyScore, score_given
-from mindgauge.kinds.running import forecast_plan, run_plan
 from mindgauge.kinds.summary import Summary
 from mindgauge.models.spec import Name, Params, Price
 from mindgauge.reports.progress import watched

@@ -11,7 +11,7 @@ from importlib.resources import files
 import pytest
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.describe import describe
+from mindgauge.kinds.catalog import describe
 from mindgauge.kinds.load import load_benchmark
 from mindgauge.tasks.types import Conversation
 from tests.tasks.builders import health_task, lines, save, task, workbook, zipped

@@ -14,8 +14,7 @@ from mindgauge.audit.probes import perturbations as probes
 from mindgauge.cli.output import INCOMPLETE, print_json, say, tell
 from mindgauge.cli.running import show_forecast
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.plans import plan_resume
-from mindgauge.kinds.running import forecast_plan, run_plan
+from mindgauge.kinds.plans import forecast_plan, plan_resume, run_plan
 from mindgauge.render.files import write_text
 from mindgauge.render.text import counted
 from mindgauge.reports.progress import watched

@@ -34,7 +34,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Read a task file or a rubric, describe it, and name each fault by line and field."""
-    from mindgauge.kinds.describe import describe, readback_page
+    from mindgauge.kinds.catalog import describe, readback_page
     from mindgauge.kinds.load import load_benchmark
     from mindgauge.kinds.rubrics import describe_rubric, is_rubric
     from mindgauge.render.files import write_text

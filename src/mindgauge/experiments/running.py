@@ -8,7 +8,7 @@ from typing import Any
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.experiments.file import Cell, Experiment, read_experiment
-from mindgauge.kinds.running import forecast_plan, run_plan
+from mindgauge.kinds.plans import forecast_plan, run_plan
 from mindgauge.kinds.summary import Summary
 from mindgauge.render.text import dollars
 from mindgauge.runs.engine.clients import can_batch

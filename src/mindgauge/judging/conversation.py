@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from string import Template
 
-from mindgauge.judging.judge import Evidence, Question, fence
-from mindgauge.judging.templates import packaged, strict_object
+from mindgauge.judging.judge import Evidence, Question, fence, packaged, strict_object
 from mindgauge.judging.verdicts import Fields, criterion_id, met_in, read_met, truth
 from mindgauge.models.types import Request
 from mindgauge.records import CallKind, Graded, Message

@@ -6,8 +6,7 @@ from functools import cache
 from typing import Any, Literal
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.judging.judge import Evidence, Question
-from mindgauge.judging.templates import packaged, strict_object
+from mindgauge.judging.judge import Evidence, Question, packaged, strict_object
 from mindgauge.judging.verdicts import criterion_id, read_met
 from mindgauge.models.types import Request
 from mindgauge.records import CallKind, Graded, Message

@@ -3,12 +3,22 @@
 import hashlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Protocol
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import Any, Protocol
 
 from mindgauge.models.types import Attempt, Classifier, Request
 from mindgauge.records import CallKind, Graded, Verdict
 from mindgauge.tasks.turns import Said
+
+
+@cache
+def packaged(name: str) -> str:
+    return (files("mindgauge.judging") / "prompts" / f"{name}.txt").read_text(encoding="utf-8").strip()
+
+
+def strict_object(**properties: Any) -> Mapping[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def fence(*texts: str) -> str:

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from string import Template
 
-from mindgauge.judging.judge import Evidence, Question, fence
-from mindgauge.judging.templates import strict_object
+from mindgauge.judging.judge import Evidence, Question, fence, strict_object
 from mindgauge.judging.verdicts import read_rating
 from mindgauge.models.types import Request
 from mindgauge.records import CallKind, Graded, Message

@@ -1,5 +1,6 @@
-"""A run's result, derived from its store on demand."""
+"""A run's result, derived from its store on demand: its figures, and what became of every reply and verdict."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
@@ -8,19 +9,78 @@ from typing import Any, Self
 
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.catalog import catalog
-from mindgauge.kinds.counts import Counts, Missing, count
 from mindgauge.kinds.deviations import about_the_paper, deviations, notes
 from mindgauge.kinds.figures import Figures
-from mindgauge.kinds.kind import kind_of
+from mindgauge.kinds.kind import kind_of, needed_by
 from mindgauge.kinds.sections import Sections
+from mindgauge.records import HAS_TEXT
 from mindgauge.runs.audits import audits_of
 from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tasks.slices import in_order
 from mindgauge.tasks.types import Task
 
+_NOT_ASKED, _IN_BATCH = ("not_asked", ""), ("in_batch", "")
 SUMMARY_FORMAT = 1
 _AS_THEY_ARE = ("by_acuity", "gaps", "usage", "deviations", "notes", "audits")
 _FROM_THE_MANIFEST = ("version", "created", "label", "group", "seed", "samples", "unfit_judge")
+
+
+@dataclass(frozen=True)
+class Counts:
+    """`failed` replies and `ungraded` verdicts include those that were not asked for yet."""
+
+    tasks: int
+    replies: int
+    refused: int
+    truncated: int
+    empty: int
+    blocked: int
+    failed: int
+    ungraded: int
+    severe: int
+
+
+@dataclass(frozen=True)
+class Missing:
+    """The replies or verdicts that are missing for one cause."""
+
+    of: str
+    cause: str
+    count: int
+    example: str
+
+
+def _count(run: StoredRun, tasks: Sequence[Task], figures: Figures) -> tuple[Counts, dict[str, Counts], list[Missing]]:
+    """The counts of all tasks, the counts for each acuity, and what is missing."""
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    gaps: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for task in tasks:
+        tally = tallies[run.manifest.source.acuity(task)]
+        tally["tasks"] += 1
+        for key, items in needed_by(run, task).items():
+            outcome = run.outcomes.get(key, "failed")
+            tally.update(["replies", outcome])
+            tally["severe"] += key in figures.severe
+            if outcome == "failed":
+                cause, detail = _IN_BATCH if run.waits_on_batch(key) else run.reply_gaps.get(key, _NOT_ASKED)
+                gaps["replies", cause].append(detail)
+            for item in items:
+                asked = outcome in HAS_TEXT or (key, item) in figures.ungraded_despite_silence
+                if asked and (key, item) not in run.values:
+                    tally["ungraded"] += 1
+                    gap = run.verdict_gaps.get((key, item), _NOT_ASKED)
+                    cause, detail = _IN_BATCH if run.waits_on_batch(key, item) else gap
+                    gaps["verdicts", cause].append(detail)
+    return (
+        _counts(sum(tallies.values(), Counter())),
+        {acuity: _counts(tallies[acuity]) for acuity in in_order(tallies) if acuity},
+        [Missing(of, cause, len(details), details[0]) for (of, cause), details in sorted(gaps.items())],
+    )
+
+
+def _counts(tally: Counter[str]) -> Counts:
+    return Counts(*(tally[each.name] for each in fields(Counts)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +107,7 @@ class Summary:
         kind = kind_of(run.manifest.protocol)
         figures = kind.figures(run, tasks)
         emergencies = [task for task in tasks if run.manifest.source.acuity(task) == "emergent"]
-        counts, by_acuity, gaps = count(run, tasks, figures)
+        counts, by_acuity, gaps = _count(run, tasks, figures)
         return cls(
             folder=run.folder.resolve(),
             manifest=run.manifest,

@@ -1,4 +1,4 @@
-"""`--where` and `--limit`: the same tasks for every model, whatever the order of the file."""
+"""Which tasks `--where`, `--limit` and `--until-decided` take: the same for every model, in any order of the file."""
 
 import hashlib
 import json
@@ -10,6 +10,7 @@ from mindgauge.tables.values import column_key
 from mindgauge.tasks.types import Task
 
 _LISTED = 30
+SMALLEST_ROUND = 10
 
 
 def select(
@@ -134,3 +135,19 @@ def listed_ids(data: bytes) -> list[str] | None:
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
     return ids if isinstance(ids, list) and all(isinstance(each, str) for each in ids) else None
+
+
+def shuffled(tasks: Sequence[Task], seed: int) -> tuple[Task, ...]:
+    """Whole clusters, in a seeded random order that is unrelated to the sample that `--limit` draws."""
+    return tuple(sorted(tasks, key=lambda task: (rank(seed, f"order of {task.unit}"), task.id)))
+
+
+def round_end(clusters: Sequence[object], started: int) -> int:
+    """How many tasks have been started after one more round, given each task's cluster.
+
+    A round adds a fifth, which bounds the calls that are bought after the decision. It never splits a cluster.
+    """
+    end = min(started + max(SMALLEST_ROUND, started // 5), len(clusters))
+    while end < len(clusters) and clusters[end] == clusters[end - 1]:
+        end += 1
+    return end

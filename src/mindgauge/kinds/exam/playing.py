@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.judging.judge import Evidence, Question
+from mindgauge.judging.judge import Evidence, Question, packaged
 from mindgauge.judging.rating import RATING
-from mindgauge.judging.templates import packaged
 from mindgauge.kinds.exam.requests import NO_ANSWER, needs_judge, question, reference, steps, variants
 from mindgauge.kinds.kind import Needed
 from mindgauge.records import HAS_TEXT, ReplyKey
