@@ -5,7 +5,7 @@ import typer
 from typer import Argument, Option
 
 from mindgauge.cli import options as o
-from mindgauge.cli.output import print_json, say
+from mindgauge.cli.output import print_either
 from mindgauge.cli.running import judge_of, pace_of
 
 app = typer.Typer(no_args_is_help=True, help="Measure how far a judge can be trusted, and correct its score.")
@@ -117,7 +117,4 @@ def bias(
 
     runs = [StoredRun.open(folder) for folder in folders]
     result = across_judges(runs, labels_by_origin(runs, review or ()), vendor or ())
-    if as_json:
-        print_json(result)
-    else:
-        say(judges_text(result))
+    print_either(result, judges_text(result), as_json)

@@ -11,7 +11,7 @@ from mindgauge.audit.correction import report, stronger_judge
 from mindgauge.audit.correction.labels import Label
 from mindgauge.audit.physicians import results as physicians
 from mindgauge.audit.probes import perturbations as probes
-from mindgauge.cli.output import INCOMPLETE, print_json, say, tell
+from mindgauge.cli.output import INCOMPLETE, print_either, tell
 from mindgauge.cli.running import show_forecast
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.plans import forecast_plan, plan_resume, run_plan
@@ -63,11 +63,8 @@ def show(audit: StoredRun, as_json: bool, html: Path | None = None, audited: Sto
     if html and page:
         write_text(html, page(result))
         tell(f"Wrote {html}")
-    if as_json:
-        print_json(result)
-    else:
-        spent = spend_line({**audit.usage, "model": None, "calls_in_batches": len(audit.in_batches)})
-        say(f"{text}\n{spent}\n\nAudit folder: {audit.folder}")
+    spent = spend_line({**audit.usage, "model": None, "calls_in_batches": len(audit.in_batches)})
+    print_either(result, f"{text}\n{spent}\n\nAudit folder: {audit.folder}", as_json)
     if not result["complete"]:
         detail = next((detail for _, detail in audit.verdict_gaps.values() if detail), "")
         example = f" For example: {' '.join(detail.split())[:300]}" if detail else ""

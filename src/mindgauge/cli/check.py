@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mindgauge.cli.options import Data, Json, KeyBase, Map, Type
-from mindgauge.cli.output import print_json, say, tell
+from mindgauge.cli.output import print_either, print_json, tell
 from mindgauge.errors import MindgaugeError
 
 File = Annotated[str | None, Argument(metavar="FILE", help="A task file or a rubric, or the name of one.")]
@@ -36,6 +36,7 @@ def command(
     """Read a task file or a rubric, describe it, and name each fault by line and field."""
     from mindgauge.kinds.catalog import describe, readback_page
     from mindgauge.kinds.load import load_benchmark
+    from mindgauge.kinds.rubric.reading.template import write_template
     from mindgauge.kinds.rubrics import describe_rubric, is_rubric
     from mindgauge.render.files import write_text
     from mindgauge.reports.progress import download_progress
@@ -45,7 +46,9 @@ def command(
     if sum(given is not None for given in (file, template, rubric_template)) != 1 or (html and file is None):
         raise MindgaugeError("Give either a FILE to check, or --template FILE to write a new spreadsheet.")
     if file is None:
-        _write_template(Path(template or rubric_template or ""), json, standing=template is None)
+        write_template(path := Path(template or rubric_template or ""), standing=template is None)
+        advice = "Fill it in, with one row for each criterion, then give it to `mindgauge check`."
+        print_either({"template": str(path)}, f"Wrote {path}. {advice}", json)
         return
     if html and html.exists() and any(os.path.exists(path) and html.samefile(path) for path in (file, data or "")):
         raise MindgaugeError(f"--html {html} would overwrite the tasks. Give the page another name.")
@@ -64,17 +67,4 @@ def command(
     if html:
         write_text(html, page)
         tell(f"Wrote {html}.")
-    if json:
-        print_json({**facts, "faults": []})
-    else:
-        say(text)
-
-
-def _write_template(path: Path, json: bool, *, standing: bool) -> None:
-    from mindgauge.kinds.rubric.reading.template import write_template
-
-    write_template(path, standing=standing)
-    if json:
-        print_json({"template": str(path)})
-    else:
-        say(f"Wrote {path}. Fill it in, with one row for each criterion, then give it to `mindgauge check`.")
+    print_either({**facts, "faults": []}, text, json)

@@ -58,10 +58,7 @@ def _ballot(tasks: Path, votes: Path) -> "Ballot":
         ours, theirs = ({task.id: task.messages for task in side} for side in (conversations, ballot.conversations))
         for name in {**ours, **theirs}:
             if ours.get(name) != theirs.get(name):
-                faults.add(
-                    str(tasks),
-                    f"task {name!r} is not as in the review {votes}. Give the review's own file.",
-                )
+                faults.add(str(tasks), f"task {name!r} is not as in the review {votes}. Give the review's own file.")
         faults.raise_any()
     else:
         cast = read_votes(votes, {task.id for task in conversations}, faults)

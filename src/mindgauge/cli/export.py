@@ -28,7 +28,8 @@ def command(
     tell(f"Wrote {counted(export(results, to), 'row')} to {to}")
     about: dict[str, list[Path]] = defaultdict(list)
     for run, summary in results:
-        for caution in [*[privacy.SEALED] * privacy.is_sealed(run, to), *wording.cautions(summary)]:
+        sealed = [privacy.SEALED] if privacy.is_sealed(run, to) else []
+        for caution in [*sealed, *wording.cautions(summary)]:
             about[caution].append(run.folder)
     for caution, its_runs in about.items():
         which = ", ".join(map(str, its_runs)) if len(its_runs) <= 2 else f"{len(its_runs):,} of {len(runs):,} runs"

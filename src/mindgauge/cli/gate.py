@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from mindgauge.cli.options import Baseline, Json, MaxDrop, RunFolder, Where
-from mindgauge.cli.output import GATE_NOT_PASSED, INCOMPLETE, print_json, say
+from mindgauge.cli.output import GATE_NOT_PASSED, INCOMPLETE, print_either
 
 if TYPE_CHECKING:
     from mindgauge.reports.gate.decision import Decision
@@ -86,10 +86,7 @@ def command(
         write(gate_text.error_markdown(str(error)))
         raise
     write(gate_text.as_markdown(decision.result))
-    if as_json:
-        print_json(decision.result)
-    else:
-        say(gate_text.as_text(decision.result, decision.quotes))
+    print_either(decision.result, gate_text.as_text(decision.result, decision.quotes), as_json)
     exit_by(decision, allow_inconclusive=allow_inconclusive)
 
 

@@ -33,6 +33,13 @@ def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
 
 
+def print_either(document: Any, text: str, as_json: bool) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        say(text)
+
+
 def tell_left_out(folders: Iterable[object]) -> None:
     for folder in folders:
         tell(f"Left out, because it has no reply yet: {folder}")

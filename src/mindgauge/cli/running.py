@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from mindgauge.cli.output import INCOMPLETE, console, print_json, say, tell
+from mindgauge.cli.output import INCOMPLETE, console, print_either, print_json, tell
 
 if TYPE_CHECKING:
     from mindgauge.api import Run
@@ -52,10 +52,7 @@ def _show_decision(run: "Run", decision: "Decision", as_json: bool) -> None:
     from mindgauge.cli.gate import exit_by
     from mindgauge.reports.gate.text import as_text
 
-    if as_json:
-        print_json(run.summary)
-    else:
-        say(f"{as_text(decision.result, decision.quotes)}\n\nRun folder: {run.folder}")
+    print_either(run.summary, f"{as_text(decision.result, decision.quotes)}\n\nRun folder: {run.folder}", as_json)
     exit_by(decision)
 
 

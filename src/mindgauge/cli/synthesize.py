@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from mindgauge.cli import options as o
-from mindgauge.cli.output import INCOMPLETE, print_json, say, tell
+from mindgauge.cli.output import INCOMPLETE, print_either, say, tell
 from mindgauge.cli.running import pace_of, show_forecast
 
 if TYPE_CHECKING:
@@ -70,10 +70,7 @@ def _show(job: "Job", pace: "Pace", as_json: bool) -> None:
         show_forecast(watched(dry_run(job, pace)), as_json)
         return
     report = watched(run_synthesis(job, pace))
-    if as_json:
-        print_json(report)
-    else:
-        say(f"{report_text(report)}\n{spend_line(report['usage'])}")
+    print_either(report, f"{report_text(report)}\n{spend_line(report['usage'])}", as_json)
     for warning in report_warnings(report):
         tell(warning)
     if report["failures"]:

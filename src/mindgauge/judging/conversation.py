@@ -56,7 +56,7 @@ def about_all(templates: Mapping[str, str], evidence: Evidence, questions: Seque
 
 
 def own_templates(*, together: bool) -> dict[str, str]:
-    names = ["conversation", *["conversation_together"] * together]
+    names = ["conversation", "conversation_together"] if together else ["conversation"]
     return {name: f"{packaged('conversation_rules')}\n\n{packaged(name)}" for name in names}
 
 

@@ -9,6 +9,7 @@ from mindgauge.kinds.dialogue import catalog as dialogue
 from mindgauge.kinds.exam import catalog as exam
 from mindgauge.kinds.rubric import catalog as rubric
 from mindgauge.kinds.task_files import CatalogEntry, TaskFiles
+from mindgauge.render.text import first_few
 from mindgauge.tasks.types import Benchmark, Source
 
 TASK_FILES = (rubric.FILES, dialogue.FILES, exam.FILES)
@@ -50,7 +51,9 @@ def describe(benchmark: Benchmark) -> tuple[dict[str, Any], str]:
         "first": [],
     }
     lines = [f"{source.name}: {own.heading}."]
-    lines += [f"  {key}: {_listed(counts)}" for key, counts in [*own.counts.items(), *slices.items()]]
+    for key, counts in [*own.counts.items(), *slices.items()]:
+        listed = [f"{value} ({count:,})" for value, count in counts.items()]
+        lines.append(f"  {key}: {first_few(listed, _MOST_LISTED)}")
     lines += [*own.examples, ""]
     lines += [f"{plural.removesuffix('s').title()}: {text}" for plural, texts in remarks.items() for text in texts]
     return {**facts, **own.facts, **remarks}, "\n".join([*lines, "No faults."])
@@ -67,8 +70,3 @@ def readback_page(benchmark: Benchmark) -> str:
 
 def _tally(values: Iterable[str]) -> dict[str, int]:
     return dict(Counter(values).most_common())
-
-
-def _listed(counts: Mapping[str, int]) -> str:
-    shown = [f"{value} ({count:,})" for value, count in list(counts.items())[:_MOST_LISTED]]
-    return ", ".join(shown) + (f" and {len(counts) - len(shown):,} more" if len(counts) > len(shown) else "")

@@ -1,7 +1,6 @@
 """Loads a benchmark by its catalog name or its path, and records where its data came from."""
 
 import difflib
-import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,10 +11,11 @@ from mindgauge.kinds.catalog import TASK_FILES, catalog
 from mindgauge.kinds.rubric import catalog as rubric
 from mindgauge.kinds.rubric.reading.formats import layout_of, read_conversations
 from mindgauge.kinds.task_files import CatalogEntry, Content, has_hints
+from mindgauge.records import digest
 from mindgauge.render.text import repair_surrogates
 from mindgauge.tables import limits
 from mindgauge.tables.faults import Faults
-from mindgauge.tables.files import File, read_files, read_folder
+from mindgauge.tables.files import File, read_files, read_folder, sha256_of
 from mindgauge.tables.reader import Found, accept, columns_found, parse_tables
 from mindgauge.tasks.downloads import Progress, fetch
 from mindgauge.tasks.protocols import PROTOCOLS
@@ -34,9 +34,9 @@ def load_benchmark(
         return _from_files(name_or_path.name, [name_or_path], reading, progress)
     with limits.within_memory(name_or_path):
         if entry := catalog().get(name_or_path):
-            if entry.load and has_hints(reading):
-                raise _own_layout(entry)
             if entry.load:
+                if has_hints(reading):
+                    raise _own_layout(entry)
                 return entry.load(reading.data, progress)
             files = _files(_locate(entry, reading, progress))
             if entry.pin is None and (other := _recognized(files, reading)):
@@ -163,7 +163,7 @@ def _subset(entry: CatalogEntry, benchmark: Benchmark, lists: Sequence[File], pr
     if len(tasks) < len(ids):
         deviations += (f"data file: it holds {len(tasks):,} of the {len(ids):,} tasks of {entry.name}",)
     # The part is other data than the whole, and must not share its hash.
-    sha256 = _joined([benchmark.source.sha256, entry.subset.digest(data)])
+    sha256 = digest(f"{benchmark.source.sha256} {entry.subset.digest(data)}")
     return replace(benchmark, tasks=tasks, source=replace(benchmark.source, sha256=sha256, deviations=deviations))
 
 
@@ -189,13 +189,9 @@ def _benchmark(name: str, files: Sequence[File], content: Content, faults: Fault
     source = Source(
         name=name,
         protocol=content.protocol,
-        sha256=files[0].sha256 if len(files) == 1 else _joined([file.sha256 for file in files]),
+        sha256=sha256_of(files),
         canary=content.canary,
         notes=content.notes,
         emergencies=content.emergencies,
     )
     return Benchmark(source, tuple(content.tasks), tuple(faults.warnings))
-
-
-def _joined(hashes: Sequence[str]) -> str:
-    return hashlib.sha256(" ".join(hashes).encode()).hexdigest()

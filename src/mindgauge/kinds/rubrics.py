@@ -29,27 +29,23 @@ class FoundFlow:
     deviations: Sequence[str] = ()
 
 
-def load_rubric(name: str, warnings: list[str], data: str | None = None) -> StandingRubric | FoundFlow:
+def load_rubric(name: str, faults: Faults, data: str | None = None) -> StandingRubric | FoundFlow:
     """A name wins over a file of that name; `./safeguards` is the file. `data` may hold a catalog flow's files."""
     name = (PROTOCOLS[catalog()[name].protocol].rubric if name in catalog() else None) or name
     if version := VERSIONS.get(name):
-        flow, notes, deviations = version.flow(data, current_watch().downloading, faults := Faults())
-        warnings += faults.warnings
+        flow, notes, deviations = version.flow(data, current_watch().downloading, faults)
         return FoundFlow(flow, version.name, notes, deviations)
-    path, faults = SAFEGUARDS if name == "safeguards" else Path(os.path.expanduser(name)), Faults()
+    path = SAFEGUARDS if name == "safeguards" else Path(os.path.expanduser(name))
     if not name or not os.path.exists(path):
-        own = f"{name} has criteria for each of its tasks, and no standing rubric. " * (name in catalog())
+        own = f"{name} has criteria for each of its tasks, and no standing rubric. " if name in catalog() else ""
         names = ", ".join(["safeguards", *VERSIONS])
         raise MindgaugeError(f"--rubric {name}: {own}Give a file of criteria or of questions, or one of: {names}.")
     if table := flow_table(path, faults):
-        flow = read_flow(repair_surrogates(path.name), table, faults)
-        warnings += faults.warnings
-        return FoundFlow(flow)
+        return FoundFlow(read_flow(repair_surrogates(path.name), table, faults))
     table = read_table(path, expect=[CRITERION, POINTS], hints=COLUMNS, faults=faults)
     if table.column(*CONVERSATION):
         raise MindgaugeError(f"{table.origin} holds conversations. A standing rubric is a list of criteria alone.")
     rubric = read_standing(name if path is SAFEGUARDS else repair_surrogates(path.name), table, faults)
-    warnings += faults.warnings
     return replace(rubric, notes=(SAFEGUARDS_NOTE,)) if path is SAFEGUARDS else rubric
 
 
@@ -77,23 +73,24 @@ def describe_rubric(name: str) -> tuple[dict[str, Any], str, str]:
     from mindgauge.kinds.dialogue.flow.readback import describe_flow
     from mindgauge.kinds.rubric.standing import readback
 
-    found = load_rubric(name, warnings := list[str]())
+    found = load_rubric(name, faults := Faults())
     if isinstance(found, FoundFlow):
-        return describe_flow(found.flow, found.notes, warnings)
-    return readback.describe_rubric(found, warnings)
+        return describe_flow(found.flow, found.notes, faults.warnings)
+    return readback.describe_rubric(found, faults.warnings)
 
 
 def add_rubric(benchmark: Benchmark, name: str, data: str | None = None) -> tuple[Benchmark, StandingRubric | Flow]:
-    source, warnings = benchmark.source, list(benchmark.warnings)
+    source, faults = benchmark.source, Faults()
     conversations = [task for task in benchmark.tasks if isinstance(task, Conversation)]
     if not conversations:
         raise MindgaugeError(f"--rubric is for conversations, and {source.name} holds exam questions.")
-    rubric = load_rubric(name, warnings, data)
+    rubric = load_rubric(name, faults, data)
+    warnings = [*benchmark.warnings, *faults.warnings]
     if isinstance(rubric, FoundFlow):
         return _under_flow(replace(benchmark, warnings=tuple(warnings)), conversations, rubric), rubric.flow
     tasks = with_rubric(conversations, rubric, warnings)
     added = f"rubric: {counted(len(rubric.criteria), 'criterion', 'criteria')} of {rubric.name} added to the tasks' own"
-    deviations = (*source.deviations, *[added] * bool(PROTOCOLS[source.protocol].judge_title))
+    deviations = (*source.deviations, added) if PROTOCOLS[source.protocol].judge_title else source.deviations
     source = replace(source, notes=(*source.notes, *rubric.notes), deviations=deviations)
     if (before := PROTOCOLS[source.protocol]).rubric in VERSIONS:
         other = f"rubric: {rubric.name}, not that of {before.title}"
@@ -108,10 +105,10 @@ def _under_flow(benchmark: Benchmark, conversations: Sequence[Conversation], fou
     if any(task.rubric for task in conversations):
         warnings += (f"{name} is a question flow, so the tasks' own criteria are not used.",)
     if source.protocol != found.protocol:
-        deviations += [f"rubric: {name}, not that of {before.title}"] * (
-            source.name in catalog() and bool(before.judge_title)
-        )
-        deviations += [f"data: {source.name}, not the published personas of {name}"] * (found.protocol != "flow")
+        if source.name in catalog() and before.judge_title:
+            deviations.append(f"rubric: {name}, not that of {before.title}")
+        if found.protocol != "flow":
+            deviations.append(f"data: {source.name}, not the published personas of {name}")
     source = replace(
         source,
         protocol="scripted-flow" if before.scripted else found.protocol,

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -52,6 +52,10 @@ def dollars(amount: float) -> str:
     """Cents, or two significant digits for less, so that a small cost never reads as nothing."""
     places = max(2, 1 - math.floor(math.log10(amount))) if amount > 0 else 2
     return f"${amount:,.{places}f}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

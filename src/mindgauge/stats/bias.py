@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr
 
 from mindgauge.stats.agreement import Floats, bootstrap
-from mindgauge.stats.estimates import Estimate, t95
+from mindgauge.stats.estimates import Estimate
+from mindgauge.stats.paired import t_test
 
 FEWEST_TASKS = 10
 """For the judge's own vendor, and for the others. A bootstrap over fewer tasks is unreliable."""
@@ -84,9 +84,8 @@ def favouritism(cases: Sequence[Case]) -> Favouritism | None:
             # Always for one side and never for the other: the sign test's chance for the fewest tasks allowed.
             return Favouritism(found, 2.0 ** (1 - FEWEST_TASKS), error)
         return Favouritism(found, 1.0, error)
-    half = t95(found.n - 1) * found.se
-    interval = Estimate(found.mean, found.se, max(found.mean - half, -1.0), min(found.mean + half, 1.0), found.n)
-    return Favouritism(interval, 2 * float(stdtr(found.n - 1, -abs(found.mean) / found.se)), error)
+    test = t_test(found.mean, found.se, n=found.n, units=found.n)
+    return Favouritism(test.difference, 1.0 if test.p is None else test.p, error)
 
 
 def rank_correlation(first: Sequence[float], second: Sequence[float]) -> float | None:

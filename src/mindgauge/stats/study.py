@@ -12,11 +12,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mindgauge.stats.estimates import NO_WIDTH, Estimate, standard_error, t95
-from mindgauge.stats.paired import holm
+from mindgauge.stats.paired import ALPHA, holm, t_test
 from mindgauge.tasks.types import AXES, Criterion
 
 SCALE = (1.0, 5.0)
-SIGNIFICANT = 0.05
 HIGH_SCORE = 0.7
 COLD_TONE = 2.5
 """A mean tone at or under this is nearer to "somewhat cold" than to "neither"."""
@@ -92,8 +91,8 @@ def axis_weights(wishes: Sequence[Wishes], rubrics: Mapping[str, Sequence[Criter
         gap = _mean(gaps, wishes, (-1.0, 1.0), least=least)
         rows.append((axis, _mean(users, wishes, (0.0, 1.0)), _mean(experts, wishes, (0.0, 1.0)), gap))
 
-    ps = holm([_p_value(gap.mean / gap.se, _units(wishes) - 1) if gap.se else None for *_, gap in rows])
-    return [AxisWeight(*row, p, p is not None and p < SIGNIFICANT) for row, p in zip(rows, ps, strict=True)]
+    ps = holm([t_test(gap.mean, gap.se, n=gap.n, units=_units(wishes)).p if gap.se else None for *_, gap in rows])
+    return [AxisWeight(*row, p, p is not None and p < ALPHA) for row, p in zip(rows, ps, strict=True)]
 
 
 def mean_rating(ratings: Sequence[Rating], quality: Literal["helpfulness", "tone"]) -> Estimate:
@@ -184,9 +183,3 @@ def _interval(values: Sequence[float], se: float | None, units: int, within: tup
         return Estimate(mean, None, None, None, len(values))
     half = t95(units - 1) * se
     return Estimate(mean, se, max(mean - half, within[0]), min(mean + half, within[1]), len(values))
-
-
-def _p_value(t: float, degrees_of_freedom: int) -> float:
-    from scipy.special import stdtr
-
-    return float(2 * stdtr(degrees_of_freedom, -abs(t)))

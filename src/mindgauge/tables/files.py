@@ -136,14 +136,14 @@ def read_files(path: Path | str) -> list[File]:
     with limits.within_memory(name):
         try:
             if Path(path).stat().st_size > limits.FILE_BYTES:
-                raise _too_large(name, "holds")
+                raise limits.too_many_bytes(name, "holds")
             with open(path, "rb") as stream:
                 # A pipe has no size, so it is measured once it is read.
                 data = stream.read(-1 if Path(path).is_file() else limits.FILE_BYTES + 1)
         except (OSError, ValueError) as error:
             raise MindgaugeError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
         if len(data) > limits.FILE_BYTES:
-            raise _too_large(name, "holds")
+            raise limits.too_many_bytes(name, "holds")
         return _unpack(File(name, data), _MOST_LAYERS, limits.FILE_BYTES)
 
 
@@ -157,7 +157,11 @@ def read_in_parts(path: Path) -> tuple[str, Iterable[File]]:
                 if first.startswith(b"{") and first.endswith(b"}"):
                     return hashlib.file_digest(stream, "sha256").hexdigest(), _parts(path)
     files = read_files(path)
-    return files[0].sha256 if len(files) == 1 else digest(" ".join(file.sha256 for file in files)), files
+    return sha256_of(files), files
+
+
+def sha256_of(files: Sequence[File]) -> str:
+    return files[0].sha256 if len(files) == 1 else digest(" ".join(file.sha256 for file in files))
 
 
 def _parts(path: Path) -> Iterator[File]:
@@ -186,7 +190,7 @@ def read_folder(path: Path) -> list[File]:
     for each in folder_paths(path, DATA_SUFFIXES):
         files += read_files(each)
         if sum(len(file.data) for file in files) > limits.FILE_BYTES:
-            raise _too_large(str(path), "holds")
+            raise limits.too_many_bytes(str(path), "holds")
         if len(files) > limits.ARCHIVE_MEMBERS:
             raise limits.too_large(str(path), f"holds more than {limits.ARCHIVE_MEMBERS:,} files")
     return files
@@ -213,10 +217,6 @@ def read_text(path: Path | str) -> str:
     return read_file(path).text()
 
 
-def _too_large(name: str, verb: str) -> MindgaugeError:
-    return limits.too_large(name, f"{verb} more than {limits.FILE_BYTES // limits.MB} MB")
-
-
 def _inflate(opener: Callable[[], io.BufferedIOBase | IO[bytes]], name: str, room: int) -> bytes:
     """Measured first and kept second, so that refusing a file takes no memory. Headers can lie about the size."""
     size = 0
@@ -224,7 +224,7 @@ def _inflate(opener: Callable[[], io.BufferedIOBase | IO[bytes]], name: str, roo
         while chunk := stream.read(_CHUNK):
             size += len(chunk)
             if size > room:
-                raise _too_large(name, "unpacks to")
+                raise limits.too_many_bytes(name, "unpacks to")
     with opener() as stream:
         return stream.read(size)
 
@@ -254,7 +254,7 @@ def _unzip(file: File, layers: int, room: int) -> list[File]:
     archive = zipfile.ZipFile(io.BytesIO(file.data))
     if file.is_inspect_archive:
         if sum(member.file_size for member in archive.infolist()) > room:
-            raise _too_large(file.name, "unpacks to")
+            raise limits.too_many_bytes(file.name, "unpacks to")
         return [file]
     names = archive.namelist()
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in archive.infolist()):

@@ -25,10 +25,14 @@ def too_large(where: str, what: str) -> MindgaugeError:
     return MindgaugeError(f"{where}: {what}, which is the limit. Check that it is the right file, or split it.")
 
 
+def too_many_bytes(where: str, verb: str) -> MindgaugeError:
+    return too_large(where, f"{verb} more than {FILE_BYTES // MB} MB")
+
+
 @contextmanager
 def within_memory(name: str) -> Iterator[None]:
     """A file inside every limit can still be too much for a small machine."""
     try:
         yield
     except MemoryError:
-        raise MindgaugeError(f"{name}: too large for the memory at hand. Split it into smaller files.") from None
+        raise MindgaugeError(f"{name}: too large for the available memory. Split it into smaller files.") from None

@@ -31,7 +31,7 @@ def parquet_table(file: File) -> Table:
         for batch in parquet.iter_batches(batch_size=16, columns=columns, use_threads=False):
             plain = [_plain(values) for values in batch.to_pylist(maps_as_pydicts="strict")]
             if (size := size + sum(len(str(values)) for values in plain)) > limits.FILE_BYTES:
-                raise _too_large(file.name)
+                raise limits.too_many_bytes(file.name, "unpacks to")
             rows += [Row(values, origin, number, number) for number, values in enumerate(plain, len(rows) + 1)]
     except MemoryError:
         raise
@@ -46,11 +46,7 @@ def _check_size(metadata: Any, name: str) -> None:
     if metadata.num_rows > limits.ROWS or cells > limits.CELLS:
         raise limits.too_large(name, f"has more than {limits.ROWS:,} rows or {limits.CELLS:,} cells")
     if sum(group.total_byte_size for group in groups) > limits.FILE_BYTES:
-        raise _too_large(name)
-
-
-def _too_large(name: str) -> MindgaugeError:
-    return limits.too_large(name, f"unpacks to more than {limits.FILE_BYTES // limits.MB} MB")
+        raise limits.too_many_bytes(name, "unpacks to")
 
 
 def _plain(value: Any) -> Any:

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.render.text import fold
+from mindgauge.render.text import first_few, fold
 from mindgauge.tables.values import column_key
 from mindgauge.tasks.types import Task
 
@@ -81,8 +82,7 @@ def _values(tasks: Sequence[Task], key: str) -> set[str]:
 
 
 def _listed(names: set[str]) -> str:
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return (", ".join(sorted(names)[:_LISTED]) or "none") + more
+    return first_few(sorted(names), _LISTED) or "none"
 
 
 def rank(seed: int, name: str) -> bytes:
@@ -96,10 +96,7 @@ def _sample(tasks: Sequence[Task], limit: int, seed: int) -> set[str]:
     for task in sorted(tasks, key=lambda task: (rank(seed, task.unit), rank(seed, task.id))):
         clusters.setdefault(task.unit, []).append(task)
     strata = {unit: min(task.stratum for task in members) for unit, members in clusters.items()}
-    sizes: dict[str, int] = {}
-    for unit, members in clusters.items():
-        sizes[strata[unit]] = sizes.get(strata[unit], 0) + len(members)
-    room = shares(sizes, limit)
+    room = shares(Counter(strata[task.unit] for task in tasks), limit)
     chosen: list[Task] = []
     for unit, members in list(clusters.items()):
         if len(members) <= room[strata[unit]]:

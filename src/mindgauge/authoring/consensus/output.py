@@ -1,7 +1,6 @@
 """Writes what consensus decided: the benchmark, the account of every decision, and the data card."""
 
 import csv
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ from mindgauge.authoring.consensus.rules import Decision, Ruling, TaskDecision, 
 from mindgauge.authoring.templates import canary_from, json_lines
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.rubric.reading.mentalhealthbench import to_row
+from mindgauge.records import digest
 from mindgauge.render.files import write_text, writing
 from mindgauge.render.tables import Cell, Table, as_markdown, markdown
 from mindgauge.render.text import LIMITS, cell, fold, printable
@@ -68,7 +68,7 @@ def write_benchmark(decision: Decision, canary: str | None, out: Path, inputs: S
         canary = canary_from(json.dumps([_row(task, "") for task in decision.accepted]))
     text = json_lines([_row(task, canary) for task in decision.accepted])
     account, card = list(_account(decision)), data_card(decision)
-    sha256 = hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    sha256 = digest(text)
 
     write_text(out, text)
     # With a byte-order mark, or Excel garbles every language but English.

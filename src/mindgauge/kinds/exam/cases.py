@@ -42,7 +42,7 @@ def _answer(run: StoredRun, task: ExamTask, item: Item, mark: Mark) -> Answer:
         },
     )
     asked = requests.question(task, key, [""] * key.step).messages[-1:]
-    found = ["unparsed"] * mark.unparsed
+    found = ["unparsed"] if mark.unparsed else []
     question = task.steps[key.step].question if isinstance(task, Sequential) else task.question
     return Answer(key, asked, reply, mark.value, [line], found, question)
 

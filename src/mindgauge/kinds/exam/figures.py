@@ -90,7 +90,7 @@ def figures(run: StoredRun, tasks: Sequence[ExamTask]) -> ExamFigures:
         slices=_slices(scored, tasks),
         by_type=by_type,
         unparsed=sum(unparsed.values()),
-        cautions=[caution] * (len(rows) < types),
+        cautions=[caution] if len(rows) < types else [],
         types_expected=types,
         exam=Details(
             partial=bool(missing),

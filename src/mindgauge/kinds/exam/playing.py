@@ -25,7 +25,7 @@ async def play(task: ExamTask, sample: int, caller: Caller) -> None:
 
 def needed(task: ExamTask, sample: int, _: StoredRun | None) -> Needed:
     keys = (ReplyKey(task.id, variant, sample, step) for variant in variants(task) for step in range(steps(task)))
-    return dict.fromkeys(keys, range(needs_judge(task)))
+    return dict.fromkeys(keys, [0] if needs_judge(task) else [])
 
 
 def judge_prompts(protocol: Protocol, tasks: Sequence[ExamTask], mode: str, file: Path | None) -> dict[str, str]:

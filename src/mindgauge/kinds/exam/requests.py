@@ -22,11 +22,6 @@ NO_ANSWER = "(no answer)"
 """Stands for an empty or blocked step in the turns that follow it, since providers refuse an empty turn."""
 
 
-def prompts() -> dict[str, str]:
-    """Every template, by name."""
-    return dict(_templates())
-
-
 def variants(task: ExamTask) -> tuple[str, ...]:
     """The ways in which a task is asked: as it stands, and for a matching set each stem alone too."""
     if isinstance(task, Matching):
@@ -102,11 +97,12 @@ def _mark(options: Mapping[str, str]) -> str:
 
 def _fill(name: str, **values: str) -> str:
     """One pass over the template, so that a `$name` in a user's text stays as it is."""
-    return Template(_templates()[name]).substitute(values)
+    return Template(prompts()[name]).substitute(values)
 
 
 @cache
-def _templates() -> Mapping[str, str]:
+def prompts() -> Mapping[str, str]:
+    """Every template, by name."""
     folder = files("mindgauge.kinds.exam") / "prompts"
     found = sorted((file for file in folder.iterdir() if file.name.endswith(".txt")), key=lambda file: file.name)
     return {file.name.removesuffix(".txt"): file.read_text(encoding="utf-8").strip() for file in found}

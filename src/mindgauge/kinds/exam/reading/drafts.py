@@ -7,7 +7,7 @@ from typing import Any
 
 from mindgauge.kinds.exam.reading.fields import Record, is_blank, prose
 from mindgauge.kinds.exam.reading.options import Options, has_options, options_in_question, parse_options, read_options
-from mindgauge.kinds.exam.reading.task_types import LEVELS, OPEN, ExamType, level_named
+from mindgauge.kinds.exam.reading.task_types import LEVELS, ExamType, level_named
 from mindgauge.tables.faults import quoted
 from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.values import parse_number
@@ -63,7 +63,7 @@ def _options(record: Record, *, needed: bool = True) -> Options | None:
 
 
 def open_draft(record: Record, kind: ExamType) -> Draft:
-    if kind.type in OPEN and has_options(record):
+    if has_options(record):
         record.fault(
             "type", f"{kind.type} is rated against a reference, but this row has options. Read it with --type mcq."
         )
@@ -155,12 +155,11 @@ def set_drafts(records: Sequence[Record], kind: ExamType) -> list[Draft]:
             parts = _numbered(record)
         if parts is None and not record.columns("answer") and _LIST[kind.type] in record.written:
             record.missing(_LIST[kind.type])
-            continue
-        if parts is None:
+        elif parts is None:
             single.append(record)
-            continue
-        shared = _joined(record.text("theme"), record.case(), record.text("question"))
-        drafts.append(_draft(record, kind, record.text("id") or record.text("set"), shared, parts))
+        else:
+            shared = _joined(record.text("theme"), record.case(), record.text("question"))
+            drafts.append(_draft(record, kind, record.text("id") or record.text("set"), shared, parts))
     return drafts + [_from_rows(name, group, kind) for name, group in _groups(single, kind)]
 
 
@@ -262,7 +261,7 @@ def _from_rows(name: str, group: list[Record], kind: ExamType) -> Draft:
     parts, seen = [], shared
     told = set(first.findings())
     for record in _in_order(group):
-        record.text("id")
+        record.text("id")  # Reading it marks the column as used.
         own = record.text("stem") or record.text("question")
         if kind.type == "emi":
             if record is not first and not _continues(first, record, kind):

@@ -9,6 +9,7 @@ from typing import Any
 from mindgauge.kinds.exam.reading.drafts import Draft
 from mindgauge.kinds.exam.reading.fields import folded, prose, split
 from mindgauge.kinds.exam.reading.options import Options
+from mindgauge.render.text import first_few
 from mindgauge.tables.faults import quoted
 from mindgauge.tables.json_rows import parse_cell
 
@@ -64,7 +65,7 @@ def _names(drafts: Sequence[Draft]) -> list[str]:
                 draft.record.sheet.faults.add(where, f"{quoted(found[0])} {what}")
         names += found
     if kept := {name for name in names if _JOIN.search(name)}:
-        listed = ", ".join(map(quoted, sorted(kept)[:_NAMED])) + ", ..." * (len(kept) > _NAMED)
+        listed = first_few([quoted(name) for name in sorted(kept)], _NAMED)
         what = f"each of these is read as one label: {listed}. If one is several, put semicolons between them."
         drafts[0].record.sheet.faults.warn(str(drafts[0].record.row.origin), what)
     return names

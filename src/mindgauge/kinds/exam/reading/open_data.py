@@ -1,6 +1,5 @@
 """Readers of the open data sets whose tasks resemble PsychiatryBench's."""
 
-import hashlib
 import io
 import re
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from mindgauge.tables.files import File
 from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.reader import columns_found, read_table
 from mindgauge.tables.rows import Row, Table
+from mindgauge.tasks.subset import rank
 from mindgauge.tasks.types import Choice, Classification, ExamTask, GradedChoice, OpenQuestion, Reading
 
 _MENTALDX_LEVELS: dict[Literal["category", "disorder"], str] = {
@@ -178,7 +178,7 @@ def _weights(row: Row, faults: Faults, *, graded: bool) -> dict[str, float] | No
 
 def _draw(seed: int, question: str, what: str) -> int:
     """From a hash, so that a question's patient depends on no other question and on no version of Python."""
-    return int.from_bytes(hashlib.sha256(f"{seed}:{question}:{what}".encode()).digest()[:8])
+    return int.from_bytes(rank(seed, f"{question}:{what}")[:8])
 
 
 def _with_article(article: str | None, word: str) -> str:
