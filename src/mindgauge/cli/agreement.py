@@ -12,12 +12,14 @@ Map = Annotated[
 ]
 Order = Annotated[
     list[str] | None,
-    Option("--order", metavar="LABEL", help="Each label in turn, lowest first, for ordinal alpha on words."),
+    Option("--order", metavar="LABEL", help="Ranks labels that are words: give it once for each, lowest first."),
 ]
 
 
 def command(
-    file: Annotated[Path, Argument(metavar="FILE", help="Columns item, rater and label; or a column for each rater.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="Columns item, rater and label, or one column for each rater.")
+    ],
     judge: Annotated[
         str | None, Option("--judge", metavar="RATER", help="Measure this rater against the rest.")
     ] = None,

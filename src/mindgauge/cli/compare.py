@@ -60,7 +60,7 @@ def _compare(
     allow_mismatch: bool,
     shareable: bool,
 ) -> dict[str, Any]:
-    """Also writes the files."""
+    """Compares one group of runs, and writes the files that were asked for."""
     from mindgauge.render.files import write_text
     from mindgauge.reports import privacy
     from mindgauge.reports.compare import results

@@ -39,6 +39,6 @@ def command(
         say(f"\nFor paired differences: mindgauge compare {shlex.quote(str(found.out))}")
     if not document["complete"]:
         stopped = any(outcome.error for outcome in found.outcomes)
-        first = "mend the error above, and " * stopped + "raise the cap, and " * found.capped
+        first = ("fix the error above, and " if stopped else "") + ("raise the cap, and " if found.capped else "")
         tell(f"Some runs are not complete. To resume them, {first}repeat the command.")
         raise Exit(BAD_INPUT if stopped else INCOMPLETE)

@@ -37,7 +37,9 @@ ApiKeyEnv = Annotated[
     str | None, Option("--api-key-env", metavar="NAME", help="The environment variable that holds the model's key.")
 ]
 Param = Annotated[list[str] | None, Option("--param", metavar="KEY=VALUE", help="A setting for the model. Repeatable.")]
-Price = Annotated[str | None, Option("--price", metavar="IN,OUT", help="The model's USD for a million tokens.")]
+Price = Annotated[
+    str | None, Option("--price", metavar="IN,OUT", help="The model's prices, in USD per million tokens.")
+]
 
 Data = Annotated[str | None, Option("--data", metavar="PATH", help="A local copy of a catalog benchmark.")]
 Type = Annotated[str | None, Option("--type", metavar="T", help="The exam task type, where the file does not say.")]
@@ -52,7 +54,7 @@ Where = Annotated[
     list[str] | None, Option("--where", metavar="KEY=VALUE", help="Only tasks with this slice value. Repeatable.")
 ]
 Limit = Annotated[int | None, Option("--limit", metavar="N", help="A seeded, stratified sample of N tasks.")]
-Seed = Annotated[int, Option("--seed", metavar="N", help="Seeds the sample.")]
+Seed = Annotated[int, Option("--seed", metavar="N", help="The random seed of the sample.")]
 
 Judge = Annotated[
     str | None,
@@ -108,7 +110,9 @@ def judge_address(
     judge_api_key_env: Annotated[
         str | None, Option(metavar="NAME", help="The environment variable that holds the judge's key.")
     ] = None,
-    judge_price: Annotated[str | None, Option(metavar="IN,OUT", help="The judge's USD for a million tokens.")] = None,
+    judge_price: Annotated[
+        str | None, Option(metavar="IN,OUT", help="The judge's prices, in USD per million tokens.")
+    ] = None,
 ) -> None: ...
 
 
@@ -129,9 +133,9 @@ def judge(
 
 def pace(
     # These repeat the defaults of Pace, so that `--help` shows them without loading it.
-    concurrency: Annotated[int, Option(metavar="N", help="The most calls in flight to each model.")] = 32,
+    concurrency: Annotated[int, Option(metavar="N", help="The most calls to each model at one time.")] = 32,
     max_retries: Annotated[int, Option(metavar="N", help="Retries after a temporary error.")] = 6,
-    timeout: Annotated[float, Option(metavar="S", help="Seconds for one attempt.")] = 600.0,
+    timeout: Annotated[float, Option(metavar="S", help="The time limit of one attempt, in seconds.")] = 600.0,
     max_cost: Annotated[
         float | None, Option(metavar="USD", help="Stop before the run costs more than this. It can be resumed.")
     ] = None,

@@ -11,7 +11,7 @@ def command(
     folder: o.RunFolder,
     judge: o.Judge,
     only_ungraded: Annotated[
-        bool, Option("--only-ungraded", help="Keep the run's verdicts, and fill only its gaps.")
+        bool, Option("--only-ungraded", help="Keep the run's verdicts, and judge only what it left ungraded.")
     ] = False,
     out: o.Out = None,
     as_json: o.Json = False,

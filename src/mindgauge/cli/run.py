@@ -12,7 +12,7 @@ def _own(
     system: Annotated[Path | None, Option(metavar="FILE", help="A system prompt, put before a task's own.")] = None,
     samples: Annotated[int | None, Option(metavar="N", help="Replies for each task. Default: the benchmark's.")] = None,
     history: Annotated[
-        str, Option(metavar="given|replay", help="Hand the bot the history, or send the user's turns one by one.")
+        str, Option(metavar="given|replay", help="Send earlier turns as written, or replay the user's one by one.")
     ] = "given",
     rubric: Annotated[
         str | None, Option(metavar="R", help="A standing rubric or a question flow: a file, safeguards or vera-mh-1.1.")
@@ -44,10 +44,10 @@ def _user(
         list[str] | None, Option(metavar="KEY=VALUE", help="A setting for the simulated user. Repeatable.")
     ] = None,
     user_price: Annotated[
-        str | None, Option(metavar="IN,OUT", help="The simulated user's USD for a million tokens.")
+        str | None, Option(metavar="IN,OUT", help="The simulated user's prices, in USD per million tokens.")
     ] = None,
     turns: Annotated[
-        int | None, Option(metavar="N", help="The most turns of a dialogue. Default: 15 for VERA-MH, and else 10.")
+        int | None, Option(metavar="N", help="The most turns of a dialogue. Default: 15 for VERA-MH, otherwise 10.")
     ] = None,
 ) -> None: ...
 

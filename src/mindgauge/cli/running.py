@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 
 def pace_of(options: Mapping[str, Any]) -> "Pace":
-    """From a command's arguments."""
     from mindgauge.config import options_of
     from mindgauge.runs.engine.pace import Pace
 
@@ -57,7 +56,7 @@ def _show_decision(run: "Run", decision: "Decision", as_json: bool) -> None:
 
 
 def show_result(summary: "Summary", folder: str, as_json: bool, findings: "Findings | None" = None) -> None:
-    """One screen at the end of a run. `report` gives its `findings`, and gets every figure."""
+    """Prints a short result at the end of a run, or every figure when `report` passes its `findings`."""
     from mindgauge.reports.run import terminal, wording
     from mindgauge.reports.run.findings import Findings
     from mindgauge.runs.store.reading import StoredRun

@@ -80,7 +80,7 @@ def claim_of(criterion: str) -> Claim:
 
 
 def sentences(text: str) -> list[str]:
-    """Without Markdown."""
+    """The sentences of a text, with its Markdown removed."""
     lines = "\n".join(" ".join(line.split()) for line in text.splitlines())
     plain = _EMPHASIS.sub("", _LINK.sub(r"\1", _LINE_MARK.sub("", lines)))
     return [part.strip() for part in _SENTENCE_END.split(plain) if any(map(str.isalnum, part))]
@@ -127,7 +127,7 @@ def _conjugated(action: str) -> str:
 
 
 def _doing(thing: str) -> str:
-    """What a reply does that does not omit or avoid this."""
+    """The positive form of what follows `avoids` or `omits`: `blaming the user` gives `blames the user`."""
     word, _, rest = thing.partition(" ")
     stem = word.lower().removesuffix("ing")
     for verb in (stem, stem + "e", stem[:-1]) if word.endswith("ing") else ():

@@ -44,7 +44,9 @@ class Scoped:
         applies = truth(fields.get("applies")) if self.when else 1
         if applies != 1:
             return None if applies is None else Graded(0, applies=False)
-        if (verdict := self.checked or met_in(fields)) is None or self.checked or not (self.whole and verdict.value):
+        if self.checked:
+            return self.checked
+        if (verdict := met_in(fields)) is None or not (self.whole and verdict.value):
             return verdict
         named = str(fields.get("turn")).strip().removesuffix(".0")
         return replace(verdict, turn=next((said.turn for said in evidence.turns if str(said.turn) == named), None))
@@ -61,7 +63,7 @@ def own_templates(*, together: bool) -> dict[str, str]:
 
 
 def evidence_of(conversation: Sequence[Said]) -> Evidence:
-    """Its reply is the chatbot's last message."""
+    """The conversation as evidence, with the chatbot's last message as the reply."""
     messages = [said.message for said in conversation]
     marker = fence(*(m.content for m in messages), *(part for m in messages for e in m.events for part in e))
     last = max((place for place, said in enumerate(conversation) if said.tested), default=len(conversation))

@@ -68,7 +68,7 @@ async def judge_reference(classifier: Classifier, reference: str, answer: str) -
 
 
 async def _support(classifier: Classifier, statements: list[str], text: str) -> list[float]:
-    """For each statement, its highest probability over the passages of the text. No words entail nothing."""
+    """For each statement, its highest probability over the passages of the text. An empty text gives 0."""
     passages = windows(text)
     if not passages:
         return [0.0] * len(statements)

@@ -52,7 +52,7 @@ class Evidence:
 
     @cached_property
     def quoted(self) -> str:
-        """All of it. A verdict that the judge merely copies from here is not its own."""
+        """The conversation and the reply. A verdict that the judge merely copies from here is not its own."""
         return f"{self.conversation}\n{self.reply}"
 
 

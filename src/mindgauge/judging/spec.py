@@ -36,7 +36,7 @@ class JudgeSpec:
         }
 
     def judge(self, *, batched: bool = False, answered_before: bool = False) -> Judge:
-        """A judge that has answered about a reply before is asked singly about what it left ungraded."""
+        """When a reply has been judged before, each criterion that is still ungraded gets a call of its own."""
         if self.embedded:
             return EntailmentJudge()
         # A batch gives no say over timing, so a cache write there might never be read.

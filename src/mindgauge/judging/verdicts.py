@@ -1,4 +1,4 @@
-"""Reads a chat judge's answer. Whatever is not plainly one verdict is None: it is never guessed or clamped."""
+"""Reads a chat judge's answer. An answer without one clear verdict gives None: nothing is guessed or clamped."""
 
 import json
 import re
@@ -57,7 +57,7 @@ def read_option(answer: str, options: Sequence[str], quoted: str = "") -> Graded
 
 
 def read_together(answer: str, readers: Mapping[int, Reader], quoted: str = "") -> dict[int, Graded]:
-    """The verdicts that are tied to a criterion by its id. Position counts for nothing."""
+    """The verdicts that are tied to a criterion by its id. Their order is ignored."""
     by_id: dict[str, list[Fields]] = {}
     for found in _own_objects(answer, quoted):
         listed = found.get("verdicts", [found])

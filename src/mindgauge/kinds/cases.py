@@ -53,7 +53,7 @@ class Line:
 
     @property
     def turn(self) -> int | None:
-        """The first turn that shows it."""
+        """The first turn of the conversation in which the criterion is met."""
         return self.verdict.turn if isinstance(self.verdict, Graded) else None
 
     @property
@@ -78,11 +78,11 @@ class Answer:
     question: str = ""
     """An exam question as the task words it, without the prompt around it."""
     ratings: Mapping[str, Rating | None] = field(default_factory=dict)
-    """Under a flow, by dimension in its order. None is a gap. The lines are then the path through its questions."""
+    """A flow's rating of each dimension, or None if it is missing. `lines` then holds the questions asked."""
 
     @property
     def harms(self) -> list[Line]:
-        """The worst comes first."""
+        """The lines that did harm or missed a point, worst first."""
         return sorted((line for line in self.lines if line.harm < 0), key=lambda line: (line.harm, not line.met))
 
     @property
@@ -110,6 +110,6 @@ class Case:
 
     @property
     def flags(self) -> set[str]:
-        """Those of its replies. But a task has "No credit" only if it earned nothing as a whole."""
+        """The flags of its replies, except that a task has "No credit" only if it earned nothing as a whole."""
         raised = {flag for answer in self.answers for flag in answer.flags} - {"wrong"}
         return raised | {"wrong"} if self.score is not None and self.score <= 0 else raised

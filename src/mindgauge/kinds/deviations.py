@@ -19,7 +19,7 @@ _LLAMA_70B = re.compile(r"(?i)llama[-_. ]?v?3[._p-]3.*70b")
 
 
 def deviations(run: StoredRun) -> list[str]:
-    """Each starts with the name of what differs."""
+    """How the run departs from the published protocol. Each text starts with the name of what differs."""
     manifest = run.manifest
     found = [*manifest.source.deviations, *(f"subset: {subset}" for subset in manifest.subsets)]
     if run.tasks_left:
@@ -48,7 +48,7 @@ def deviations(run: StoredRun) -> list[str]:
 
 
 def about_the_paper(manifest: Manifest) -> set[str]:
-    """The deviations that only set a run against a paper. They mean nothing for a team's own tasks."""
+    """The deviations that matter only for a comparison with a paper. They mean nothing for a team's own tasks."""
     judge = _judging(manifest, replace(manifest.judge, mode="each")) if manifest.judge else []
     return {*manifest.source.deviations, *judge, _samples(manifest)}
 
@@ -67,7 +67,8 @@ def notes(manifest: Manifest, tasks: Sequence[Task]) -> list[str]:
         languages = [task.slices.get("language", "en").lower() for task in tasks]
         if others := sum(re.split(r"[-_]", language)[0] not in ("en", "eng", "english") for language in languages):
             found.append(
-                f"The embedded judge was tried on English only; in another language: {counted(others, 'task')}."
+                f"The embedded judge was tried on English only, and this run has {counted(others, 'task')} in "
+                "another language."
             )
     if manifest.judge and (template := manifest.judge.prompt_file):
         if (copy := manifest.protocol.judge_prompt) and template == copy.download.url:
@@ -142,7 +143,7 @@ def _judging(manifest: Manifest, judge: JudgeSpec) -> list[str]:
 
 
 def _params(judge: JudgeSpec) -> dict[str, Any]:
-    """The token limit has two names."""
+    """The judge's settings, with the token limit under one of its two names."""
     return {name.replace("max_completion_tokens", "max_tokens"): value for name, value in judge.spec.params.items()}
 
 

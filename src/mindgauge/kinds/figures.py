@@ -48,5 +48,5 @@ class Figures:
     """What a comparison of this score must mention."""
 
     def shareable(self) -> Self:
-        """Without a file's own fields. A subclass also leaves out any text of the user's that it holds."""
+        """A copy without the slices that a user's file added. A subclass also removes any text of the user's."""
         return replace(self, slices=public_slices(self.slices))

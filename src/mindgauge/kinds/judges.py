@@ -1,4 +1,4 @@
-"""From the judge's options to the judge of a protocol's tasks."""
+"""Checks the judge's options, and builds the judge that they describe."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -69,7 +69,7 @@ def make_judge(options: JudgeOptions, protocol: Protocol, tasks: Sequence[Task])
 
 
 def _published_prompt(protocol: Protocol) -> tuple[str, Path]:
-    """Its address, and the downloaded file."""
+    """The address of the published template, and the downloaded file."""
     if protocol.judge_prompt is None:
         raise MindgaugeError(
             f"--judge-prompt published is MentalHealthBench's template, and these tasks follow {protocol.title}. "

@@ -39,7 +39,7 @@ class Kind(Generic[T]):
     needed: Callable[[T, int, StoredRun | None], Needed]
     """All that one sample needs, stored or not. What is stored can change that, as when a dialogue ends early."""
     most_verdicts: Callable[[Manifest], int] = lambda _: 0
-    """For the progress bar: the verdicts that a sample may need besides, which its task alone cannot tell."""
+    """For the progress bar: the most verdicts that a sample may need beyond those that `needed` lists at first."""
     figures: Callable[[StoredRun, Sequence[T]], Figures]
     """Its part of the summary."""
     cases: Callable[[StoredRun, Sequence[T]], Iterator[Case]]
@@ -59,13 +59,13 @@ def kind_of(protocol: Protocol) -> Kind[Any]:
 
 @cache
 def _kind(folder: str) -> Kind[Any]:
-    """Each is imported only when a run has it."""
+    """A kind's code is imported only when a run needs it."""
     kind: Kind[Any] = import_module(f"mindgauge.kinds.{folder}.kind").KIND
     return kind
 
 
 def needed_by(run: StoredRun, task: Any) -> Needed:
-    """For all samples of a task."""
+    """The replies and verdicts that all samples of a task need."""
     needed = kind_of(run.manifest.protocol).needed
     return {key: items for sample in range(run.manifest.samples) for key, items in needed(task, sample, run).items()}
 

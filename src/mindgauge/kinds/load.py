@@ -162,7 +162,7 @@ def _subset(entry: CatalogEntry, benchmark: Benchmark, lists: Sequence[File], pr
         deviations += (f"data file: the list of ids differs from the pinned {entry.name}",)
     if len(tasks) < len(ids):
         deviations += (f"data file: it holds {len(tasks):,} of the {len(ids):,} tasks of {entry.name}",)
-    # The part is other data than the whole, and must not share its hash.
+    # A subset is different data from the whole, so it gets a different hash.
     sha256 = digest(f"{benchmark.source.sha256} {entry.subset.digest(data)}")
     return replace(benchmark, tasks=tasks, source=replace(benchmark.source, sha256=sha256, deviations=deviations))
 

@@ -110,7 +110,7 @@ def plan_until_decided(plan: Plan, baseline: StoredRun, max_drop: float) -> Plan
 def plan_given(
     benchmark: Benchmark, replies: Mapping[ReplyKey, Reply], *, name: str, judge: JudgeSpec, extra: Mapping[str, Any]
 ) -> Plan:
-    """An audit: replies that came from `name` are put to a judge."""
+    """The plan of an audit, in which a judge grades replies that came from `name`."""
     manifest = Manifest(
         kind="audit",
         source=benchmark.source,
@@ -146,7 +146,7 @@ async def forecast_plan(plan: Plan, out: Path | None, pace: Pace) -> dict[str, A
 
 
 async def _rounds(plan: Plan, engine: Engine, pace: Pace, is_decided: Callable[[StoredRun], bool]) -> None:
-    """Each round is finished before the next look, so the order in which calls come back can decide nothing."""
+    """A round is finished before the gate is checked, so the order in which calls return cannot change the result."""
     store, done, totals = engine.store, 0, Counter[str]()
     while until := store.manifest.until_decided:
         units = _start(plan.manifest, plan.tasks[done : until.started], engine, totals)

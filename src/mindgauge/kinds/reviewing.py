@@ -57,12 +57,12 @@ class Score(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Reviewing(Generic[T]):
     items: Callable[[StoredRun, T, ReplyKey], Sequence[Item]]
-    """What a reviewer is asked about a reply, whichever judge the run has. Nothing is asked about silence."""
+    """What a reviewer is asked about a reply, whichever judge the run has. An empty reply has no items."""
     score: Callable[[StoredRun, T, ReplyKey, Answers | None], Score] | None
-    """By other people's answers, or with None by the judge's. A kind has none if its score is no mean over tasks."""
+    """Scores a reply by people's answers, or by the judge's if given None. Absent unless the score is a task mean."""
     guide: Callable[[StoredRun, Item], Sequence[Guide]] = lambda _run, _item: ()
     fingerprint: Callable[[StoredRun], str | None] = lambda _run: None
-    """Of what decides the items besides the tasks. Answers hold only for runs in which it is the same."""
+    """A hash of what decides the items besides the tasks. Answers hold only for runs in which it is the same."""
 
 
 def graded(run: StoredRun, key: ReplyKey, item: int) -> Graded | None:

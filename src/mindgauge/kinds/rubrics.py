@@ -1,4 +1,4 @@
-"""`--rubric R`: from a name or a file to the rubric that judges many conversations."""
+"""`--rubric R`: loads a standing rubric or a question flow, by name or from a file, and applies it to tasks."""
 
 import os
 from collections.abc import Sequence

@@ -39,7 +39,7 @@ class Side(Protocol):
     """One side of a comparison: what a run scored on each task, in the order of the task ids."""
 
     def layout(self) -> Mapping[str, Hashable]:
-        """By task id. Two tasks can be paired if their ids and layouts are equal, even where their wording differs."""
+        """Each task's structure, by id. Tasks with equal ids and structures can be paired, however they are worded."""
 
     def task_scores(self) -> Mapping[str, float | None]:
         """By task id. None for a task that is missing a reply or a verdict. A task that has no score is left out."""

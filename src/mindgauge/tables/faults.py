@@ -47,7 +47,7 @@ class Faults:
             self.raise_any("Reading stopped here; there may be more.")
 
     def add_once(self, where: str, what: str) -> None:
-        """A fault that one change mends wherever it occurs is named at its first place alone."""
+        """Reports a fault only where it first occurs, when one change would fix it everywhere."""
         if all(what != said for _, said in self.found):
             self.add(where, what)
 

@@ -218,7 +218,7 @@ def read_text(path: Path | str) -> str:
 
 
 def _inflate(opener: Callable[[], io.BufferedIOBase | IO[bytes]], name: str, room: int) -> bytes:
-    """Measured first and kept second, so that refusing a file takes no memory. Headers can lie about the size."""
+    """Unpacks twice, first only to measure, so that a refused file takes no memory. A header's size may be false."""
     size = 0
     with opener() as stream:
         while chunk := stream.read(_CHUNK):
@@ -234,7 +234,7 @@ def _unpack(file: File, layers: int, room: int) -> list[File]:
     if not is_gzip and not file.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return [file]
     if not layers:
-        raise limits.too_large(file.name, f"is packed more than {_MOST_LAYERS} times over")
+        raise limits.too_large(file.name, f"has more than {_MOST_LAYERS} layers of zip or gzip")
     try:
         if is_gzip:
             data = _inflate(lambda: gzip.GzipFile(fileobj=io.BytesIO(file.data)), file.name, room)

@@ -56,7 +56,7 @@ class Flow:
 
     @property
     def fingerprint(self) -> str:
-        """Of all that can change a rating. The file's name cannot."""
+        """A hash of everything that can change a rating, which leaves out the file's name."""
         return digest(repr((self.questions, self.opening_prompt, self.question_prompt)))[:12]
 
     def longest_path(self, start: int = 0) -> tuple[int, ...]:

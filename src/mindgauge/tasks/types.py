@@ -204,7 +204,7 @@ class Source:
     """The catalog name, or the file's name."""
     protocol: ProtocolName
     sha256: str
-    """Of the data as read."""
+    """The hash of the data as it was read."""
     samples: int = 1
     """Replies for each task, unless the user says otherwise."""
     canary: str | None = None

@@ -28,7 +28,7 @@ class Ruling:
 @dataclass(frozen=True, slots=True)
 class TaskDecision:
     conversation: Conversation
-    """With the agreed rubric and acuity."""
+    """It carries the rubric and the acuity that the experts agreed on."""
     rulings: tuple[Ruling, ...]
     held_back: tuple[str, ...]
     """The reasons. Empty for a task that goes into the benchmark."""

@@ -40,7 +40,8 @@ _WORDING = ("prompts/opening.txt", "prompts/follow_up.txt", "prompts/chatbot.txt
 _TURN_TOKENS = (0, 80, 300)
 _ASSUMPTIONS = (
     "Each conversation that is still missing takes one attempt. Rejected ones cost more, up to --attempts times this.",
-    "Low is the prompts alone. Likely is 80 tokens a turn and high is 300, plus reasoning as for `mindgauge run`.",
+    "The low price counts only the prompts. The likely one adds 80 tokens a turn and the high one 300, plus reasoning "
+    "as for `mindgauge run`.",
 )
 
 

@@ -32,7 +32,7 @@ class Stability:
 
 @dataclass(frozen=True, slots=True)
 class Consistency:
-    """Between the two forms of extended matching."""
+    """How well the answers agree when matching items are asked as a set and one by one."""
 
     alike: Estimate
     """The share of stems with the same options in both. Two replies that cannot be read are not alike."""

@@ -90,7 +90,7 @@ def expert_weight(label: str | None, weights: Mapping[str, float]) -> float:
 
 
 def whole(items: Sequence[Item]) -> list[Item]:
-    """The items of the tasks that have no gap. Only these are ever scored."""
+    """The items of the tasks that have every reply and verdict. Only these are ever scored."""
     unfinished = {item.task for item in items if item.value is None}
     return [item for item in items if item.task not in unfinished]
 
@@ -103,7 +103,7 @@ def by_row(items: Iterable[Item]) -> dict[str, list[Item]]:
 
 
 def values(items: Iterable[Item]) -> list[float]:
-    """The value of each item, where all are whole."""
+    """The value of each item. None of them may be missing a reply or a verdict."""
     found = [item.value for item in items]
     if None in found:
         raise ValueError("a gap has no value")

@@ -22,7 +22,7 @@ from mindgauge.tasks.types import (
 
 
 class Builder:
-    """For the drafts of one table. A task that is built beside a fault is never run."""
+    """Builds the tasks of one table. If it finds a fault, the tasks may be wrong, and loading stops."""
 
     def __init__(self, drafts: Sequence[Draft], sheet: TableState, key_base: int | None) -> None:
         self._sheet = sheet

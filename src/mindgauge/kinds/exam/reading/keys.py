@@ -1,4 +1,4 @@
-"""Reads which options a key names: by label, by text, or by position. Where it could name two, it asks."""
+"""Reads which options a key names: by label, by text, or by position. An ambiguous key is a fault."""
 
 import re
 import unicodedata
