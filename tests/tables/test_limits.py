@@ -69,7 +69,7 @@ OVERSIZED = {
     "xlsx": (padded_zip("xl/workbook.xml", 101), "unpacks to more than 100 MB"),
     "xlsx tags": (lambda p: save(p, zipped({"xl/workbook.xml": b"<a>" * 6 * MB})), "XML tags"),
     "xlsx row": (far_row, "1,048,576 rows"),
-    "layers": (packed_often, "packed more than 3 times"),
+    "layers": (packed_often, "more than 3 layers"),
     "json line": (repeated(b"x", 40, lines([task()]).encode() + b'{"id": "'), "line 2: one line is longer"),
     "json item": (lambda path: save(path, b'[{"id": "' + b"x" * 17 * MB + b'"}]'), "one record is longer"),
     "csv line": (repeated(b"x", 40, b"id,conversation\n"), "line 2: one line is longer"),

@@ -57,10 +57,11 @@ def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow
     worst, best = min(most, *(each.worst for each in checks)), min(most, *(each.best for each in checks))
     overall = Check(worst, best, cut_short or not complete, {}).as_json()
     unfinished = [f"The run was stopped before it was decided. Finish it: {resume_command(run.folder)}"] * cut_short
+    shown = names([each.run for each in selections])
     about = [
         {"folder": str(each.run.folder), "name": name, "emergencies": _emergencies(each)}
         | each.json("judge", "complete", "score", "bounds", "counts", "deviations", "shown_deviations", "is_benchmark")
-        for each, name in zip(selections, names([each.run for each in selections]), strict=True)
+        for each, name in zip(selections, shown, strict=True)
     ]
     result = {
         "format": 1,
@@ -76,7 +77,7 @@ def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow
         "conditions": [each.as_json() for each in checks],
         "new_severe": conditions.listed(new_penalties(old.side, new.side), new) if old else [],
         "warnings": list(_warnings(asked, new, old)),
-        "notes": [*unfinished, *_notes(asked, selections), *shared_notes(selections, [each["name"] for each in about])],
+        "notes": [*unfinished, *_notes(asked, selections), *shared_notes(selections, shown)],
     }
     # A count is inconclusive only through silence or tasks that were not run, and more tasks would not change that.
     open_count = any("silent" in each and each["result"] == "inconclusive" for each in result["conditions"])
