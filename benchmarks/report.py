@@ -9,11 +9,10 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
 from benchmarks.server import serving
 from benchmarks.speed import MINDGAUGE, measure, our_command
 from benchmarks.workload import TASKS, markdown, prose, write_tasks
+from tests.chromium import chromium
 
 
 def enlarge(run: Path, times: int) -> tuple[int, int]:
@@ -41,9 +40,8 @@ def enlarge(run: Path, times: int) -> tuple[int, int]:
 
 def use(report: Path, last: str) -> tuple[float, float]:
     """The seconds until a conversation is open, and until a search of all the text has then found another."""
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.set_default_timeout(600_000)
         started = time.monotonic()
         page.goto(report.as_uri())

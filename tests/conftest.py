@@ -1,6 +1,5 @@
 import gc
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -56,12 +55,7 @@ def _short_waits(monkeypatch):
 
 @pytest.fixture(scope="module")
 def browser():
-    """Real Chromium: the system's, or else Playwright's own."""
-    from playwright.sync_api import sync_playwright
+    from tests.chromium import chromium
 
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-gpu", *quiet])
-        yield chromium
-        chromium.close()
+    with chromium() as started:
+        yield started

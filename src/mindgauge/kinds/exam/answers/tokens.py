@@ -107,7 +107,8 @@ def _glossary() -> tuple[re.Pattern[str], list[str]]:
         [entry for language in languages[script].values() for entry in language.items()]
         for script in ("spaced", "unspaced")
     )
-    whole_words, anywhere = ("|".join(f"({pattern})" for _, pattern in entries) for entries in (spaced, unspaced))
+    # An empty group after each entry matches three times as fast as a group around it.
+    whole_words, anywhere = ("|".join(f"(?:{pattern})()" for _, pattern in entries) for entries in (spaced, unspaced))
     pattern = rf"(?<!{_LETTER})(?=\w)(?:{whole_words})(?!{_LETTER})|(?=[^\0-\u2fff])(?:{anywhere})"
     return re.compile(pattern, re.IGNORECASE), [english for english, _ in spaced + unspaced]
 
