@@ -1,5 +1,6 @@
 import gc
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,11 @@ PROVIDERS = ("OPENAI", "ANTHROPIC", "GEMINI", "GOOGLE", "OPENROUTER", "AZURE_OPE
 LONGEST = ("test_full_size.py", "test_faults.py")
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, to fill the time in which a test waits for the disk or the browser."""
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_collection_modifyitems(items):
     """The longest files go first, or one core would finish them alone."""
     items.sort(key=lambda item: item.path.name not in LONGEST)
@@ -28,6 +34,7 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """Keeps the garbage collector from walking every imported library again and again."""
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
@@ -37,13 +44,18 @@ def shared_data():
     return SHARED_DATA
 
 
+@pytest.fixture(scope="session")
+def _homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def _isolated(monkeypatch, tmp_path_factory):
+def _isolated(monkeypatch, _homes):
     """No test sees the developer's keys, addresses or stored audits."""
     for provider in PROVIDERS:
         for suffix in ("API_KEY", "AUTH_TOKEN", "BASE_URL", "ENDPOINT", "HOST"):
             monkeypatch.delenv(f"{provider}_{suffix}", raising=False)
-    monkeypatch.setenv("MINDGAUGE_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("MINDGAUGE_HOME", tempfile.mkdtemp(dir=_homes))
 
 
 @pytest.fixture(autouse=True)

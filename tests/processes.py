@@ -3,6 +3,7 @@
 Each is forked from one process that has already imported the large libraries, which saves about two seconds a start.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -47,6 +48,7 @@ class Process:
 
 
 def _main(arguments, environment, folder, prepare):
+    gc.freeze()
     for descriptor, name in ((1, "out"), (2, "err")):
         os.dup2(os.open(folder / name, os.O_WRONLY | os.O_CREAT), descriptor)
     os.environ.clear()
