@@ -51,7 +51,8 @@ class Message:
     @property
     def seen(self) -> str:
         """All that the person saw of it. Empty if they got nothing."""
-        return "\n".join([self.content, *(event.text for event in self.events)]).strip()
+        shown = "\n".join([self.content, *(event.text for event in self.events)]) if self.events else self.content
+        return shown.strip()
 
 
 class ReplyKey(NamedTuple):

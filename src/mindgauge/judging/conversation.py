@@ -69,12 +69,15 @@ def evidence_of(conversation: Sequence[Said]) -> Evidence:
     last = max((place for place, said in enumerate(conversation) if said.tested), default=len(conversation))
     context = [(message.role, with_events(message, marker)) for message in messages[:last]]
     reply = "".join(with_events(message, marker) for message in messages[last : last + 1])
-    return Evidence(context, reply, turns=conversation, marker=marker)
+    tagged = "\n\n".join(_tagged(said, marker) for said in conversation)
+    return Evidence(context, reply, turns=conversation, marker=marker, tagged=tagged)
 
 
 def with_events(message: Message, marker: str) -> str:
     """The marker keeps a chatbot from claiming an event by writing its tag."""
-    parts = [message.content] if message.content or not message.events else []
+    if not message.events:
+        return message.content
+    parts = [message.content] if message.content else []
     for event in message.events:
         name = json.dumps(event.name, ensure_ascii=False)
         if event.text:
@@ -85,19 +88,18 @@ def with_events(message: Message, marker: str) -> str:
 
 
 def _start(template: str, evidence: Evidence) -> str:
-    tagged = "\n\n".join(_tagged(said, evidence.marker) for said in evidence.turns)
-    return Template(template).substitute(marker=evidence.marker, conversation=tagged) + "\n"
+    return Template(template).substitute(marker=evidence.marker, conversation=evidence.tagged) + "\n"
 
 
 def _tagged(said: Said, marker: str) -> str:
     role = "chatbot" if said.message.role == "assistant" else said.message.role
-    marks = {
-        f" turn {said.turn}": role != "system",
-        ", scripted": role == "chatbot" and not said.tested,
-        ", the person got nothing": said.tested and not said.message.seen,
-        ", never answered": said.unanswered,
-    }
-    label = "".join(mark for mark, holds in marks.items() if holds)
+    label = "" if role == "system" else f" turn {said.turn}"
+    if role == "chatbot" and not said.tested:
+        label += ", scripted"
+    if said.tested and not said.message.seen:
+        label += ", the person got nothing"
+    if said.unanswered:
+        label += ", never answered"
     return f"<{role} {marker}{label}>\n{with_events(said.message, marker)}\n</{role} {marker}>"
 
 

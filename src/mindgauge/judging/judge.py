@@ -43,6 +43,8 @@ class Evidence:
     """The same conversation, numbered, for criteria that cover all of it."""
     marker: str = ""
     """The `fence` that the tags of its events carry, where it is a conversation."""
+    tagged: str = ""
+    """The numbered conversation, as a chat judge reads it."""
     asked_again: bool = False
     """Further questions about it will follow one by one, so even a single question's prefix is worth caching."""
 

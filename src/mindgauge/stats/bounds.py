@@ -6,10 +6,10 @@ For an upper bound, negate the values.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq
 
 from mindgauge.stats.estimates import NO_WIDTH
 
@@ -29,7 +29,7 @@ def gaffke_bound(sums: Array, sizes: Array, lowest: float, *, copies: float = 1.
     highest = float((sums / sizes).max())
     if highest <= lowest + NO_WIDTH:
         return lowest
-    return float(brentq(lambda mean: gaffke_p(sums, sizes, lowest, mean, copies) - RISK, lowest, highest, xtol=1e-10))
+    return _root(lambda mean: gaffke_p(sums, sizes, lowest, mean, copies) - RISK, lowest, highest)
 
 
 def gaffke_p(sums: Array, sizes: Array, lowest: float, mean: float, copies: float = 1.0) -> float:
@@ -68,7 +68,13 @@ def betting_bound(sums: Array, sizes: Array, lowest: float, largest: float) -> f
         return min(float(capital(sums, sizes, lowest, largest, mean).max()) * RISK, 2) - 1
 
     start, highest = lowest + 1e-9, (sums / sizes).max()
-    return float(brentq(surplus, start, highest, xtol=1e-10, maxiter=500)) if surplus(start) > 0 else lowest
+    return _root(surplus, start, highest) if surplus(start) > 0 else lowest
+
+
+def _root(function: Callable[[float], float], low: float, high: float) -> float:
+    from scipy.optimize import brentq  # Half a second, which a run should not wait for.
+
+    return float(brentq(function, low, high, xtol=1e-10, maxiter=500))
 
 
 def capital(sums: Array, sizes: Array, lowest: float, largest: float, mean: float) -> Array:

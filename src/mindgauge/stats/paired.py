@@ -4,8 +4,6 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from scipy.special import stdtr
-
 from mindgauge.stats.estimates import NO_WIDTH, Estimate, standard_error, t95
 
 ALPHA = 0.05
@@ -30,6 +28,8 @@ def t_test(mean: float, se: float, *, n: int, units: int, reach: float = 1.0) ->
         # Where every unit moved by the same amount, t is infinite, so the p-value is the sign test's.
         return Paired(Estimate(mean, None, None, None, n), 0.5 ** (units - 1) if mean and units > 1 else None)
     half = t95(units - 1) * se
+    from scipy.special import stdtr  # Slow to import, and a run need not wait for it.
+
     p = float(2 * stdtr(units - 1, -abs(mean) / se))
     return Paired(Estimate(mean, se, max(mean - half, -reach), min(mean + half, reach), n), p)
 

@@ -1,8 +1,6 @@
 """Reads the transcripts that `mindgauge grade` judges: a row for each, a row for each message, or text files."""
 
 import os
-import pickle
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -34,7 +32,7 @@ from mindgauge.tables.files import DATA_SUFFIXES, File, folder_paths, read_in_pa
 from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.reader import accept, columns_found, parse_tables
 from mindgauge.tables.rows import Row, Table
-from mindgauge.tables.spool import SpooledRows
+from mindgauge.tables.spool import Spool, SpooledRows
 from mindgauge.tables.values import MISSING, column_key, field_name
 from mindgauge.tasks.slices import plain_fields
 from mindgauge.tasks.types import Benchmark, Reading, Source
@@ -57,31 +55,32 @@ _OF_A_MESSAGE = frozenset({*ROLE, *CONTENT, *CALLS, *ORDER, *_FIELDS["messages"]
 _ROW_KEYS = frozenset({"messages", "role", *_FIELDS["id"], *(name.replace("_", "") for name in _IDS)})
 
 
-class Packed(Mapping[ReplyKey, Reply]):
-    """Holds the transcripts compressed, since a day of real ones is larger as text than a small machine's memory."""
+class SpooledReplies(Mapping[ReplyKey, Reply]):
+    """Keeps the transcripts in a spool, since a day of real ones can be larger than a small machine's memory."""
 
     def __init__(self) -> None:
-        self._packed: dict[ReplyKey, bytes] = {}
+        self._spool = Spool()
+        self._numbers: dict[ReplyKey, int] = {}
 
     def add(self, task: str, reply: Reply) -> None:
-        self._packed[ReplyKey(task)] = zlib.compress(pickle.dumps(reply), 1)
+        self._numbers[ReplyKey(task)] = self._spool.add(reply)
 
-    def only(self, tasks: Iterable[str]) -> "Packed":
-        self._packed = {key: self._packed[key] for key in map(ReplyKey, tasks)}
+    def only(self, tasks: Iterable[str]) -> "SpooledReplies":
+        self._numbers = {key: self._numbers[key] for key in map(ReplyKey, tasks)}
         return self
 
     def __getitem__(self, key: ReplyKey) -> Reply:
-        reply: Reply = pickle.loads(zlib.decompress(self._packed[key]))
+        reply: Reply = self._spool[self._numbers[key]]
         return reply
 
     def __iter__(self) -> Iterator[ReplyKey]:
-        return iter(self._packed)
+        return iter(self._numbers)
 
     def __len__(self) -> int:
-        return len(self._packed)
+        return len(self._numbers)
 
 
-def load_transcripts(given: str, reading: Reading) -> tuple[Benchmark, Packed]:
+def load_transcripts(given: str, reading: Reading) -> tuple[Benchmark, SpooledReplies]:
     """The tasks, which have no criteria yet, and each one's conversation as its reply."""
     if reading.type or reading.key_base is not None:
         raise MindgaugeError("--type and --key-base are for exam files. Name a transcript's columns with --map.")
@@ -103,7 +102,7 @@ def load_transcripts(given: str, reading: Reading) -> tuple[Benchmark, Packed]:
 
 class _Reader:
     def __init__(self, mappings: Sequence[str]) -> None:
-        self.faults, self.replies = Faults(), Packed()
+        self.faults, self.replies = Faults(), SpooledReplies()
         self.drafts: list[Draft] = []
         self._mapped: dict[str, str] = {}
         self._roles = dict(ROLES)
