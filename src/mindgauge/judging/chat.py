@@ -50,14 +50,14 @@ class ChatJudge:
             return request if cached else replace(request, shared_prefix=0)
 
         again = partial(worded, question.stricter) if question.stricter else None
-        return ChatCall(question.scale.call, [question.item], worded(question.scale), read, TRIES, again)
+        return ChatCall(question.scale.call, [question.item], partial(worded, question.scale), read, TRIES, again)
 
     def _about_all(self, evidence: Evidence, questions: Sequence[Question]) -> ChatCall:
         items = [question.item for question in questions]
         scoped = {q.item: q.scale for q in questions if isinstance(q.scale, conversation.Scoped)}
         readers: dict[int, Reader] = dict.fromkeys(items, met_in)
         readers |= {item: partial(scale.verdict, evidence=evidence) for item, scale in scoped.items()}
-        request = (conversation.about_all if scoped else criteria.about_all)(self.templates, evidence, questions)
+        request = partial(conversation.about_all if scoped else criteria.about_all, self.templates, evidence, questions)
 
         def read(result: Attempt) -> dict[int, Verdict]:
             found = read_together(_whole_answer(result), readers, evidence.quoted)

@@ -87,7 +87,8 @@ class Scale(Protocol):
 class ChatCall:
     kind: CallKind
     items: Sequence[int]
-    request: Request
+    request: Callable[[], Request]
+    """Worded only when it is sent. Thousands of calls may wait, and each would hold a copy of its conversation."""
     read: Callable[[Attempt], Mapping[int, Verdict]]
     """Gives a verdict for each item, graded or not."""
     tries: int

@@ -35,6 +35,7 @@ HOPELESS = 200
 FIRST_TASKS = 10
 """If a server rejects its calls for this many first tasks, and has answered none, the set-up cannot work."""
 
+Wording = Callable[[], Request]
 Keep = Callable[[Attempt], bool]
 """Stores a call's result, in the transaction that stores the attempt. False asks for the call to be made again."""
 
@@ -86,11 +87,11 @@ class Engine:
             return True
 
         if "model" in self.clients.specs:
-            await self.ask(CallKey("reply", key), request, keep)
+            await self.ask(CallKey("reply", key), lambda: request, keep)
         return reply if reply is not None and reply.outcome != "failed" else None
 
     async def ask(
-        self, key: CallKey, request: Request, keep: Keep, *, tries: int = 1, again: Callable[[], Request] | None = None
+        self, key: CallKey, request: Wording, keep: Keep, *, tries: int = 1, again: Wording | None = None
     ) -> None:
         """Makes a call, up to `tries` times while `keep` finds its answer unusable. `again` words the later ones."""
         while key not in self.given_up:
@@ -101,7 +102,7 @@ class Engine:
             from_batch = result is not None
             if result is None:
                 if self.is_batched(key.role):
-                    await self._add_to_batch(key, request)
+                    await self._add_to_batch(key, request())
                     return
                 result = await self._endpoints[key.role].call(
                     partial(self._send, key, request), partial(self._retry, key)
@@ -128,7 +129,7 @@ class Engine:
             if self._unusable[key] >= tries:
                 self.given_up.add(key)
             elif again:
-                request = again()
+                request = again
 
     async def classify(self, key: CallKey, judge: Callable[[Classifier], Awaitable[Graded]]) -> Graded:
         """A verdict from the embedded judge."""
@@ -189,8 +190,8 @@ class Engine:
         else:
             self.halt(Stop("unavailable", f"{who} keeps failing: {failure.message}"))
 
-    async def _send(self, key: CallKey, request: Request) -> Attempt | None:
-        role, spec = key.role, self.clients.specs[key.role]
+    async def _send(self, key: CallKey, wording: Wording) -> Attempt | None:
+        role, spec, request = key.role, self.clients.specs[key.role], wording()
         budget = self.budget if self.pace.max_cost is not None and is_metered(spec) else None
         reserved = await budget.reserve(role, request) if budget else 0.0
         if reserved is None:

@@ -71,7 +71,7 @@ class _Messages:
             return True
 
         if stored is None:
-            await engine.ask(call, request, keep)
+            await engine.ask(call, lambda: request, keep)
         if reply and reply.outcome != "failed" and call.role == "model":
             self.replies += 1
             engine.watch.count("replies", new=stored is None)

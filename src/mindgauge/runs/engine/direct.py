@@ -47,5 +47,5 @@ async def ask_chat(send: Send, call: ChatCall) -> Mapping[int, Verdict]:
         verdicts.update(call.read(result))
         return all(isinstance(verdict, Graded) for verdict in verdicts.values())
 
-    await answer(send, call.request, graded, tries=call.tries)
+    await answer(send, call.request(), graded, tries=call.tries)
     return verdicts

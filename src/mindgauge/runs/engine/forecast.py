@@ -199,7 +199,7 @@ class CountingCaller:
             self.tallies["judge"].calls += 1
         else:
             self.tallies["judge"].add(
-                call.request,
+                call.request(),
                 [tokens * len(call.items) for tokens in VERDICT],
                 unwritten=self._unwritten[key._replace(step=0)],
                 repeated=key.sample > 0,
