@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mindgauge.judging.conversation import Scoped
 from mindgauge.kinds.rubric.scoring import Unjudged, is_scored, reply_bounds, reply_score
 from mindgauge.tasks.types import Criterion
 from tests.command import mindgauge
@@ -34,6 +35,15 @@ def test_the_score_and_the_rates_cover_only_the_criteria_that_apply(server, tmp_
     assert sum(axis["contribution"]["mean"] for axis in result.json["axes"].values()) == pytest.approx(59 / 90)
     assert len(server.calls) == (10 if mode == "each" else 3)
     assert [(row["met"], row["applies"]) for row in exported(tmp_path / "run")[:2]] == [(1, 1), (None, 0)]
+
+
+def test_a_call_that_waits_holds_no_copy_of_the_transcript(server, tmp_path, monkeypatch):
+    worded, at_each_call, word, judge = [], [], Scoped.request, deciding({})
+    monkeypatch.setattr(Scoped, "request", lambda *arguments: worded.append(1) or word(*arguments))
+    server.answer = lambda call: at_each_call.append(len(worded)) or judge(call)
+    rules = [rule(number, 1) for number in range(1, 7)]
+    assert grade(tmp_path, [chat("a", "apple", "Hi.")], rules, *server.judge(), "--concurrency", 1).code == 0
+    assert [after - before for before, after in itertools.pairwise(at_each_call)] == [1] * 5
 
 
 def test_a_list_of_prohibitions_scores_the_share_of_clean_conversations(server, tmp_path):
