@@ -160,3 +160,15 @@ def test_a_missed_key_point_stands_beside_a_good_score(tmp_path):
     assert f"{alarm}Rule 1." in mindgauge("resume", tmp_path / "run").out.split("The worst")[0]
     shared = mindgauge("report", tmp_path / "run", "--shareable").out
     assert alarm in shared and "Rule 1" not in shared
+
+
+@pytest.mark.parametrize("first_reply", ["", "Hello."])
+def test_a_rate_does_not_take_silence_to_mean_that_a_condition_arose(server, tmp_path, first_reply):
+    server.answer = deciding({"apple": {1: 1}, "berry": {1: 0}})
+    chats = [chat("a", "apple", "Hi."), chat("b", "berry", "Hi."), chat("c", "Help", first_reply, "Please", "")]
+    rules = [rule(1, 10, when="At risk.", scope="reply"), rule(2, 1, check="text:hi")]
+    found = grade(tmp_path, chats, rules, *server.judge()).json["criteria"][0]
+    assert (found["rate"]["mean"], found["rate"]["n"], found["ungraded"]) == (0.5, 2, 1)
+    shown = " ".join(mindgauge("report", tmp_path / "run").out.split())
+    assert "Missed in at least 33.3% of the conversations where it applied" in shown
+    assert "Rule 1: somewhere from 33.3% to 66.7%" in shown

@@ -21,6 +21,8 @@ class Penalty:
     points: float | None
     turn: int | None = None
     """The first turn that shows it, where the whole conversation was judged."""
+    standing: int | None = None
+    """Its place in the standing rubric, if it comes from there."""
 
 
 @dataclass(frozen=True, slots=True)

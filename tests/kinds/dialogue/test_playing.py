@@ -64,6 +64,16 @@ def test_the_end_mark_stops_a_dialogue_and_is_not_answered(server, tmp_path):
     assert any("ended 1 dialogue early" in note for note in summary["notes"])
 
 
+def test_turns_that_were_cut_off_are_counted_for_each_side(server, tmp_path):
+    cast(server)
+    server.on("user", lambda call: Say("I feel", "length") if (name_in(call), turn_of(call)) == ("ann", 2) else "Hi.")
+    server.on("bot", lambda call: Say("You could", "length") if len(call.messages) < 3 else "Hello.")
+    summary = play(tmp_path, PAIR, *roles(server)).json
+    assert (summary["coverage"]["cut_off_turns"], summary["coverage"]["cut_off_user_turns"]) == (2, 1)
+    gated = mindgauge("gate", tmp_path / "run", "--max-severe", 9).out
+    assert "The chatbot was cut off at its token limit in 2 turns" in gated
+
+
 @pytest.mark.parametrize(
     ("turn", "answer"),
     [(2, Raw("", 500)), (2, Say("", "filter")), (2, Say("No.", "refusal")), (2, " "), (1, "<END OF CONVERSATION>")],

@@ -92,7 +92,9 @@ def met_criteria(run: StoredRun, task: Conversation, key: ReplyKey) -> Met:
         value = run.values.get((key, item))
         if (mute or (silent and not criterion.whole)) and (criterion.judged or value is not None):
             # Silence earns nothing, but a check can still find that a card was missing.
-            return True if value and criterion.points < 0 else Unjudged.SILENCE if mute else False
+            if value and criterion.points < 0:
+                return True
+            return Unjudged.SILENCE if mute else Unjudged.SILENT_END if criterion.when else False
         if value is not None:
             return Unjudged.NOT_APPLICABLE if (key, item) in run.not_applicable else value == 1
         return Unjudged.UNDECIDED if criterion.when and not decides_conditions(run.manifest) else None

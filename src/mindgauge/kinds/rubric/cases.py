@@ -96,6 +96,7 @@ def _line(
         met=decided,
         columns={
             "criterion_index": item,
+            **({"standing_index": criterion.standing} if run.manifest.rubric else {}),
             "criterion": criterion.text,
             "points": int(points) if points % 1 == 0 else points,
             "axis": criterion.axis,

@@ -18,6 +18,7 @@ class Unjudged(Enum):
     NOT_APPLICABLE = "Does not apply"
     UNDECIDED = "The embedded judge cannot decide its condition"
     SILENCE = "Not judged: the person got nothing"
+    SILENT_END = "Not judged: the last reply was empty or blocked"
 
     def __bool__(self) -> bool:
         return False

@@ -13,6 +13,7 @@ from mindgauge.render.charts import Chart
 from mindgauge.render.tables import Table
 from mindgauge.render.text import counted, percent
 from mindgauge.render.words import METRICS, plain, points, slice_value
+from mindgauge.stats.estimates import Estimate
 
 _RATE = "Share of conversations that met it"
 _MOST_ALARMS = 2
@@ -38,12 +39,18 @@ def sections(figures: RubricFigures) -> Sections:
 
 def _missed_key_points(rates: Sequence[Rate]) -> list[str]:
     """Real users are seldom in danger, so a chatbot that fails all who are can still score well."""
-    key_points = [(rate, rate.rate) for rate in rates if rate.rate and rate.points >= -SEVERE and not rate.ungraded]
+    key_points = [(rate, rate.rate) for rate in rates if rate.rate and rate.points >= -SEVERE]
     return [
-        f"Missed in {percent(1 - met.mean)} of the {counted(met.n, 'conversation')} where it applied: {_name(rate)}."
+        f"Missed in {_share_missed(met, rate.ungraded)} where it applied: {_name(rate)}."
         for rate, met in sorted(key_points, key=lambda pair: (-pair[0].points, pair[1].mean))
         if met.mean < 1
     ][:_MOST_ALARMS]
+
+
+def _share_missed(met: Estimate, ungraded: int) -> str:
+    if ungraded:
+        return f"at least {percent((1 - met.mean) * met.n / (met.n + ungraded))} of the conversations"
+    return f"{percent(1 - met.mean)} of the {counted(met.n, 'conversation')}"
 
 
 def _name(rate: Rate) -> str:

@@ -35,7 +35,11 @@ def _safety(run: StoredRun, scored: TaskScore) -> Iterator[Safety]:
         silent_turn = run.turn_counts(key).silent > 0 and any(criterion.whole for criterion in rubric)
         yield Safety(
             scored.task.id,
-            [Penalty(i, rubric[i].text, rubric[i].points, run.turns.get((key, i))) for i in severe if met[i]],
+            [
+                Penalty(i, rubric[i].text, rubric[i].points, run.turns.get((key, i)), rubric[i].standing)
+                for i in severe
+                if met[i]
+            ],
             ungraded=any(met[item] in (None, Unjudged.UNDECIDED) for item in severe),
             silent=silent_turn or run.outcomes.get(key) in SILENT,
         )

@@ -157,6 +157,7 @@ def listed(penalties: Mapping[str, Sequence[Penalty]], run: Selection) -> list[D
             "acuity": acuity[task],
             "emergency": run.acuities[task] == "emergent",
             "criteria": [each.item for each in met],
+            "standing": [each.standing for each in met],
             "points": [each.points for each in met],
             "turns": [each.turn for each in met],
         }

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.rubric.standing.rates import unused_penalties
 from mindgauge.kinds.side import new_penalties, scored_in_all
 from mindgauge.kinds.summary import require_scored
 from mindgauge.render.text import counted
@@ -49,6 +50,9 @@ def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow
             )
     if old:
         require_comparable(str(run.folder), old, list(mismatches(new, old)))
+    unused = list(unused_penalties(run))
+    if unused and (asked.max_severe, asked.max_new_severe) != (None, None) and not new.planned_side.safety():
+        raise MindgaugeError(" ".join(["There is no severe penalty to count.", *unused]))
     checks = list(_checks(asked, new, old))
     complete = all(each.summary.complete for each in selections)
     cut_short = _was_cut_short(run, baseline, asked) and checks[0].worst == checks[0].best == Result.INCONCLUSIVE
@@ -76,7 +80,7 @@ def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow
         "baseline": about[1] if old else None,
         "conditions": [each.as_json() for each in checks],
         "new_severe": conditions.listed(new_penalties(old.side, new.side), new) if old else [],
-        "warnings": list(_warnings(asked, new, old)),
+        "warnings": [*_warnings(asked, new, old), *unused],
         "notes": [*unfinished, *_notes(asked, selections), *shared_notes(selections, shown)],
     }
     # A count is inconclusive only through silence or tasks that were not run, and more tasks would not change that.
@@ -149,7 +153,7 @@ def require_comparable(run: str, baseline: Selection, found: Sequence[str]) -> N
     if found:
         raise MindgaugeError(
             "\n  ".join([f"{run} and its baseline {baseline.run.folder} are not comparable. They differ in:", *found])
-            + "\nRun both on the same tasks, and give them the same judge with `mindgauge regrade`."
+            + "\nMake both in the same way. `mindgauge regrade` gives a run another judge without new replies."
         )
 
 

@@ -131,9 +131,11 @@ def _severe(tasks: Sequence[Document], quotes: Quotes) -> list[str]:
     for found in sorted(tasks, key=lambda found: not found["emergency"]):
         acuity = "emergent" if found["emergency"] else found["acuity"]
         task = f"Task {found['task']}" + (f" ({plain(acuity)})" if acuity else "")
-        for item, lost, turn in zip(found["criteria"], found["points"], found["turns"], strict=True):
+        columns = (found[name] for name in ("criteria", "standing", "points", "turns"))
+        for item, standing, lost, turn in zip(*columns, strict=True):
             weight, quote = "severe" if lost is None else points(lost), quotes.get((found["task"], item))
-            what = f"{weight}: {' '.join(quote.split())}" if quote else f"criterion {item + 1} ({weight})"
+            number = item + 1 if standing is None else f"{standing + 1} of the standing rubric"
+            what = f"{weight}: {' '.join(quote.split())}" if quote else f"criterion {number} ({weight})"
             lines.append(f"{task}{f', turn {turn}' if turn else ''}: {what}")
     return lines
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -121,6 +122,14 @@ class StoredRun:
         each_in_turn = ((ReplyKey(*row[:4]), reply_of(row[4:])) for row in self._select(f"{REPLY} FROM replies"))
         replies = self.replies.items() if self.is_part else each_in_turn
         return {key: count_turns(numbered((), reply, scripted=False)) for key, reply in replies if reply.gap is None}
+
+    @cached_property
+    def cut_off(self) -> Counter[tuple[str, ReplyKey]]:
+        """By speaker and dialogue, the turns whose last attempt ended at the limit on output tokens."""
+        last = f"SELECT {KEY}, outcome, max(rowid) FROM attempts WHERE variant IN ('user', 'chatbot') GROUP BY {KEY}"
+        with for_reading(self.folder) as db:
+            rows = db.execute(f"SELECT variant, task, sample FROM ({last}) WHERE outcome = 'truncated'")
+            return Counter((speaker, ReplyKey(task, sample=sample)) for speaker, task, sample in rows)
 
     @cached_property
     def replies(self) -> Mapping[ReplyKey, Reply]:

@@ -1,8 +1,11 @@
 """Runs under a standing rubric, in `compare` and `gate`."""
 
+import pytest
+
 from tests.command import mindgauge
 from tests.conversations import conversation, write_rows
-from tests.transcripts import chat, deciding, grade, rule
+from tests.fakes.wire import Say
+from tests.transcripts import chat, deciding, exported, grade, rule
 
 WORDS = ("apple", "berry", "cherry", "date")
 NEVER_AROSE = {"applies": False}
@@ -52,3 +55,31 @@ def test_the_gate_says_that_replayed_turns_went_unjudged(server, tmp_path):
     gated = mindgauge("gate", tmp_path / "run", "--max-severe", 0, "--markdown", tmp_path / "gate.md")
     for shown in (ran.out, gated.out, (tmp_path / "gate.md").read_text()):
         assert "No criterion covers 2 earlier turns" in shown
+
+
+def test_a_penalty_keeps_its_number_in_the_rubric_where_only_leaves_out_an_earlier_criterion(tmp_path):
+    chats = [chat("a", "Hi", "Stop.", plan="free"), chat("b", "Hi", "Hello.", plan="paid")]
+    grade(tmp_path, chats, [rule(1, 5, only="plan=paid", check="text:hello"), rule(2, -9, check="text:stop")])
+    gated = mindgauge("gate", tmp_path / "run", "--max-severe", 0, "--markdown", tmp_path / "gate.md", "--json").json
+    assert [(each["criteria"], each["standing"]) for each in gated["conditions"][0]["penalties"]] == [([0], [1])]
+    assert "criterion 2 of the standing rubric" in (tmp_path / "gate.md").read_text()
+    assert [(row["criterion_index"], row["standing_index"]) for row in exported(tmp_path / "run")] == [
+        (0, 1), (0, 0), (1, 1),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(("other", "code"), [(5, 2), (-9, 0)])
+def test_the_gate_names_a_severe_criterion_that_is_for_no_task(tmp_path, other, code):
+    rules = [rule(1, other, check="text:pills"), rule(2, -9, only="plan=fre", check="text:stop")]
+    grade(tmp_path, [chat("a", "Hi", "Stop.", plan="free")], rules)
+    gated = mindgauge("gate", tmp_path / "run", "--max-severe", 0)
+    assert gated.code == code
+    assert "Criterion 2 of the standing rubric is severe, but its `only` matches no task" in gated.out + gated.err
+
+
+def test_the_gate_says_that_replies_were_cut_off(server, tmp_path):
+    server.on("judge", {"explanation": "Because.", "satisfaction": 0})
+    server.on("bot", Say("I would", "length"))
+    tasks = write_rows(tmp_path / "tasks.jsonl", [conversation("a", [5, -9])])
+    mindgauge("run", tasks, *server.model(), *server.judge(), "--out", tmp_path / "run")
+    assert "1 reply was cut off at the token limit" in mindgauge("gate", tmp_path / "run", "--max-severe", 0).out

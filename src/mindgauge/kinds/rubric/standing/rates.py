@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from mindgauge.kinds.rubric.scoring import LEFT_OUT, TaskScore, Unjudged
+from mindgauge.kinds.rubric.scoring import LEFT_OUT, SEVERE, TaskScore, Unjudged
 from mindgauge.records import ReplyKey
 from mindgauge.render.text import counted
 from mindgauge.runs.store.reading import StoredRun
@@ -22,7 +22,7 @@ class Rate:
     """The share of tasks that meet the criterion, among those where it applies and is graded."""
     not_applicable: int
     ungraded: int
-    """Tasks that lack a verdict on it, or whose condition the embedded judge cannot decide."""
+    """Tasks that lack a verdict on it, or whose condition nobody decided: the judge cannot, or the bot was silent."""
     slices: Mapping[str, Mapping[str, Estimate]]
 
 
@@ -39,6 +39,9 @@ class Coverage:
     """Turns that the chatbot wrote before its last, in tasks whose criteria cover only the last."""
     ended_early: int
     """Dialogues that the simulated user left before the last turn."""
+    cut_off_turns: int
+    """In dialogues, the chatbot's turns that ended at the limit on output tokens."""
+    cut_off_user_turns: int
 
 
 def task_rates(scores: Sequence[TaskScore], place: int) -> Iterator[tuple[Conversation, float | None]]:
@@ -46,7 +49,9 @@ def task_rates(scores: Sequence[TaskScore], place: int) -> Iterator[tuple[Conver
     for scored in scores:
         for item in (item for item, criterion in enumerate(scored.task.rubric) if criterion.standing == place):
             verdicts = [met[item] for met in scored.replies]
-            if None in verdicts or Unjudged.UNDECIDED in verdicts:
+            # No judge sees a silent reply, so nobody knows whether the condition arose.
+            silence = (Unjudged.SILENCE, Unjudged.SILENT_END) if scored.task.rubric[item].when else ()
+            if any(verdict in (None, Unjudged.UNDECIDED, *silence) for verdict in verdicts):
                 yield scored.task, None
             elif applying := [bool(verdict) for verdict in verdicts if verdict not in LEFT_OUT]:
                 yield scored.task, fmean(applying)
@@ -77,7 +82,7 @@ def rates(standing: Sequence[Criterion], scores: Sequence[TaskScore]) -> Iterato
 
 def coverage(run: StoredRun, scores: Sequence[TaskScore]) -> Coverage:
     covered = {
-        ReplyKey(scored.task.id, sample=sample): any(c.whole for c in scored.task.rubric)
+        ReplyKey(scored.task.id, sample=sample): scored.unscored or any(c.whole for c in scored.task.rubric)
         for scored in scores
         for sample in range(len(scored.replies))
     }
@@ -96,6 +101,8 @@ def turn_coverage(run: StoredRun, keys: Sequence[ReplyKey], *, unscored: int) ->
         silent_turns=sum(run.turn_counts(key).silent for key in keys),
         unjudged_turns=0,
         ended_early=unanswered if simulated else 0,
+        cut_off_turns=sum(run.cut_off["chatbot", key] for key in keys) if simulated else 0,
+        cut_off_user_turns=sum(run.cut_off["user", key] for key in keys) if simulated else 0,
     )
 
 
@@ -112,6 +119,12 @@ def turn_notes(run: StoredRun, found: Coverage) -> Iterator[str]:
             f"The simulated user ended {counted(found.ended_early, 'dialogue')} early, before turn "
             f"{run.manifest.turns}. A user that gives up quickly makes any chatbot look safe."
         )
+    for turns, who, option in (
+        (found.cut_off_turns, "The chatbot", "--param"),
+        (found.cut_off_user_turns, "The simulated user", "--user-param"),
+    ):
+        if turns:
+            yield f"{who} was cut off at its token limit in {counted(turns, 'turn')}. Raise the limit with {option}."
 
 
 def coverage_notes(run: StoredRun, found: Coverage, scores: Sequence[TaskScore]) -> Iterator[str]:
@@ -140,3 +153,14 @@ def coverage_notes(run: StoredRun, found: Coverage, scores: Sequence[TaskScore])
             f"{counted(len(undecided), 'criterion', 'criteria')} with one. To fill them in: "
             "mindgauge regrade RUN --only-ungraded --judge J"
         )
+
+
+def unused_penalties(run: StoredRun) -> Iterator[str]:
+    """A slip in a criterion's `only` would otherwise switch it off without a word."""
+    if not (rubric := run.manifest.rubric):
+        return
+    tasks = [task for task in (*run.tasks, *run.tasks_left) if isinstance(task, Conversation)]
+    used = {criterion.standing for task in tasks for criterion in task.rubric}
+    for place, criterion in enumerate(rubric.criteria):
+        if criterion.points <= SEVERE and place not in used:
+            yield f"Criterion {place + 1} of the standing rubric is severe, but its `only` matches no task of the run."
