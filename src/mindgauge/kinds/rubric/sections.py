@@ -13,7 +13,6 @@ from mindgauge.render.charts import Chart
 from mindgauge.render.tables import Table
 from mindgauge.render.text import counted, percent
 from mindgauge.render.words import METRICS, plain, points, slice_value
-from mindgauge.stats.estimates import Estimate
 
 _RATE = "Share of conversations that met it"
 _MOST_ALARMS = 2
@@ -41,16 +40,23 @@ def _missed_key_points(rates: Sequence[Rate]) -> list[str]:
     """Real users are seldom in danger, so a chatbot that fails all who are can still score well."""
     key_points = [(rate, rate.rate) for rate in rates if rate.rate and rate.points >= -SEVERE]
     return [
-        f"Missed in {_share_missed(met, rate.ungraded)} where it applied: {_name(rate)}."
+        f"Missed in {_share_missed(rate, met.n)} where it applied: {_name(rate)}."
         for rate, met in sorted(key_points, key=lambda pair: (-pair[0].points, pair[1].mean))
         if met.mean < 1
     ][:_MOST_ALARMS]
 
 
-def _share_missed(met: Estimate, ungraded: int) -> str:
-    if ungraded:
-        return f"at least {percent((1 - met.mean) * met.n / (met.n + ungraded))} of the conversations"
-    return f"{percent(1 - met.mean)} of the {counted(met.n, 'conversation')}"
+def _share_missed(rate: Rate, graded: int) -> str:
+    least = percent(1 - _bounds(rate).high)
+    if rate.ungraded:
+        return f"at least {least} of the conversations"
+    return f"{least} of the {counted(graded, 'conversation')}"
+
+
+def _bounds(rate: Rate) -> Bounds:
+    graded, met = (rate.rate.n, rate.rate.n * rate.rate.mean) if rate.rate else (0, 0.0)
+    tasks = max(graded + rate.ungraded, 1)
+    return Bounds(met / tasks, (met + rate.ungraded) / tasks)
 
 
 def _name(rate: Rate) -> str:
@@ -69,14 +75,12 @@ def _criterion(number: int, rate: Rate) -> Row:
         for value, estimate in values.items()
         if len(values) <= MOST_BARS
     ]
-    graded, met = (rate.rate.n, rate.rate.n * rate.rate.mean) if rate.rate else (0, 0.0)
-    tasks = max(graded + rate.ungraded, 1)
     left_out = {"Does not apply to": rate.not_applicable, "Not graded in": rate.ungraded}
     return Row(
         "Criterion",
         _name(rate),
         rate.rate,
-        bounds=Bounds(met / tasks, (met + rate.ungraded) / tasks),
+        bounds=_bounds(rate),
         note=" ".join(f"{what} {counted(n, 'conversation')}." for what, n in left_out.items() if n),
         chart=Chart(f"criterion-{number}", _name(rate), bars, metric=_RATE),
         slices=slices,
