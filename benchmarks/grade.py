@@ -4,6 +4,7 @@ import argparse
 import csv
 import json
 import random
+import sys
 import tempfile
 from pathlib import Path
 
@@ -39,21 +40,28 @@ def as_message_rows(transcripts: Path) -> Path:
     return path
 
 
+def require_calls(url: str, expected: int) -> None:
+    if (calls := take_counts(url)["calls"]) != expected:
+        sys.exit(f"The run made {calls:,} calls, not {expected:,}.")
+
+
 def main(share: float, scratch: Path, *, rows: bool) -> None:
     tasks, chats, rubric = scratch / "tasks.jsonl", scratch / "chats.jsonl", scratch / "rubric.csv"
     count = round(TRANSCRIPTS * share)
-    write_tasks(tasks, round(TASKS * share))
+    plain_calls = write_tasks(tasks, round(TASKS * share))
     write_transcripts(chats, count)
     chats = as_message_rows(chats) if rows else chats
     rubric.write_text(RUBRIC)
     print(f"\n{count:,} transcripts of {2 * TURNS} messages ({chats.stat().st_size / 1e6:.0f} MB)")
     with serving(delay=0) as url:
         plain = measure(*our_command(tasks, url, scratch / "plain"))
-        usual = 1000 * plain.cpu / take_counts(url)["calls"]
+        require_calls(url, plain_calls)
+        usual = 1000 * plain.cpu / plain_calls
         judge = ["--judge", "compatible/judge", "--judge-base-url", url, "--concurrency", IN_FLIGHT]
-        for name, given in (("safeguards", "safeguards"), ("Two judged criteria and a check", rubric)):
+        for name, given, judged in (("safeguards", "safeguards", 16), ("Two judged criteria and a check", rubric, 2)):
             graded = measure(MINDGAUGE, "grade", chats, "--rubric", given, *judge, "--out", scratch / name)
-            calls = take_counts(url)["calls"]
+            calls = judged * count
+            require_calls(url, calls)
             ours = 1000 * graded.cpu / calls
             print(
                 f"{name}, {calls:,} calls:\n"
