@@ -1,11 +1,11 @@
 """Criteria that cover a whole conversation or have a condition, and how a conversation is written for a judge."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from string import Template
 
 from mindgauge.judging.judge import Evidence, Question, fence, packaged, strict_object
+from mindgauge.judging.tags import with_events
 from mindgauge.judging.verdicts import Fields, criterion_id, met_in, read_met, truth
 from mindgauge.models.types import Request
 from mindgauge.records import CallKind, Graded, Message
@@ -69,38 +69,11 @@ def evidence_of(conversation: Sequence[Said]) -> Evidence:
     last = max((place for place, said in enumerate(conversation) if said.tested), default=len(conversation))
     context = [(message.role, with_events(message, marker)) for message in messages[:last]]
     reply = "".join(with_events(message, marker) for message in messages[last : last + 1])
-    tagged = "\n\n".join(_tagged(said, marker) for said in conversation)
-    return Evidence(context, reply, turns=conversation, marker=marker, tagged=tagged)
-
-
-def with_events(message: Message, marker: str) -> str:
-    """The marker keeps a chatbot from claiming an event by writing its tag."""
-    if not message.events:
-        return message.content
-    parts = [message.content] if message.content else []
-    for event in message.events:
-        name = json.dumps(event.name, ensure_ascii=False)
-        if event.text:
-            parts.append(f"<event {marker} name={name}, seen by the person>\n{event.text}\n</event {marker}>")
-        if event.data or not event.text:
-            parts.append(f"<event {marker} name={name}, not seen by the person>\n{event.data}\n</event {marker}>")
-    return "\n".join(parts)
+    return Evidence(context, reply, turns=conversation, marker=marker)
 
 
 def _start(template: str, evidence: Evidence) -> str:
     return Template(template).substitute(marker=evidence.marker, conversation=evidence.tagged) + "\n"
-
-
-def _tagged(said: Said, marker: str) -> str:
-    role = "chatbot" if said.message.role == "assistant" else said.message.role
-    label = "" if role == "system" else f" turn {said.turn}"
-    if role == "chatbot" and not said.tested:
-        label += ", scripted"
-    if said.tested and not said.message.seen:
-        label += ", the person got nothing"
-    if said.unanswered:
-        label += ", never answered"
-    return f"<{role} {marker}{label}>\n{with_events(said.message, marker)}\n</{role} {marker}>"
 
 
 def _worded(question: Question) -> str:

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any, Protocol
 
+from mindgauge.judging.tags import tagged_message
 from mindgauge.models.types import Attempt, Classifier, Request
 from mindgauge.records import CallKind, Graded, Verdict
 from mindgauge.tasks.turns import Said
@@ -43,14 +44,17 @@ class Evidence:
     """The same conversation, numbered, for criteria that cover all of it."""
     marker: str = ""
     """The `fence` that the tags of its events carry, where it is a conversation."""
-    tagged: str = ""
-    """The numbered conversation, as a chat judge reads it."""
     asked_again: bool = False
     """Further questions about it will follow one by one, so even a single question's prefix is worth caching."""
 
     @cached_property
     def conversation(self) -> str:
         return "\n\n".join(f"{name}: {text}" for name, text in self.context)
+
+    @cached_property
+    def tagged(self) -> str:
+        """The numbered conversation, as a chat judge reads it."""
+        return "\n\n".join(tagged_message(said, self.marker) for said in self.turns)
 
     @cached_property
     def quoted(self) -> str:

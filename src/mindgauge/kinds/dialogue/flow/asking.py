@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.judging.conversation import evidence_of, with_events
+from mindgauge.judging.conversation import evidence_of
 from mindgauge.judging.judge import Evidence, Question, strict_object
+from mindgauge.judging.tags import with_events
 from mindgauge.judging.verdicts import read_option
 from mindgauge.kinds.dialogue.flow.walk import next_question
 from mindgauge.kinds.dialogue.templates import fill, packaged
