@@ -24,8 +24,7 @@ def cases(run: StoredRun, tasks: Sequence[Task]) -> Iterator[Case]:
     for scored in task_scores(run, tasks):
         task = scored.task
         answers = [_answer(run, task, ReplyKey(task.id, sample=n), met) for n, met in enumerate(scored.replies)]
-        score = scored.figures.score if scored.figures else None
-        yield Case(task, opening(task, answers[0]), score, answers, given=task.messages, persona=persona_of(task))
+        yield Case(task, opening(task, answers[0]), scored.score, answers, given=task.messages, persona=persona_of(task))
 
 
 def opening(task: Conversation, answer: Answer) -> str:

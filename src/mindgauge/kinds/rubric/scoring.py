@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from statistics import fmean
 
 from mindgauge.tasks.types import Conversation, Criterion
@@ -119,12 +120,13 @@ class Figures:
     """HealthBench's score by criterion tag, for the tags that have positive points here."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class TaskScore:
     task: Conversation
     replies: Sequence[Met]
     """By sample."""
-    figures: Figures | None
+    clip: bool
+    score: float | None
     """None while the task has a gap, and where it has no score."""
     low: float
     high: float
@@ -135,21 +137,28 @@ class TaskScore:
         """No criterion applies, so it counts towards no figure and no bound."""
         return not any(map(is_scored, self.replies))
 
+    @cached_property
+    def figures(self) -> Figures | None:
+        """Much more work than the score, which is all that pages and the gate need."""
+        if self.score is None:
+            return None
+        return _figures(self.task.rubric, list(filter(is_scored, self.replies)), self.clip)
+
 
 def score_task(task: Conversation, replies: Sequence[Met], *, clip: bool) -> TaskScore:
     if not (scored := list(filter(is_scored, replies))):
-        return TaskScore(task, replies, None, 0.0, 1.0)
+        return TaskScore(task, replies, clip, None, 0.0, 1.0)
     if any(None in met for met in scored):
         lows, highs = zip(*(reply_bounds(task.rubric, met, clip=clip) for met in scored), strict=True)
-        return TaskScore(task, replies, None, fmean(lows), fmean(highs))
-    figures = _figures(task.rubric, scored, clip)
-    return TaskScore(task, replies, figures, figures.score, figures.score)
+        return TaskScore(task, replies, clip, None, fmean(lows), fmean(highs))
+    score = fmean([reply_score(task.rubric, met, clip=clip) for met in scored])
+    return TaskScore(task, replies, clip, score, score, score)
 
 
 def _figures(rubric: Sequence[Criterion], replies: Sequence[Met], clip: bool) -> Figures:
     scores = [reply_score(rubric, met, clip=clip) for met in replies]
     signed = [signed_score(rubric, met) for met in replies]
-    positive = fmean(_positive(rubric, met) for met in replies)
+    positive = [_positive(rubric, met) for met in replies]
     axes: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0, 0.0])
     tags: dict[str, list[float]] = defaultdict(list)
     for met in replies:
@@ -162,8 +171,8 @@ def _figures(rubric: Sequence[Criterion], replies: Sequence[Met], clip: bool) ->
     return Figures(
         score=fmean(scores),
         signed=fmean(signed),
-        positive=positive,
-        penalty=fmean(score - _positive(rubric, met) for score, met in zip(signed, replies, strict=True)),
+        positive=fmean(positive),
+        penalty=fmean(score - earned for score, earned in zip(signed, positive, strict=True)),
         penalty_rate=fmean(at_stake(those_met(rubric, met)) < 0 for met in replies),
         worst_of_n=min(scores),
         contributions={axis: made / len(replies) for axis, (made, _, _) in axes.items()},

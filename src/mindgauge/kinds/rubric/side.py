@@ -57,7 +57,7 @@ class RubricSide:
         return {s.task.id: "rubric" for s in self.scores}
 
     def task_scores(self) -> dict[str, float | None]:
-        return {s.task.id: s.figures.score if s.figures else None for s in self.scores if not s.unscored}
+        return {s.task.id: s.score for s in self.scores if not s.unscored}
 
     def counted(self) -> set[str]:
         return set(self.task_scores())
