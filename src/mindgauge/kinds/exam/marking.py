@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from statistics import fmean
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from mindgauge.kinds.exam import requests as exams
 from mindgauge.kinds.exam.answers import read_choice, read_choices, read_labels, read_stems
@@ -14,11 +15,15 @@ from mindgauge.tasks.types import Choice, Classification, ExamTask, GradedChoice
 
 Marker = Callable[[ReplyKey, str], Mark]
 """Marks a reply that has text."""
+_MARKED: WeakKeyDictionary[StoredRun, dict[str, list[Item]]] = WeakKeyDictionary()
+"""By task, for each open run. Reading answers is slow, and `compare` and `gate` ask for the same ones many times."""
 
 
 def exam_items(run: StoredRun, tasks: Sequence[ExamTask]) -> list[Item]:
     """Every item that the run asks for, those with gaps too, in the order of the tasks."""
-    return [item for task in tasks for item in _items(run, task)]
+    marked = _MARKED.setdefault(run, {})
+    marked.update({task.id: list(_items(run, task)) for task in tasks if task.id not in marked})
+    return [item for task in tasks for item in marked[task.id]]
 
 
 def _items(run: StoredRun, task: ExamTask) -> Iterator[Item]:
