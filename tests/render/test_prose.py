@@ -32,3 +32,7 @@ def test_words_that_markdown_would_drop_are_shown(text):
 def test_every_letter_is_shown_in_order(text):
     shown = html.unescape(re.sub(r"<[^>]*>", "", str(prose(text))))
     assert list(filter(str.isalpha, shown)) == list(filter(str.isalpha, text))
+
+
+def test_an_emoji_that_markdown_would_drop_is_shown():
+    assert "🙄" in prose("|a|\n|-|\n|b|🙄|")

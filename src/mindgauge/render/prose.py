@@ -1,9 +1,10 @@
 """A chatbot's reply as its user would have seen it: with its lists and bold type, but no HTML, link or image."""
 
 import re
+import string
 
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 _RULES = ["backticks", "blockquote", "emphasis", "heading", "hr", "list", "newline", "table"]
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(_RULES)
@@ -14,7 +15,7 @@ _LONGEST_FORMATTED = 50_000
 
 def prose(text: str) -> Markup:
     if _UNMARKED.fullmatch(text):
-        return Markup('<p dir="auto">{}</p>\n').format(text)
+        return Markup(f'<p dir="auto">{escape(text)}</p>\n')
     tokens = _MARKDOWN.parse(text) if len(text) <= _LONGEST_FORMATTED else []
     # Markdown drops surplus table cells and very deep lists, and a reviewer must see every word that the judge saw.
     if _words("".join(token.content + token.info for token in tokens)) != _words(text):
@@ -30,5 +31,6 @@ def prose(text: str) -> Markup:
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
 
 
-def _words(text: str) -> str:
-    return "".join(filter(str.isalnum, text))
+def _words(text: str) -> bytes:
+    """All but the spaces and the punctuation that Markdown's marks are made of."""
+    return "".join(text.split()).encode(errors="replace").translate(None, string.punctuation.encode())
