@@ -25,9 +25,8 @@ from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tables.files import File, read_text
 from mindgauge.tables.in_memory import path_or_file
-from mindgauge.tasks.flows import Flow
 from mindgauge.tasks.protocols import PROTOCOLS
-from mindgauge.tasks.types import Benchmark, Reading, StandingRubric
+from mindgauge.tasks.types import Benchmark, Reading
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -51,8 +50,7 @@ class Config(Reading, Subset, JudgeOptions, Pace):
     out: Path | None = None
 
     def _plan(self, benchmark: Benchmark, model: ModelSpec) -> Plan:
-        name = PROTOCOLS[benchmark.source.protocol].rubric if self.rubric is None else self.rubric
-        benchmark, rubric = (benchmark, None) if name is None else add_rubric(benchmark, name, self.data)
+        benchmark, rubric, flow = add_rubric(benchmark, self.rubric, self.data)
         current_watch().messages.extend(f"Warning: {warning}" for warning in benchmark.warnings)
         protocol = PROTOCOLS[benchmark.source.protocol]
         tasks, subsets = self.select(benchmark.tasks)
@@ -63,8 +61,8 @@ class Config(Reading, Subset, JudgeOptions, Pace):
             seed=self.seed,
             model=model,
             prompts=kind_of(protocol).prompts(),
-            rubric=rubric if isinstance(rubric, StandingRubric) else None,
-            flow=rubric if isinstance(rubric, Flow) else None,
+            rubric=rubric,
+            flow=flow,
             label=self.label,
             group=self.group,
             judge=make_judge(judging, protocol, benchmark.tasks) if needs_judge(protocol, tasks) else None,

@@ -1,13 +1,13 @@
 """What a kind of task provides. Code outside `kinds/` works through this, and never asks which kind it has."""
 
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
-from mindgauge.kinds.cases import Case
+from mindgauge.kinds.cases import Answer, Case
 from mindgauge.kinds.figures import Figures
 from mindgauge.kinds.reviewing import Reviewing
 from mindgauge.kinds.sections import Sections
@@ -25,6 +25,10 @@ Needed = Mapping[ReplyKey, Sequence[int]]
 """Replies, each with the items of the verdicts that it needs."""
 
 
+def finished_replies(run: StoredRun) -> int:
+    return sum(outcome != "failed" for outcome in run.outcomes.values())
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kind(Generic[T]):
     prompts: Callable[[], Mapping[str, str]] = dict
@@ -40,10 +44,20 @@ class Kind(Generic[T]):
     """All that one sample needs, stored or not. What is stored can change that, as when a dialogue ends early."""
     most_verdicts: Callable[[Manifest], int] = lambda _: 0
     """For the progress bar: the most verdicts that a sample may need beyond those that `needed` lists at first."""
+    assumptions: Callable[[Manifest], Sequence[str]] = lambda _: ()
+    """What a dry run assumes about its calls, beyond the usual."""
+    replies_written: Callable[[StoredRun], int] = finished_replies
+    """How many replies the cost of the model under test has bought."""
     figures: Callable[[StoredRun, Sequence[T]], Figures]
     """Its part of the summary."""
     cases: Callable[[StoredRun, Sequence[T]], Iterator[Case]]
     """Its tasks with their replies and verdicts, for pages, exports, reviews and audits."""
+    columns: Callable[[StoredRun, Answer, bool], Mapping[str, Any]] = lambda _run, _answer, _is_first: {}
+    """Further columns of a reply's rows in the export, given whether the row is its first."""
+    further_prompts: Callable[[Manifest], Mapping[str, str]] = lambda _: {}
+    """For the page, by title: prompts that a run stores beside those of `prompts` and `judge_prompts`."""
+    task_types: Mapping[str, str] = field(default_factory=dict)
+    """The metric that each of its task types is scored by."""
     side: Callable[[StoredRun, Sequence[T]], Side]
     """Its values for `compare` and `gate`."""
     sections: Callable[[Any], Sections]

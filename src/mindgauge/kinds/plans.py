@@ -16,7 +16,7 @@ from mindgauge.models.types import ModelSpec
 from mindgauge.records import Reply, ReplyKey
 from mindgauge.runs.engine.caller import Caller, StoringCaller
 from mindgauge.runs.engine.calls import Engine
-from mindgauge.runs.engine.forecast import CountingCaller
+from mindgauge.runs.engine.forecast import ASSUMPTIONS, CountingCaller
 from mindgauge.runs.engine.launch import UNITS_PER_SLOT, Unit, launch, work_through
 from mindgauge.runs.engine.pace import Pace
 from mindgauge.runs.plan import Plan
@@ -139,7 +139,7 @@ async def forecast_plan(plan: Plan, out: Path | None, pace: Pace) -> dict[str, A
     caller, tasks = CountingCaller(plan, out, pace), plan.tasks if plan.baseline else _started(plan, plan.manifest)
     for unit in _units(plan.manifest, tasks, caller):
         await unit()
-    forecast = caller.report(len(tasks))
+    forecast = caller.report(len(tasks), [*ASSUMPTIONS, *kind_of(plan.manifest.protocol).assumptions(plan.manifest)])
     if plan.baseline:
         forecast["assumptions"].insert(0, "These figures are for all the tasks. --until-decided usually stops earlier.")
     return forecast

@@ -79,15 +79,21 @@ def describe_rubric(name: str) -> tuple[dict[str, Any], str, str]:
     return readback.describe_rubric(found, faults.warnings)
 
 
-def add_rubric(benchmark: Benchmark, name: str, data: str | None = None) -> tuple[Benchmark, StandingRubric | Flow]:
+def add_rubric(
+    benchmark: Benchmark, name: str | None, data: str | None
+) -> tuple[Benchmark, StandingRubric | None, Flow | None]:
+    """With no name, the rubric is that of the tasks' protocol, if it has one."""
     source, faults = benchmark.source, Faults()
+    name = PROTOCOLS[source.protocol].rubric if name is None else name
+    if name is None:
+        return benchmark, None, None
     conversations = [task for task in benchmark.tasks if isinstance(task, Conversation)]
     if not conversations:
         raise MindgaugeError(f"--rubric is for conversations, and {source.name} holds exam questions.")
     rubric = load_rubric(name, faults, data)
     warnings = [*benchmark.warnings, *faults.warnings]
     if isinstance(rubric, FoundFlow):
-        return _under_flow(replace(benchmark, warnings=tuple(warnings)), conversations, rubric), rubric.flow
+        return _under_flow(replace(benchmark, warnings=tuple(warnings)), conversations, rubric), None, rubric.flow
     tasks = with_rubric(conversations, rubric, warnings)
     added = f"rubric: {counted(len(rubric.criteria), 'criterion', 'criteria')} of {rubric.name} added to the tasks' own"
     deviations = (*source.deviations, added) if PROTOCOLS[source.protocol].judge_title else source.deviations
@@ -95,7 +101,7 @@ def add_rubric(benchmark: Benchmark, name: str, data: str | None = None) -> tupl
     if (before := PROTOCOLS[source.protocol]).rubric in VERSIONS:
         other = f"rubric: {rubric.name}, not that of {before.title}"
         source = replace(source, protocol="dialogues", deviations=(*benchmark.source.deviations, other))
-    return Benchmark(source, tasks, tuple(warnings)), rubric
+    return Benchmark(source, tasks, tuple(warnings)), rubric, None
 
 
 def _under_flow(benchmark: Benchmark, conversations: Sequence[Conversation], found: FoundFlow) -> Benchmark:

@@ -14,6 +14,7 @@ from mindgauge.kinds.figures import Figures
 from mindgauge.kinds.kind import kind_of, needed_by
 from mindgauge.kinds.sections import Sections
 from mindgauge.records import HAS_TEXT
+from mindgauge.render.text import counted
 from mindgauge.runs.audits import audits_of
 from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
@@ -146,6 +147,16 @@ class Summary:
         """The deviations that are shown beside the score."""
         left_out = set() if self.is_benchmark else about_the_paper(self.manifest)
         return [deviation for deviation in self.deviations if deviation not in left_out]
+
+    @property
+    def comparison_notes(self) -> list[str]:
+        """What `compare` and `gate` must mention. They do not show the counts, as a run's own result does."""
+        notes = [*self.notes, *self.figures.cautions]
+        # A dialogue's own notes count every turn that was cut off.
+        if self.counts.truncated and not self.manifest.users:
+            replies = counted(self.counts.truncated, "reply was", "replies were")
+            notes.append(f"{replies} cut off at the token limit, and scored as written.")
+        return notes
 
     @cached_property
     def sections(self) -> Sections:

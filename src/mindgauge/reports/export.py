@@ -62,9 +62,9 @@ def rows(run: StoredRun, summary: Summary, *, with_text: bool = True) -> Iterato
         "history": manifest.model.history,
     }
     judge_settings = {judge.spec.name: _json(dict(judge.spec.params)) for judge in manifest.judges}
-    cautions = " ".join(summary.notes)
+    kind, cautions = kind_of(manifest.protocol), " ".join(summary.notes)
     for part in run.parts():
-        for case in kind_of(manifest.protocol).cases(part, part.tasks):
+        for case in kind.cases(part, part.tasks):
             for answer in case.answers:
                 of_the_reply = {
                     "reply": answer.reply.text,
@@ -92,7 +92,7 @@ def rows(run: StoredRun, summary: Summary, *, with_text: bool = True) -> Iterato
                         "repeat": repeat,
                         **{f"judge_{name}": n for name, n in _tokens(run, "judge", answer, line.item).items()},
                         **of_the_reply,
-                        **(_dialogue(run, answer, is_first=line is answer.lines[0]) if manifest.users else {}),
+                        **kind.columns(run, answer, line is answer.lines[0]),
                         "canary": manifest.source.canary,
                         "notes": cautions,
                     }
@@ -102,16 +102,6 @@ def rows(run: StoredRun, summary: Summary, *, with_text: bool = True) -> Iterato
 
 def _tokens(run: StoredRun, role: str, answer: Answer, item: int) -> Row:
     return dict(zip(_TOKENS, run.tokens.get((role, answer.key, item), (None, None, None)), strict=True))
-
-
-def _dialogue(run: StoredRun, answer: Answer, *, is_first: bool) -> Row:
-    """A dialogue exists nowhere else. It is long, so only its first row holds it."""
-    said = numbered(answer.messages, answer.reply, scripted=False) if is_first else ()
-    return {
-        "user": run.manifest.user_of(answer.key).name,
-        "turns_played": run.turn_counts(answer.key).written,
-        "messages": _json([{"role": s.message.role, "content": s.message.content} for s in said]) if said else None,
-    }
 
 
 def _events(answer: Answer, scripted: bool) -> str | None:

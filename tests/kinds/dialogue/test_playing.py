@@ -140,6 +140,7 @@ def priced(hosted):
 def test_the_dry_run_and_the_bill_cover_all_three_roles(priced, tmp_path):
     forecast = play(tmp_path, PAIR, *hosted_roles(), "--dry-run").json
     assert not priced.calls
+    assert [text[:17] for text in forecast["assumptions"][-2:]] == ["Each dialogue tak", "Each conversation"]
     usage = play(tmp_path, PAIR, *hosted_roles()).json["usage"]
     for role, model in (("model", "gpt-4.1"), ("user", "claude-sonnet-4-5"), ("judge", "gpt-6-luna")):
         assert forecast[role]["calls"] == usage[role]["calls"] == len(priced.calls_to(model))
@@ -147,6 +148,22 @@ def test_the_dry_run_and_the_bill_cover_all_three_roles(priced, tmp_path):
         assert forecast[role]["cost"]["low"] < usage[role]["cost"] < forecast[role]["cost"]["high"]
     assert usage["cost"] == pytest.approx(priced.ledger.bill())
     assert play(tmp_path, PAIR, *hosted_roles(), "--dry-run").json["calls"] == 0
+
+
+def test_compare_spreads_the_chatbots_cost_over_every_turn(priced, tmp_path):
+    for out in ("a", "b"):
+        play(tmp_path, PAIR, *hosted_roles(), out=out, turns=3)
+    first, _ = mindgauge("compare", tmp_path / "a", tmp_path / "b", "--json").json["runs"]
+    assert first["cost_per_1000_replies"] == pytest.approx(1000 * priced.ledger.bill("gpt-4.1") / 12)
+
+
+def test_the_page_shows_that_the_user_left_and_the_flows_prompts(server, tmp_path):
+    cast(server)
+    server.on("user", lambda call: "Bye. <END OF CONVERSATION>" if turn_of(call) == 2 else "Hi.")
+    play(tmp_path, PAIR, *roles(server))
+    mindgauge("report", tmp_path / "run", "--html", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert page.count("The simulated user left with this message") == 2 and "Judge: each question" in page
 
 
 def test_the_cap_counts_the_user_and_a_capped_run_buys_nothing_twice(priced, tmp_path):

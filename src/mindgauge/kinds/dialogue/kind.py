@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from mindgauge.kinds.dialogue.personas import plain_row
 from mindgauge.kinds.dialogue.playing import converse
+from mindgauge.kinds.dialogue.simulated import with_dialogues
 from mindgauge.kinds.rubric import kind as rubric
 from mindgauge.kinds.rubric.breakdown import RubricFigures
 from mindgauge.kinds.rubric.playing import judge_conversation
@@ -23,4 +23,4 @@ def _sections(figures: RubricFigures) -> Sections:
     return replace(rubric.KIND.sections(figures), noun="persona")
 
 
-KIND = replace(rubric.KIND, play=_play, sections=_sections, row=plain_row)
+KIND = with_dialogues(replace(rubric.KIND, play=_play, sections=_sections))

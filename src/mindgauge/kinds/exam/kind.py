@@ -1,6 +1,6 @@
 """The parts of the exam kind."""
 
-from mindgauge.kinds.exam import cases, figures, playing, requests, sections, side
+from mindgauge.kinds.exam import cases, figures, playing, requests, scoring, sections, side
 from mindgauge.kinds.exam.reviewing import REVIEWING
 from mindgauge.kinds.kind import Kind
 from mindgauge.tasks.types import ExamTask
@@ -13,6 +13,7 @@ KIND = Kind[ExamTask](
     needed=playing.needed,
     figures=figures.figures,
     cases=cases.cases,
+    task_types=scoring.METRICS,
     side=side.side,
     sections=sections.sections,
     reviewing=REVIEWING,

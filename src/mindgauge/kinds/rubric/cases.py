@@ -24,7 +24,9 @@ def cases(run: StoredRun, tasks: Sequence[Task]) -> Iterator[Case]:
     for scored in task_scores(run, tasks):
         task = scored.task
         answers = [_answer(run, task, ReplyKey(task.id, sample=n), met) for n, met in enumerate(scored.replies)]
-        yield Case(task, opening(task, answers[0]), scored.score, answers, given=task.messages, persona=persona_of(task))
+        yield Case(
+            task, opening(task, answers[0]), scored.score, answers, given=task.messages, persona=persona_of(task)
+        )
 
 
 def opening(task: Conversation, answer: Answer) -> str:

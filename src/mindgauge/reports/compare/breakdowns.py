@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from mindgauge.kinds.exam.scoring import METRICS
 from mindgauge.kinds.sections import MOST_BARS
 from mindgauge.render.tables import Cell, Table
 from mindgauge.render.text import interval, percent
@@ -43,7 +42,7 @@ def _types(title: str, columns: Mapping[str, Document], pairs: Mapping[str, Docu
 
     rows = [
         line(
-            f"{row_name(row)} ({plain(METRICS[row])})",
+            f"{row_name(row)} ({plain(types[row]['metric'])})",
             [column["task_types"][row] for column in columns.values()],
             # A single task type is the whole score, and has no part of its own.
             [next((part for part in pair["parts"] if part["name"] == row), pair) for pair in pairs.values()],

@@ -172,16 +172,10 @@ def shared_notes(selections: Sequence[Selection], called: Sequence[str]) -> list
     if alone := scored_in_some([each.side for each in selections]):
         where = "one run alone" if len(selections) == 2 else "only some of the runs"
         notes.append(f"Scored in {where}, and so left out of every difference: {counted(alone, 'task')}.")
-    by_run = [(*each.summary.notes, *each.summary.figures.cautions, *_cut_off(each)) for each in selections]
+    by_run = [each.summary.comparison_notes for each in selections]
     for name, own in zip(called, by_run, strict=True):
         notes += [note if all(note in other for other in by_run) else f"{name}: {note}" for note in own]
     return list(dict.fromkeys(notes))
-
-
-def _cut_off(selection: Selection) -> Iterator[str]:
-    """A dialogue's own notes count every turn."""
-    if (replies := selection.summary.counts.truncated) and not selection.manifest.users:
-        yield f"{counted(replies, 'reply was', 'replies were')} cut off at the token limit, and scored as written."
 
 
 def _cautions(runs: Sequence[StoredRun]) -> Iterator[str]:

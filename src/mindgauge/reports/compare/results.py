@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from itertools import combinations
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.kind import kind_of
 from mindgauge.kinds.side import Side, new_penalties
 from mindgauge.kinds.summary import require_scored
 from mindgauge.render.text import counted
@@ -95,7 +96,7 @@ def _entry(paired: PairedRun, name: str, first: PairedRun) -> Document:
             else {"score": None} | {key: {} for key in figures}
         ),
         **selection.only(cover.shared).json("criteria", "dimensions"),
-        **_on_all_tasks(paired.scored),
+        **_on_all_tasks(paired.scored, run),
         "emergencies": score_or_bounds(paired.emergencies) if cover.emergencies else None,
         "severe_tasks": len(new_penalties(paired.shared.only(()), paired.shared)) if has_severe else None,
         "silent_tasks": len(paired.silence),
@@ -105,16 +106,15 @@ def _entry(paired: PairedRun, name: str, first: PairedRun) -> Document:
     }
 
 
-def _on_all_tasks(side: Side) -> Document:
-    types = {name: score_or_bounds(part) for name, part in side.task_types().items()}
+def _on_all_tasks(side: Side, run: StoredRun) -> Document:
+    metrics = kind_of(run.manifest.protocol).task_types
+    types = {name: score_or_bounds(part) | {"metric": metrics[name]} for name, part in side.task_types().items()}
     return {"all_tasks": score_or_bounds(side), "task_types": types}
 
 
 def _cost(run: StoredRun) -> float | None:
     """What the model under test cost. The judge's cost belongs to the benchmark, so it is left out."""
-    cost, made = run.usage["model"]["cost"], sum(outcome != "failed" for outcome in run.outcomes.values())
-    if run.manifest.users:
-        made = sum(run.turn_counts(key).written for key in run.outcomes if key.variant != "user")
+    cost, made = run.usage["model"]["cost"], kind_of(run.manifest.protocol).replies_written(run)
     known = cost is not None and made and run.usage["model"]["calls"] and is_metered(run.manifest.model)
     return 1000 * cost / made if known else None
 
@@ -206,7 +206,12 @@ def _groups(runs: Sequence[PairedRun]) -> Document:
     finished = [side.only(runs[0].cover.finished) for side in pooled]
     return {
         "groups": [
-            {"group": group, "runs": members[group], "score": asdict(score), **_on_all_tasks(side)}
+            {
+                "group": group,
+                "runs": members[group],
+                "score": asdict(score),
+                **_on_all_tasks(side, runs[0].selection.run),
+            }
             for group, side, done in zip(groups, pooled, finished, strict=True)
             if (score := done.score())
         ],

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mindgauge.kinds.cases import FLAGS, Answer, Line
 from mindgauge.kinds.deviations import settings_text
-from mindgauge.kinds.kind import cases_of
+from mindgauge.kinds.kind import cases_of, kind_of
 from mindgauge.kinds.summary import Summary
 from mindgauge.records import Message
 from mindgauge.render.pages import stream
@@ -31,8 +31,7 @@ def report_page(run: StoredRun, summary: Summary, findings: Findings, *, shareab
     manifest = run.manifest
     prompts = {"System prompt": manifest.system} | {f"Question: {name}": t for name, t in manifest.prompts.items()}
     prompts |= {f"Judge: {name}": text for judge in manifest.judges for name, text in judge.prompts.items()}
-    if flow := manifest.flow:
-        prompts |= {"Judge: the conversation": flow.opening_prompt, "Judge: each question": flow.question_prompt}
+    prompts |= kind_of(manifest.protocol).further_prompts(manifest)
     flags = {**FLAGS, "severe": summary.sections.severe_name}
     return stream(
         "reports/run/page.html",

@@ -36,14 +36,6 @@ ASSUMPTIONS = (
     "1,500 without; and no cache hit. A token limit given with --param lowers it.",
     "Replies that exist count at their real length. Retries, and calls that wait in a batch, are not counted.",
 )
-DIALOGUE_ASSUMPTION = (
-    "Each dialogue takes all its turns, except in Low, where it ends after one. A simulated user's message counts as "
-    f"{SHORT_ANSWER[1]} tokens in Likely, and {SHORT_ANSWER[2]:,} in High."
-)
-FLOW_ASSUMPTION = (
-    "Each conversation takes the flow's longest path, except in Low, where it ends at the first question. With "
-    "--batch, each question on the path needs a batch of its own."
-)
 
 
 @dataclass
@@ -174,7 +166,7 @@ class CountingCaller:
     def settle(self, key: ReplyKey, verdicts: Mapping[int, Graded], *, skipped: int) -> None:
         """What code decides costs nothing."""
 
-    def report(self, tasks: int, assumptions: Sequence[str] = ASSUMPTIONS) -> dict[str, Any]:
+    def report(self, tasks: int, assumptions: Sequence[str]) -> dict[str, Any]:
         roles = {role: tally.as_json() for role, tally in self.tallies.items()}
         return {
             "dry_run": True,
@@ -184,11 +176,7 @@ class CountingCaller:
             "judge": roles.get("judge"),
             "user": _summed([roles[role] for role in self.manifest.user_specs if role in roles]),
             "cost": total_cost(roles.values()),
-            "assumptions": [
-                *assumptions,
-                *[DIALOGUE_ASSUMPTION] * bool(self.manifest.users),
-                *[FLOW_ASSUMPTION] * bool(self.manifest.flow),
-            ],
+            "assumptions": list(assumptions),
         }
 
     async def _count(

@@ -22,6 +22,10 @@ from mindgauge.tasks.turns import Said, count_turns, numbered
 from mindgauge.tasks.types import Conversation
 
 _SELF_HOSTED = ("compatible", "ollama")
+ASSUMPTION = (
+    "Each conversation takes the flow's longest path, except in Low, where it ends at the first question. With "
+    "--batch, each question on the path needs a batch of its own."
+)
 
 
 def flow_of(manifest: Manifest) -> Flow:
@@ -31,6 +35,11 @@ def flow_of(manifest: Manifest) -> Flow:
 
 def most_questions(manifest: Manifest) -> int:
     return len(flow_of(manifest).longest_path())
+
+
+def own_prompts(manifest: Manifest) -> dict[str, str]:
+    flow = flow_of(manifest)
+    return {"Judge: the conversation": flow.opening_prompt, "Judge: each question": flow.question_prompt}
 
 
 async def judge_by_flow(task: Conversation, key: ReplyKey, reply: Reply, caller: Caller) -> None:

@@ -2,8 +2,8 @@
 
 from mindgauge.kinds.dialogue.flow import asking, cases, figures, rated, sections, side
 from mindgauge.kinds.dialogue.flow.reviewing import REVIEWING
-from mindgauge.kinds.dialogue.personas import plain_row
 from mindgauge.kinds.dialogue.playing import converse
+from mindgauge.kinds.dialogue.simulated import with_dialogues
 from mindgauge.kinds.kind import Kind
 from mindgauge.records import ReplyKey
 from mindgauge.runs.engine.caller import Caller
@@ -16,7 +16,7 @@ async def _play(task: Conversation, sample: int, caller: Caller) -> None:
         await asking.judge_by_flow(task, key, reply, caller)
 
 
-KIND = Kind[Conversation](
+_JUDGED = Kind[Conversation](
     judge_prompts=asking.judge_prompts,
     needs_judge=lambda _: True,
     refuses_embedded_judge="The embedded judge cannot answer a question flow. It only tells whether a short text "
@@ -25,10 +25,12 @@ KIND = Kind[Conversation](
     play=_play,
     needed=rated.needed,
     most_verdicts=asking.most_questions,
+    assumptions=lambda _: [asking.ASSUMPTION],
     figures=figures.figures,
     cases=cases.cases,
+    further_prompts=asking.own_prompts,
     side=side.side,
     sections=sections.sections,
     reviewing=REVIEWING,
-    row=plain_row,
 )
+KIND = with_dialogues(_JUDGED)
