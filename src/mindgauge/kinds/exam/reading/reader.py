@@ -13,10 +13,10 @@ from mindgauge.kinds.exam.reading.options import has_options
 from mindgauge.kinds.exam.reading.task_types import (
     CHOICE,
     OPEN,
+    TYPE_LIST,
     ExamType,
     is_notes,
     type_given,
-    type_list,
     type_named,
     type_of_origin,
 )
@@ -118,7 +118,7 @@ def _kind(
             )
         return own
     if written and (typed or (default is None and column_key(columns[0]) == "type" and not has_options(row))):
-        row.fault("type", f"{quoted(written)} is not a task type. {type_list()}")
+        row.fault("type", f"{quoted(written)} is not a task type. {TYPE_LIST}")
         return None
     if typed and before and before.type in ("emi", "sequential_qa") and not row.columns("id"):
         return before
@@ -140,7 +140,7 @@ def _by_shape(row: Record, table: Table, *, typed: bool) -> ExamType | None:
         row.sheet.fault_once(
             str(table.origin),
             "nothing says what kind of tasks these are. For exam tasks give --type, add a column `type`, or name the "
-            f"file after the type. {type_list()} Conversations need a column `conversation`, and simulated users a "
+            f"file after the type. {TYPE_LIST} Conversations need a column `conversation`, and simulated users a "
             f"column `persona`. {columns_found(table)}",
         )
     return None

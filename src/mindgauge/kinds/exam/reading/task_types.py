@@ -13,7 +13,6 @@ from mindgauge.tasks.types import OpenType
 
 OPEN: tuple[str, ...] = get_args(OpenType)
 CHOICE = ("mcq", "exam")
-TYPES = (*OPEN, "sequential_qa", *CHOICE, "emi", "classification")
 LEVELS = {
     "category": ("category", "categories", "diagnostic_category", "disorder_category", "disorder_categories"),
     "disorder": ("disorder", "disorders", "specific_disorder", "specific_disorders", "specific"),
@@ -32,6 +31,7 @@ _NAMES = {
     "emi": ("emi", "emis", "emq", "emqs", "extended_matching", "extended_matching_items"),
     "classification": ("classification", "classifications"),
 }
+TYPE_LIST = f"The types are: {', '.join(_NAMES)}."
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ def type_named(name: str) -> ExamType | None:
 def type_given(name: str, flag: str) -> ExamType:
     kind = type_named(name)
     if kind is None:
-        raise MindgaugeError(f"{flag}: {quoted(name)} is not a task type. {type_list()}")
+        raise MindgaugeError(f"{flag}: {quoted(name)} is not a task type. {TYPE_LIST}")
     return kind
 
 
@@ -67,10 +67,6 @@ def type_of_origin(origin: Origin) -> ExamType | None:
 def is_notes(origin: Origin) -> bool:
     """A sheet or file that by its name describes the data, and holds none."""
     return column_key(origin.sheet or _stem(origin)) in _NOTES
-
-
-def type_list() -> str:
-    return f"The types are: {', '.join(TYPES)}."
 
 
 def _stem(origin: Origin) -> str:
