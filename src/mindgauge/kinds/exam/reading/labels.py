@@ -22,7 +22,7 @@ _NAMED = 10
 def supply_labels(drafts: Sequence[Draft]) -> None:
     for level in ("category", "disorder"):
         bare = [d for d in drafts if d.kind.type == "classification" and d.kind.level == level and d.options is None]
-        keys = [answer for draft in bare for part in draft.parts for answer in part.answers[:1]]
+        keys = [answer for draft in bare for answer in draft.parts[0].answers[:1]]
         if not keys:
             continue
         sheet, origin = bare[0].record.sheet, str(bare[0].record.row.origin)
@@ -41,25 +41,20 @@ def supply_labels(drafts: Sequence[Draft]) -> None:
 
 def _names(drafts: Sequence[Draft]) -> list[str]:
     """Every label in the keys. A key that joins known labels becomes the list of them."""
-    keys = [
-        (draft, index, parse_cell(value), where)
-        for draft in drafts
-        for index, part in enumerate(draft.parts)
-        for value, where in part.answers[:1]
-    ]
-    written = [name for _, _, key, _ in keys for name in _parts(key)]
-    delimited = [key for _, _, key, _ in keys if _is_delimited(key)]
+    keys = [(draft, parse_cell(value), where) for draft in drafts for value, where in draft.parts[0].answers[:1]]
+    written = [name for _, key, _ in keys for name in _parts(key)]
+    delimited = [key for _, key, _ in keys if _is_delimited(key)]
     whole = {folded(name) for name in written}
     known = {folded(name) for name in written if not _JOIN.search(name)}
     known |= {folded(name) for key in delimited for name in _parts(key)}
     names = []
-    for draft, index, key, where in keys:
+    for draft, key, where in keys:
         found = _parts(key)
         if found and not _is_delimited(key):
             pieces = _pieces(found[0], whole)
             if len(pieces) > 1 and all(folded(piece) in whole for piece in pieces):
-                found, part = pieces, draft.parts[index]
-                draft.parts[index] = replace(part, answers=((pieces, where), *part.answers[1:]))
+                found, part = pieces, draft.parts[0]
+                draft.parts[0] = replace(part, answers=((pieces, where), *part.answers[1:]))
             elif _is_doubtful(found[0], known, whole, commas_join=not delimited):
                 what = "could be one label or several. End each label with a semicolon, or list `labels`."
                 draft.record.sheet.faults.add(where, f"{quoted(found[0])} {what}")
