@@ -9,9 +9,8 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.dialogue.flow.table import HINTS, read_flow
 from mindgauge.kinds.dialogue.personas import RISK, check_ids
 from mindgauge.kinds.dialogue.templates import fill, placeholders
-from mindgauge.records import digest
 from mindgauge.tables.faults import Faults, quoted
-from mindgauge.tables.files import File, read_file
+from mindgauge.tables.files import File, read_file, sha256_of
 from mindgauge.tables.reader import read_table
 from mindgauge.tables.rows import Row
 from mindgauge.tasks.downloads import Download, Progress, fetch
@@ -61,7 +60,7 @@ class Version:
         check_ids(rows, "Name", faults)
         tasks = tuple(_persona(row, prompt, _text(reminder), faults) for row in rows)
         faults.raise_any()
-        sha256 = digest(" ".join(file.sha256 for file in files))
+        sha256 = sha256_of(files)
         source = Source(name=self.name, protocol=self.name, sha256=sha256, deviations=self._changed(wanted, files))
         return Benchmark(replace(source, notes=(NOTICE,)), tasks, tuple(faults.warnings))
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
+from graphlib import CycleError
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
@@ -153,9 +153,8 @@ def _check_routes(flow: Flow, rows: Sequence[Row], faults: Faults) -> None:
             faults.add(
                 rows[at].where("Question ID"), f"question {question.id} is never reached: no answer leads to it."
             )
-    leads_to = {at: [o.goto for o in question.options if o.goto is not None] for at, question in enumerate(questions)}
     try:
-        TopologicalSorter(leads_to).prepare()
+        flow.longest_path()  # A flow with a loop has none.
     except CycleError as error:
         loop = error.args[1][::-1]
         route = " to ".join(questions[at].id for at in loop)
