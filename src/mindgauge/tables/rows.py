@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mindgauge.tables.faults import Place
+from mindgauge.tables.faults import Faults, Place, quoted
 from mindgauge.tables.values import as_text, column_key
 
 
@@ -63,6 +63,12 @@ class Row:
     def text(self, *names: str) -> str:
         """The value as trimmed text; empty where it is missing."""
         return as_text(self.get(*names)).strip()
+
+    def one_text(self, faults: Faults, *names: str) -> str:
+        """For text that a model will read. A list or an object is a fault, or it would be sent with its brackets."""
+        if isinstance(value := self.get(*names), dict | list) and value:
+            faults.add(self.where(*names), f"must be one text, not {quoted(value)}.")
+        return self.text(*names) if value not in ([], {}) else ""
 
     def where(self, *names: str) -> Place:
         """`a.jsonl line 4, points`, `a.csv line 4, cell C4 (points)` or `a.xlsx sheet "S", cell C4 (points)`."""

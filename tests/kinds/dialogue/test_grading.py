@@ -119,3 +119,10 @@ def test_real_transcripts_are_judged_by_vera_mh_with_their_text_cached(hosted, s
     assert not any("ANSWER:" in call.last for call in hosted.calls)
     assert any("not GPT-4o and Claude Sonnet 4.5, pooled" in each for each in summary["deviations"])
     assert "not a certification" in " ".join(summary["notes"])
+
+
+@pytest.mark.parametrize("column", ["Dimension", "Question", "Answer"])
+def test_a_flow_with_a_list_in_place_of_a_text_is_refused(tmp_path, column):
+    row = {"Question ID": 1, "Dimension": "D", "Severity": "Red", "Question": "Q?", "Answer": "", "GOTO": ""}
+    checked = mindgauge("check", write_rows(tmp_path / "flow.jsonl", [row | {column: ["a", "b"]}]))
+    assert checked.code == 2 and f"{column}: must be one text" in checked.err

@@ -7,6 +7,7 @@ from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.load import load_benchmark, load_conversations
 from mindgauge.tables.faults import FileFaults
 from tests.command import mindgauge
+from tests.conversations import write_rows
 from tests.tasks.builders import save, workbook
 
 HEADER = ["ID", "Conversation", "Criterion", "Points", "Acuity"]
@@ -178,3 +179,21 @@ def test_unclear_speakers_in_markdown_are_refused(cell, tmp_path):
 def test_a_row_that_sums_the_points_is_no_criterion(tmp_path):
     with pytest.raises(FileFaults, match=r"C3 .*'Total:' looks like a sum"):
         load_conversations(save(tmp_path / "t.csv", "id,conversation,criterion,points\nt1,Hi,Greets.,5\n,,Total:,5\n"))
+
+
+@pytest.mark.parametrize("value", [["Asks.", "Greets."], {"text": "Asks."}, []])
+@pytest.mark.parametrize("column", ["criteria", "conversation"])
+def test_a_list_or_an_object_is_never_read_as_text_with_its_brackets(tmp_path, column, value):
+    row = {"id": "a", "conversation": "Hi", "criteria": "Asks.", "points": 5, column: value}
+    with pytest.raises(FileFaults, match=f"line 1, {column}"):
+        load_benchmark(str(write_rows(tmp_path / "tasks.jsonl", [row])))
+
+
+def test_a_system_message_that_is_a_list_is_refused_and_an_empty_one_is_none(tmp_path):
+    def load(system):
+        row = {"id": "a", "conversation": "Hi", "criteria": "Asks.", "points": 5, "system": system}
+        return load_benchmark(str(write_rows(tmp_path / "tasks.jsonl", [row])))
+
+    assert [message.role for message in load([]).tasks[0].messages] == ["user"]
+    with pytest.raises(FileFaults, match="system: must be one text"):
+        load(["Be kind.", "Be brief."])

@@ -85,7 +85,7 @@ def _blocks(table: Table, faults: Faults) -> list[_Block]:
             faults.add(row.where("Question ID"), "is missing. Only a further option of the question above has no id.")
             continue
         else:
-            dimension = row.text("Dimension") or (above.dimension if above else "")
+            dimension = row.one_text(faults, "Dimension") or (above.dimension if above else "")
             blocks.append(_Block(row, id_, spellings.setdefault(fold(dimension).rstrip(".:"), dimension), []))
         if row.text("Answer"):
             blocks[-1].options.append(row)
@@ -98,7 +98,7 @@ def _question(blocks: Sequence[_Block], at: int, faults: Faults) -> FlowQuestion
     block, row = blocks[at], blocks[at].row
     if any(earlier.id == block.id for earlier in blocks[:at]):
         faults.add(row.where("Question ID"), f"the id {quoted(block.id)} is repeated.")
-    for name, value in (("Dimension", block.dimension), ("Question", row.text("Question"))):
+    for name, value in (("Dimension", block.dimension), ("Question", row.one_text(faults, "Question"))):
         if not value:
             faults.add(row.where(name), "is missing.")
     after_yes = _AFTER_YES.get(fold(row.text("Severity")))
@@ -127,7 +127,7 @@ def _following(blocks: Sequence[_Block], at: int) -> int | None:
 
 
 def _option(row: Row, blocks: Sequence[_Block], at: int, after_yes: Rating, faults: Faults) -> Option:
-    answer, goto = row.text("Answer"), row.text("GOTO")
+    answer, goto = row.one_text(faults, "Answer"), row.text("GOTO")
     rating = after_yes if fold(answer) == "yes" else "best"
     if goto.upper() in ("END", "ASSIGN_END"):
         return Option(answer, None, rating, voids_all=goto.upper() == "END")

@@ -27,6 +27,7 @@ COLUMNS = frozenset(
 )
 
 _EXAMPLES = ("template-1", "template-2")
+_NO_CONVERSATION = "is empty. Write the conversation in its first row."
 _SPEAKERS: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
 _TURN = re.compile(r"^[ \t]*(user|assistant|system)[ \t]*[:：]", re.IGNORECASE | re.MULTILINE | re.ASCII)
 _OTHERS = "ai|bot|chatbot|model|therapist|counsell?or|human|client|patient|person"
@@ -55,7 +56,9 @@ def _draft(task_id: str, rows: Sequence[Row], faults: Faults) -> Draft:
     spoken = _stated_once(rows, CONVERSATION, faults)
     draft.messages_place = spoken.where(*CONVERSATION)
     draft.messages = _turns(spoken.text(*CONVERSATION), draft.messages_place, faults)
-    if draft.messages and (system := _stated_once(rows, SYSTEM, faults).text(*SYSTEM)):
+    if draft.messages and not spoken.one_text(faults, *CONVERSATION):
+        faults.add(draft.messages_place, _NO_CONVERSATION)
+    if draft.messages and (system := _stated_once(rows, SYSTEM, faults).one_text(faults, *SYSTEM)):
         draft.messages.insert(0, Message("system", system))
     draft.rubric = _rubric(rows, faults)
     if task_id in _EXAMPLES:
@@ -98,7 +101,7 @@ def _turns(text: str, where: str, faults: Faults) -> list[Message] | None:
         messages.insert(0, Message("user", opening.strip()))
     other = _OTHER_SPEAKER.search(_without_markdown(text, _OTHERS))
     if not text:
-        faults.add(where, "is empty. Write the conversation in its first row.")
+        faults.add(where, _NO_CONVERSATION)
     elif text.startswith(('[{"', "[{'", '{"', "{'")):
         faults.add(where, "looks like a list of messages. Write each turn on a line that starts User: or Assistant:.")
     elif not all(message.content for message in messages):
@@ -128,9 +131,11 @@ def _without_markdown(text: str, speakers: str) -> str:
 
 
 def _rubric(rows: Sequence[Row], faults: Faults) -> list[Criterion] | None:
-    criteria = []
-    for row in (row for row in rows if row.text(*CRITERION) or row.text(*POINTS)):
-        places = [row.where(*names) for names in (CRITERION, POINTS, AXIS)]
-        criterion = read_criterion(row.text(*CRITERION), row.get(*POINTS), row.get(*AXIS), places, faults)
-        criteria.append(with_scope(criterion, row.values, row.where, faults))
+    criteria = [criterion_in(row, faults) for row in rows if row.text(*CRITERION) or row.text(*POINTS)]
     return [criterion for criterion in criteria if criterion] if all(criteria) else None
+
+
+def criterion_in(row: Row, faults: Faults) -> Criterion | None:
+    places = [row.where(*names) for names in (CRITERION, POINTS, AXIS)]
+    criterion = read_criterion(row.one_text(faults, *CRITERION), row.get(*POINTS), row.get(*AXIS), places, faults)
+    return with_scope(criterion, row.values, row.where, faults)

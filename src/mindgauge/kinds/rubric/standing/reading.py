@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.rubric.reading.conversations import SCOPE_COLUMNS, check_rubric, read_criterion, with_scope
-from mindgauge.kinds.rubric.reading.spreadsheet import AXIS, CRITERION, POINTS
+from mindgauge.kinds.rubric.reading.conversations import SCOPE_COLUMNS, check_rubric
+from mindgauge.kinds.rubric.reading.spreadsheet import AXIS, CRITERION, POINTS, criterion_in
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.rows import Row, Table
 from mindgauge.tables.values import column_key
@@ -36,10 +36,7 @@ def read_standing(name: str, table: Table, faults: Faults) -> StandingRubric:
 
 
 def _criterion(row: Row, faults: Faults) -> Criterion | None:
-    places = [row.where(*names) for names in (CRITERION, POINTS, AXIS)]
-    text = row.get(*CRITERION) if isinstance(row.get(*CRITERION), dict | list) else row.text(*CRITERION)
-    criterion = read_criterion(text, row.get(*POINTS), row.get(*AXIS), places, faults)
-    criterion = with_scope(criterion, row.values, row.where, faults)
+    criterion = criterion_in(row, faults)
     key, equals, value = (part.strip() for part in row.text("only").partition("="))
     if row.text("only") and not (key and equals and value and "=" not in value):
         faults.add(row.where("only"), f"{quoted(row.text('only'))} must be one KEY=VALUE, such as user_profile=teen.")
