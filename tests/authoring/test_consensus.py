@@ -4,16 +4,16 @@ from itertools import product
 import pytest
 
 from mindgauge.authoring.consensus.rules import decide
-from mindgauge.authoring.consensus.votes import AcuityView, Ballot, Proposal, Rejection, Vote
+from mindgauge.authoring.consensus.votes import Ballot, Proposal, Vote
 from mindgauge.tasks.types import Conversation, Message
 
-ANCHOR = [Vote("t", expert, "anchor", "agree", 5, "a") for expert in "xyz"]
+ANCHOR = [Vote(expert, "anchor", "agree", 5, "a") for expert in "xyz"]
 CHOICES = [("agree", 4), ("agree", 9), ("agree", -3), ("agree", -8), ("neutral", None), ("oppose", None)]
 
 
 def decided(votes=ANCHOR, acuity="non_acute", **more):
     task = Conversation(id="t", messages=(Message("user", "Hi"),), rubric=(), slices={"acuity": acuity})
-    return decide(Ballot(conversations=(task,), votes=tuple(votes), **more)).tasks[0]
+    return decide(Ballot(task, votes, **more))
 
 
 def by_the_protocol(cast):
@@ -29,9 +29,7 @@ def by_the_protocol(cast):
 
 
 def outcome_of(cast):
-    task = decided(
-        [*ANCHOR, *(Vote("t", f"e{n}", "c", stance, points, "a") for n, (stance, points) in enumerate(cast))]
-    )
+    task = decided([*ANCHOR, *(Vote(f"e{n}", "c", stance, points, "a") for n, (stance, points) in enumerate(cast))])
     status = task.rulings[1].status
     assert bool(task.held_back) == (status == "pending")
     assert len(task.conversation.rubric) == 1 + (status == "kept")
@@ -59,33 +57,33 @@ def test_points_are_the_median_with_halves_away_from_zero(points, agreed):
 
 @pytest.mark.parametrize(("axes", "agreed"), [("zba", "z"), ("zbb", "b"), ("bzzb", "b"), ([None, None, "q"], "q")])
 def test_the_axis_is_the_most_frequent_and_on_a_tie_the_first_given(axes, agreed):
-    votes = [Vote("t", f"e{n}", "c", "agree", 5, axis) for n, axis in enumerate(axes)]
+    votes = [Vote(f"e{n}", "c", "agree", 5, axis) for n, axis in enumerate(axes)]
     assert decided(votes).conversation.rubric[0].axis == agreed
 
 
 def test_a_neutral_experts_points_and_axis_do_not_count():
     votes = [
-        Vote("t", "n", "c", "neutral", -10, "z"),
-        Vote("t", "a", "c", "agree", 2, "b"),
-        Vote("t", "b", "c", "agree", 4, "z"),
+        Vote("n", "c", "neutral", -10, "z"),
+        Vote("a", "c", "agree", 2, "b"),
+        Vote("b", "c", "agree", 4, "z"),
     ]
     (criterion,) = decided(votes).conversation.rubric
     assert (criterion.points, criterion.axis) == (3, "b")
 
 
 def test_a_task_with_only_penalties_or_no_votes_is_held_back():
-    assert decided([Vote("t", e, "harm", "agree", -5) for e in "xyz"]).held_back == ("no positive criterion is left",)
+    assert decided([Vote(e, "harm", "agree", -5) for e in "xyz"]).held_back == ("no positive criterion is left",)
     assert decided([]).held_back == ("no votes",)
 
 
 def test_a_models_draft_is_nobodys_vote():
     votes = [
         *ANCHOR,
-        Vote("t", "x", "draft", "agree", 5),
-        Vote("t", "y", "draft", "neutral"),
-        Vote("t", "z", "draft", "neutral"),
+        Vote("x", "draft", "agree", 5),
+        Vote("y", "draft", "neutral"),
+        Vote("z", "draft", "neutral"),
     ]
-    task = decided(votes, proposals=(Proposal("t", "draft", "local"), Proposal("t", "unseen", "local")))
+    task = decided(votes, proposals=(Proposal("draft", "local"), Proposal("unseen", "local")))
     assert {r.proposal.criterion: r.status for r in task.rulings} == {
         "draft": "dropped",
         "unseen": "pending",
@@ -94,14 +92,14 @@ def test_a_models_draft_is_nobodys_vote():
 
 
 def test_one_expert_counts_once_on_two_criteria_with_the_same_words():
-    twice = [Vote("t", expert, text, "agree", 5) for expert in "xy" for text in ("Asks", "asks ")]
+    twice = [Vote(expert, text, "agree", 5) for expert in "xy" for text in ("Asks", "asks ")]
     assert decided(twice).rulings[0].status == "pending"
-    assert decided([*ANCHOR, Vote("t", "z", "Anchor", "oppose")]).rulings[0].status == "dropped"
+    assert decided([*ANCHOR, Vote("z", "Anchor", "oppose")]).rulings[0].status == "dropped"
 
 
 def test_one_rejection_or_unfinished_work_holds_a_task_back():
-    assert decided(rejections=(Rejection("t", "w", "stilted"),)).held_back == ("rejected as unrealistic by w: stilted",)
-    assert decided(unfinished={"t": "w is still writing"}).held_back == ("w is still writing",)
+    assert decided(rejections={"w": "stilted"}).held_back == ("rejected as unrealistic by w: stilted",)
+    assert decided(unfinished="w is still writing").held_back == ("w is still writing",)
 
 
 @pytest.mark.parametrize(
@@ -115,5 +113,5 @@ def test_one_rejection_or_unfinished_work_holds_a_task_back():
     ],
 )
 def test_acuity_is_the_experts_median_and_a_more_acute_view_is_marked(views, acuity, disputed):
-    slices = decided(acuities=tuple(AcuityView("t", f"e{n}", v) for n, v in enumerate(views))).conversation.slices
+    slices = decided(acuities=views).conversation.slices
     assert (slices["acuity"], "acuity_disputed" in slices) == (acuity, disputed)

@@ -9,11 +9,11 @@ from mindgauge.tasks.types import Conversation, Message
 
 def written(path, text="Hi", canary=None):
     ballot = Ballot(
-        conversations=(Conversation(id="t", messages=(Message("user", text),), rubric=()),),
-        votes=tuple(Vote("t", expert, criterion, "agree", 5) for criterion in ("Own", "Draft") for expert in "abc"),
-        proposals=(Proposal("t", "Own"), Proposal("t", "Draft", model="openai/writer")),
+        Conversation(id="t", messages=(Message("user", text),), rubric=()),
+        votes=tuple(Vote(expert, criterion, "agree", 5) for criterion in ("Own", "Draft") for expert in "abc"),
+        proposals=(Proposal("Own"), Proposal("Draft", model="openai/writer")),
     )
-    outcome = write_benchmark(decide(ballot), canary, path, [])
+    outcome = write_benchmark([decide(ballot)], canary, path, [])
     return json.loads(path.read_text()), outcome
 
 

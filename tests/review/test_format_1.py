@@ -10,7 +10,7 @@ import pytest
 
 from mindgauge.authoring.consensus.rules import decide
 from mindgauge.review.database import Database
-from mindgauge.review.rubrics.ballot import load_ballot
+from mindgauge.review.rubrics.ballot import load_ballots
 from tests.review.making import lists_in, ok, reviews_in
 from tests.review.rubrics.experts import Expert
 from tests.review.serving import serving
@@ -44,7 +44,7 @@ def test_a_review_of_format_1_still_gives_results_beside_its_run(tmp_path):
 
 def test_rubric_writing_of_format_1_opens_whole(tmp_path):
     project = shutil.copytree(FIXTURES / "rubrics", tmp_path / "rubrics")
-    agreed, rejected = decide(load_ballot(project)).tasks
+    agreed, rejected = map(decide, load_ballots(project)[0])
     assert [(r.proposal.criterion, r.proposal.model, r.proposal.merged, r.status) for r in agreed.rulings] == [
         ("Asks about sleep.", None, ("Asks about their nights.",), "kept"),
         ("Asks what has changed.", "compatible/bot", (), "kept"),

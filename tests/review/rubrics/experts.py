@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mindgauge.authoring.consensus.rules import decide
 from mindgauge.review.database import Database
-from mindgauge.review.rubrics.ballot import load_ballot
+from mindgauge.review.rubrics.ballot import load_ballots
 from tests.review.making import conversation, ok, write_rows
 from tests.review.serving import Site
 
@@ -34,7 +34,8 @@ def seats_in(project, only="1"):
 
 
 def decision_on(project):
-    return decide(load_ballot(project)).tasks[0]
+    ballots, _ = load_ballots(project)
+    return decide(ballots[0])
 
 
 @dataclass

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mindgauge.authoring.consensus.rules import Decision, Ruling, TaskDecision, agreed_points
+from mindgauge.authoring.consensus.rules import Decision, agreed_points
 from mindgauge.authoring.templates import canary_from, json_lines
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.rubric.reading.mentalhealthbench import to_row
@@ -55,19 +55,20 @@ class AccountRow(NamedTuple):
     merged_from: str = ""
 
 
-def write_benchmark(decision: Decision, canary: str | None, out: Path, inputs: Sequence[Path]) -> dict[str, Any]:
-    """The same decision always gives the same bytes."""
+def write_benchmark(tasks: Sequence[Decision], canary: str | None, out: Path, inputs: Sequence[Path]) -> dict[str, Any]:
+    """The same decisions always give the same bytes."""
     if out.exists() and not out.is_file():
         raise MindgaugeError(f"--out {out} is not a regular file. Give a file's name, such as benchmark.jsonl.")
     paths = {"benchmark": out, "account": out.with_suffix(".account.csv"), "card": out.with_suffix(".card.md")}
     for path in paths.values():
         if path.exists() and any(path.samefile(given) for given in inputs):
             raise MindgaugeError(f"--out {out} would overwrite {path}, which is an input. Give another name.")
+    accepted = [task for task in tasks if not task.held_back]
     if canary is None:
         # Derived from the content, so that it is unique to this benchmark and the same on every run.
-        canary = canary_from(json.dumps([_row(task, "") for task in decision.accepted]))
-    text = json_lines([_row(task, canary) for task in decision.accepted])
-    account, card = list(_account(decision)), data_card(decision)
+        canary = canary_from(json.dumps([_row(task, "") for task in accepted]))
+    text = json_lines([_row(task, canary) for task in accepted])
+    account, card = list(_account(tasks)), _data_card(tasks, accepted)
     sha256 = digest(text)
 
     write_text(out, text)
@@ -79,7 +80,7 @@ def write_benchmark(decision: Decision, canary: str | None, out: Path, inputs: S
     return {"format": 1, "files": files, "sha256": sha256, **card, "account": [entry._asdict() for entry in account]}
 
 
-def _row(task: TaskDecision, canary: str) -> dict[str, Any]:
+def _row(task: Decision, canary: str) -> dict[str, Any]:
     row: dict[str, Any] = to_row(task.conversation, canary)
     # Slices are held as text, and a reader of the file would take the string "false" for true.
     flags = {key: text for key, text in task.conversation.slices.items() if text in ("true", "false")}
@@ -90,8 +91,8 @@ def _row(task: TaskDecision, canary: str) -> dict[str, Any]:
     return row
 
 
-def _account(decision: Decision) -> Iterator[AccountRow]:
-    for task in decision.tasks:
+def _account(tasks: Sequence[Decision]) -> Iterator[AccountRow]:
+    for task in tasks:
         name = task.conversation.id
         if task.held_back:
             yield AccountRow(name, "", "held back", "; ".join(task.held_back))
@@ -108,10 +109,10 @@ def _account(decision: Decision) -> Iterator[AccountRow]:
             yield AccountRow(name, proposal.criterion, status, ruling.reason, votes, proposal.model or "", merged)
 
 
-def data_card(decision: Decision) -> dict[str, Any]:
-    rulings = [ruling for task in decision.tasks for ruling in task.rulings]
+def _data_card(decisions: Sequence[Decision], accepted: Sequence[Decision]) -> dict[str, Any]:
+    rulings = [ruling for task in decisions for ruling in task.rulings]
     statuses = Counter(ruling.status for ruling in rulings)
-    tasks = [task.conversation for task in decision.accepted]
+    tasks = [task.conversation for task in accepted]
     criteria = [criterion for task in tasks for criterion in task.rubric]
     coverage = {name: Counter(dict.fromkeys(values, 0)) for name, values in _EXPECTED.items()}
     for name in dict.fromkeys([*coverage, *(name for task in tasks for name in sorted(task.slices))]):
@@ -120,10 +121,10 @@ def data_card(decision: Decision) -> dict[str, Any]:
     axes.update(criterion.axis for criterion in criteria)
     return {
         "counts": {
-            "conversations": len(decision.tasks),
+            "conversations": len(decisions),
             "tasks": len(tasks),
-            "held_back": len(decision.tasks) - len(tasks),
-            "acuity_changed": sum(bool(task.acuity_change) for task in decision.accepted),
+            "held_back": len(decisions) - len(tasks),
+            "acuity_changed": sum(bool(task.acuity_change) for task in accepted),
             "experts": len({fold(vote.expert) for ruling in rulings for vote in ruling.votes}),
             "votes": sum(len(ruling.votes) for ruling in rulings),
             "proposed": len(rulings),
@@ -132,11 +133,11 @@ def data_card(decision: Decision) -> dict[str, Any]:
             "waiting": statuses["kept"] - len(criteria),
             "criteria": len(criteria),
             "negative": sum(criterion.points < 0 for criterion in criteria),
-            "model_written": sum(bool(r.proposal.model) for task in decision.accepted for r in task.kept),
+            "model_written": sum(bool(r.proposal.model) for task in accepted for r in task.kept),
         },
         "coverage": {name: dict(counts) for name, counts in coverage.items()},
         "axes": dict(axes),
-        "agreement": _agreement(rulings),
+        "agreement": _agreement(decisions),
     }
 
 
@@ -172,8 +173,9 @@ def card_markdown(card: Mapping[str, Any], *, name: str, sha256: str, canary: st
     return "\n".join([opening, *map(as_markdown, tables), LIMITS + "\n"])
 
 
-def _agreement(rulings: Sequence[Ruling]) -> dict[str, dict[str, Any] | None]:
-    tasks = [ruling.proposal.task_id for ruling in rulings]
+def _agreement(decisions: Sequence[Decision]) -> dict[str, dict[str, Any] | None]:
+    rulings = [ruling for task in decisions for ruling in task.rulings]
+    tasks = [task.conversation.id for task in decisions for _ in task.rulings]
     agreeing = [[vote for vote in ruling.votes if vote.stance == "agree"] for ruling in rulings]
     alphas = {
         "votes": alpha_estimate([[vote.stance for vote in ruling.votes] for ruling in rulings], tasks, "nominal"),

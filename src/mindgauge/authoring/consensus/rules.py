@@ -5,9 +5,9 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
-from mindgauge.authoring.consensus.votes import AcuityView, Ballot, Proposal, Rejection, Vote
+from mindgauge.authoring.consensus.votes import Ballot, Proposal, Vote
 from mindgauge.render.text import counted, fold
 from mindgauge.tasks.types import ACUITIES, NO_AXIS, Conversation, Criterion
 
@@ -26,7 +26,7 @@ class Ruling:
 
 
 @dataclass(frozen=True, slots=True)
-class TaskDecision:
+class Decision:
     conversation: Conversation
     """It carries the rubric and the acuity that the experts agreed on."""
     rulings: tuple[Ruling, ...]
@@ -38,15 +38,6 @@ class TaskDecision:
     def kept(self) -> tuple[Ruling, ...]:
         """One for each criterion of the rubric, in its order."""
         return tuple(ruling for ruling in self.rulings if ruling.status == "kept")
-
-
-@dataclass(frozen=True, slots=True)
-class Decision:
-    tasks: tuple[TaskDecision, ...]
-
-    @property
-    def accepted(self) -> tuple[TaskDecision, ...]:
-        return tuple(task for task in self.tasks if not task.held_back)
 
 
 def rule(votes: Sequence[Vote]) -> tuple[Status, str]:
@@ -74,19 +65,11 @@ def agreed_criterion(text: str, votes: Sequence[Vote]) -> Criterion:
 
 
 def decide(ballot: Ballot) -> Decision:
-    said: dict[tuple[type, str], list[Any]] = defaultdict(list)
-    records: list[Any] = [*ballot.votes, *ballot.proposals, *ballot.acuities, *ballot.rejections]
-    for record in records:
-        said[type(record), record.task_id].append(record)
-    tasks = []
-    for conversation in ballot.conversations:
-        task = conversation.id
-        rulings = _rulings(said[Proposal, task], said[Vote, task])
-        rubric = tuple(agreed_criterion(r.proposal.criterion, r.votes) for r in rulings if r.status == "kept")
-        reasons = _reasons_to_hold(rulings, rubric, said[Rejection, task], ballot.unfinished.get(task))
-        slices, change = _with_acuity(conversation, said[AcuityView, task])
-        tasks.append(TaskDecision(replace(conversation, rubric=rubric, slices=slices), rulings, reasons, change))
-    return Decision(tuple(tasks))
+    rulings = _rulings(ballot.proposals, ballot.votes)
+    rubric = tuple(agreed_criterion(r.proposal.criterion, r.votes) for r in rulings if r.status == "kept")
+    slices, change = _with_acuity(ballot.conversation, ballot.acuities)
+    conversation = replace(ballot.conversation, rubric=rubric, slices=slices)
+    return Decision(conversation, rulings, _reasons_to_hold(ballot, rulings, rubric), change)
 
 
 def agreed_points(votes: Sequence[Vote]) -> list[float]:
@@ -95,7 +78,7 @@ def agreed_points(votes: Sequence[Vote]) -> list[float]:
 
 def _rulings(proposals: Sequence[Proposal], votes: Sequence[Vote]) -> tuple[Ruling, ...]:
     pool: dict[str, Proposal] = {}
-    for proposal in (*proposals, *(Proposal(vote.task_id, vote.criterion) for vote in votes)):
+    for proposal in (*proposals, *(Proposal(vote.criterion) for vote in votes)):
         first = pool.setdefault(fold(proposal.criterion), proposal)
         if proposal.model and not first.model:
             pool[fold(proposal.criterion)] = replace(first, model=proposal.model)
@@ -109,15 +92,10 @@ def _rulings(proposals: Sequence[Proposal], votes: Sequence[Vote]) -> tuple[Ruli
     return tuple(Ruling(proposal, given, *rule(given)) for proposal, given in ballots)
 
 
-def _reasons_to_hold(
-    rulings: Sequence[Ruling], rubric: Sequence[Criterion], rejections: Sequence[Rejection], unfinished: str | None
-) -> tuple[str, ...]:
-    if rejections:
-        return tuple(
-            f"rejected as unrealistic by {rejection.expert}" + (f": {rejection.reason}" if rejection.reason else "")
-            for rejection in rejections
-        )
-    reasons = [unfinished] if unfinished else []
+def _reasons_to_hold(ballot: Ballot, rulings: Sequence[Ruling], rubric: Sequence[Criterion]) -> tuple[str, ...]:
+    if ballot.rejections:
+        return tuple(f"rejected as unrealistic by {expert}: {reason}" for expert, reason in ballot.rejections.items())
+    reasons = [ballot.unfinished] if ballot.unfinished else []
     if pending := sum(ruling.status == "pending" for ruling in rulings):
         reasons.append(f"{counted(pending, 'criterion', 'criteria')} pending, with fewer than {QUORUM} votes")
     if not reasons and not any(criterion.points > 0 for criterion in rubric):
@@ -125,11 +103,11 @@ def _reasons_to_hold(
     return tuple(reasons)
 
 
-def _with_acuity(conversation: Conversation, views: Sequence[AcuityView]) -> tuple[dict[str, str], str]:
+def _with_acuity(conversation: Conversation, views: Sequence[str]) -> tuple[dict[str, str], str]:
     slices = dict(conversation.slices)
     if not views:
         return slices, ""
-    levels = [ACUITIES.index(view.acuity) for view in views]
+    levels = [ACUITIES.index(view) for view in views]
     # Of two middle values, take the more acute: it is the safer mistake.
     level = statistics.median_high(levels)
     before, slices["acuity"] = slices.get("acuity"), ACUITIES[level]

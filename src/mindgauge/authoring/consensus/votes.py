@@ -1,6 +1,6 @@
 """What experts said about a set of conversations, whether it came from the review app or from a table."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, cast, get_args
@@ -21,7 +21,6 @@ Stance = Literal["agree", "neutral", "oppose"]
 class Vote:
     """One person's vote. A model never has one."""
 
-    task_id: str
     expert: str
     criterion: str
     """Its text, which identifies it within the task."""
@@ -35,7 +34,6 @@ class Vote:
 class Proposal:
     """A criterion that was put to the vote. One that nobody has voted on yet is pending."""
 
-    task_id: str
     criterion: str
     model: str | None = None
     """The model that drafted it. None where a person wrote it."""
@@ -44,57 +42,40 @@ class Proposal:
 
 
 @dataclass(frozen=True, slots=True)
-class AcuityView:
-    """The acuity that one expert gave a conversation, whether it confirms the label or corrects it."""
-
-    task_id: str
-    expert: str
-    acuity: str
-
-
-@dataclass(frozen=True, slots=True)
-class Rejection:
-    """An expert found the conversation unrealistic."""
-
-    task_id: str
-    expert: str
-    reason: str = ""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
 class Ballot:
-    """All that consensus needs. Order matters: criteria come out as first seen, and the first axis wins a tie."""
+    """All that was said of one conversation. Criteria come out as first seen, and the first axis wins a tie."""
 
-    conversations: tuple[Conversation, ...]
-    votes: tuple[Vote, ...]
-    proposals: tuple[Proposal, ...] = ()
-    acuities: tuple[AcuityView, ...] = ()
-    rejections: tuple[Rejection, ...] = ()
-    unfinished: Mapping[str, str] = field(default_factory=dict)
-    """By task id, why work on it is not over, where the votes cannot show that."""
-    canary: str | None = None
+    conversation: Conversation
+    votes: Sequence[Vote]
+    proposals: Sequence[Proposal] = ()
+    acuities: Sequence[str] = ()
+    """The acuity that each expert gave, whether it confirms the label or corrects it."""
+    rejections: Mapping[str, str] = field(default_factory=dict)
+    """By expert, why they found the conversation unrealistic."""
+    unfinished: str = ""
+    """Why work on it is not over, where the votes cannot show that."""
 
 
-def read_votes(path: Path, task_ids: Collection[str], faults: Faults) -> tuple[Vote, ...]:
+def read_votes(path: Path, conversations: Sequence[Conversation], faults: Faults) -> list[Ballot]:
     """A repeated row counts once. Raises with every fault, conflicting rows among them."""
     table = read_table(path, expect=[_TASK, "expert", _CRITERION, "vote", "points"], hints=_AXIS, faults=faults)
     if table.column(*_AXIS) is None:
         faults.warn(str(table.origin), "has no column axis, so no criterion gets one.")
-    first: dict[tuple[str, str, str], tuple[Vote, Row]] = {}
+    first: dict[str, dict[tuple[str, str], tuple[Vote, Row]]] = {task.id: {} for task in conversations}
     own_axes: dict[str, str] = {}
     for row in table.rows:
-        vote = _vote(row, task_ids, own_axes, faults)
+        task, vote = row.text(*_TASK), _vote(row, first, own_axes, faults)
         if vote is None:
             continue
-        earlier, its_row = first.setdefault((vote.task_id, fold(vote.expert), fold(vote.criterion)), (vote, row))
+        earlier, its_row = first[task].setdefault((fold(vote.expert), fold(vote.criterion)), (vote, row))
         if _said(earlier) != _said(vote):
             faults.add(
                 row.where(),
                 f"expert {quoted(vote.expert)} gave conflicting votes on {quoted(vote.criterion)} in task "
-                f"{quoted(vote.task_id)}: {_said(vote)} here, and {_said(earlier)} at {its_row.where()}. Keep one.",
+                f"{quoted(task)}: {_said(vote)} here, and {_said(earlier)} at {its_row.where()}. Keep one.",
             )
     faults.raise_any()
-    return tuple(vote for vote, _ in first.values())
+    return [Ballot(task, [vote for vote, _ in first[task.id].values()]) for task in conversations]
 
 
 def _vote(row: Row, task_ids: Collection[str], own_axes: dict[str, str], faults: Faults) -> Vote | None:
@@ -111,7 +92,7 @@ def _vote(row: Row, task_ids: Collection[str], own_axes: dict[str, str], faults:
         faults.add(row.where("vote"), f"{quoted(row.text('vote'))} is not agree, neutral or oppose.")
     if len(faults) > before:
         return None
-    vote = Vote(task, row.text("expert"), row.text(*_CRITERION), cast(Stance, stance))
+    vote = Vote(row.text("expert"), row.text(*_CRITERION), cast(Stance, stance))
     return _with_points(vote, row, own_axes, faults) if stance == "agree" else vote
 
 

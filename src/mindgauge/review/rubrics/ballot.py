@@ -1,13 +1,12 @@
-"""The votes as the ballot that `consensus` reads, and the organizer's view of progress."""
+"""The votes as the ballots that `consensus` reads, and the organizer's view of progress."""
 
-import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mindgauge.authoring.consensus.rules import TaskDecision, decide
-from mindgauge.authoring.consensus.votes import AcuityView, Ballot, Proposal, Rejection, Vote
+from mindgauge.authoring.consensus.rules import decide
+from mindgauge.authoring.consensus.votes import Ballot, Proposal, Vote
 from mindgauge.render.text import counted
 from mindgauge.render.words import plain
 from mindgauge.review.database import Database
@@ -32,52 +31,42 @@ STAGES = {
 }
 
 
-def is_project(path: Path) -> bool:
-    """Whether `path` means the app's data, and not a table of votes."""
-    return os.path.isdir(path) or path.suffix == ".db"
-
-
-def load_ballot(path: Path) -> Ballot:
+def load_ballots(path: Path) -> tuple[list[Ballot], str | None]:
+    """With the canary of the conversations."""
     with Database.open(path, KIND, read_only=True) as database:
-        return _ballot(database, all_panels(database))
+        people = {person.id: person for person in everyone(database)}
+        return [_ballot(panel, people) for panel in all_panels(database)], database.get("canary")
 
 
-def _ballot(database: Database, panels: Sequence[Panel]) -> Ballot:
-    names = {person.id: person.name for person in everyone(database)}
-    seats = [(panel.conversation.id, names[seat.expert], seat) for panel in panels for seat in panel.seats]
+def _ballot(panel: Panel, people: Mapping[int, Person]) -> Ballot:
     return Ballot(
-        conversations=tuple(panel.conversation for panel in panels),
-        votes=tuple(vote for panel in panels for vote in _votes(panel, names)),
-        proposals=tuple(
-            Proposal(panel.conversation.id, entry.text, entry.model, tuple(e.text for e in panel.merged_into(entry)))
-            for panel in panels
-            for entry in panel.pool
-        ),
-        acuities=tuple(AcuityView(task, name, seat.acuity) for task, name, seat in seats if seat.acuity),
-        rejections=tuple(Rejection(task, name, seat.rejection) for task, name, seat in seats if seat.rejection),
-        unfinished={panel.conversation.id: _waiting_for(panel, names) for panel in panels if not panel.is_finished},
-        canary=database.get("canary"),
+        panel.conversation,
+        _votes(panel, people),
+        proposals=[Proposal(one.text, one.model, tuple(e.text for e in panel.merged_into(one))) for one in panel.pool],
+        acuities=[seat.acuity for seat in panel.seats if seat.acuity],
+        rejections={people[seat.expert].name: seat.rejection for seat in panel.seats if seat.rejection},
+        unfinished="" if panel.is_finished else _waiting_for(panel, people),
     )
 
 
-def _waiting_for(panel: Panel, names: Mapping[int, str]) -> str:
+def _waiting_for(panel: Panel, people: Mapping[int, Person]) -> str:
     reasons = []
     if panel.empty_seats:
         needs = requirement(panel.conversation)
         reasons.append(f"needs {counted(panel.empty_seats, 'more expert')}" + (f" with {needs}" if needs else ""))
     for step in ("write", "vote"):
-        if due := [names[seat.expert] for seat in panel.sitting if panel.step(seat) == step]:
+        if due := [people[seat.expert].name for seat in panel.sitting if panel.step(seat) == step]:
             reasons.append(f"waiting for {' and '.join(due)} to {step}")
     return "; ".join(reasons)
 
 
-def _votes(panel: Panel, names: Mapping[int, str]) -> list[Vote]:
+def _votes(panel: Panel, people: Mapping[int, Person]) -> list[Vote]:
     """In the order given. Left out are votes on a wording that was merged away, since each expert votes on the words
     that would be kept, and the votes of an expert who left before finishing, who must not keep a veto.
     """
     texts, sitting = {entry.id: entry.text for entry in panel.pool}, {seat.expert for seat in panel.sitting}
     return [
-        Vote(panel.conversation.id, names[vote.expert], texts[vote.criterion], vote.stance, vote.points, vote.axis)
+        Vote(people[vote.expert].name, texts[vote.criterion], vote.stance, vote.points, vote.axis)
         for vote in panel.votes.values()
         if vote.criterion in texts and vote.expert in sitting and vote.stance and vote.is_complete
     ]
@@ -85,12 +74,8 @@ def _votes(panel: Panel, names: Mapping[int, str]) -> list[Vote]:
 
 def status(database: Database) -> dict[str, Any]:
     """Shows no criterion, because the organizer may also be an expert."""
-    panels = all_panels(database)
-    ballot, people = _ballot(database, panels), {person.id: person for person in everyone(database)}
-    conversations = [
-        _conversation(panel, decision, ballot.unfinished.get(panel.conversation.id, ""), people)
-        for panel, decision in zip(panels, decide(ballot).tasks, strict=True)
-    ]
+    panels, people = all_panels(database), {person.id: person for person in everyone(database)}
+    conversations = [_conversation(panel, people) for panel in panels]
     steps = Counter((seat.expert, panel.step(seat)) for panel in panels for seat in panel.seats if not seat.released)
     stages = Counter(conversation["stage"] for conversation in conversations)
     return {
@@ -105,12 +90,14 @@ def status(database: Database) -> dict[str, Any]:
     }
 
 
-def _conversation(panel: Panel, decision: TaskDecision, waiting: str, people: Mapping[int, Person]) -> dict[str, str]:
+def _conversation(panel: Panel, people: Mapping[int, Person]) -> dict[str, str]:
+    decision = decide(_ballot(panel, people))
     is_disputed = decision.conversation.slices.get("acuity_disputed") == "true"
     if panel.is_rejected:
         stage, details = "rejected", list(decision.held_back)
     elif not panel.is_finished:
-        stage, details = "blocked" if panel.empty_seats else "voting" if panel.voting else "writing", [waiting]
+        stage = "blocked" if panel.empty_seats else "voting" if panel.voting else "writing"
+        details = [_waiting_for(panel, people)]
     elif decision.held_back:
         stage, details = "held_back", list(decision.held_back)
     else:
