@@ -121,5 +121,4 @@ WORK = Work(
         Route("POST", "reply/{place}/take-up", REVIEWER, _take_up),
     ],
     Team(add, status, status_lines),
-    styles=["grading/grading.css"],
 )

@@ -13,15 +13,6 @@ from mindgauge.review.rubrics.seating import add_experts, has_replacement
 from mindgauge.review.web.work import Page, Route, Team, Visit, Work
 from mindgauge.tasks.types import ACUITIES
 
-_TEMPLATES = {
-    "write": "write",
-    "vote": "vote",
-    "done": "vote",
-    "wait": "wait",
-    "rejected": "rejected",
-    "passed": "skipped",
-}
-
 
 def _progress(visit: Visit) -> dict[str, Any]:
     steps = steps_by_place(visit)
@@ -57,7 +48,7 @@ def _conversation(visit: Visit) -> Page:
         "has_replacement": has_replacement(visit.database, panel),
         "shown": actions.shown_mark(panel),
     }
-    return Page(f"rubrics/{_TEMPLATES[step]}.html", context)
+    return Page("rubrics/vote.html" if step == "done" else f"rubrics/{step}.html", context)
 
 
 def _pool(panel: Panel, seat: Seat) -> list[dict[str, Any]]:
@@ -103,5 +94,4 @@ WORK = Work(
         *(Route("POST", f"conversation/{{place}}/{path}", EXPERT, action) for path, action in _ACTIONS.items()),
     ],
     Team(add_experts, status, status_lines),
-    styles=["rubrics/rubrics.css"],
 )

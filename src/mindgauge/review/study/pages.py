@@ -152,5 +152,4 @@ WORK = Work(
         Route("GET", "withdraw", PARTICIPANT, ask_to_withdraw),
         Route("POST", "withdraw", PARTICIPANT, withdraw),
     ],
-    styles=["study/study.css"],
 )

@@ -55,7 +55,8 @@ class _Site:
         self.quiet_until = 0.0
         self.work = work_of(database)
         # Style and script are inside each page, and the browser may load nothing else.
-        self.style = Markup("\n").join(asset(f"review/{path}") for path in ("web/app.css", *self.work.styles))
+        sheets = "web/app.css", f"{database.kind}/{database.kind}.css"
+        self.style = Markup("\n").join(asset(f"review/{path}") for path in sheets)
         self.script = Markup("\n").join(asset(f"review/web/{name}.js") for name in ("merging", "saving", "controls"))
         self.policy = (
             f"default-src 'none'; style-src '{_digest(self.style)}'; script-src '{_digest(self.script)}'; "

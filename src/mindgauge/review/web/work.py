@@ -113,8 +113,6 @@ class Work:
     routes: Sequence[Route]
     team: Team | None = None
     """None for a study, whose participants have no names and never change."""
-    styles: Sequence[str] = ()
-    """Style sheets to add to the common one, by their paths under `mindgauge/review`."""
 
 
 def work_of(database: Database) -> Work:
