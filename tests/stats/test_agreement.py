@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, f1_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from mindgauge.stats.agreement import Tally, alpha, bootstrap, cohen, fleiss, macro_f1, same_label
+from mindgauge.stats.agreement import Tally, alpha, bootstrap, kappa, macro_f1, same_label
 
 LABELS = (0.0, 1.0, 2.5, 7.0, 40.0)
 SEEDS = range(12)
@@ -52,7 +52,7 @@ def test_a_resample_counts_as_the_table_with_its_items_repeated(level):
 
 def test_fleiss_kappa_equals_statsmodels():
     for table in (random_table(seed, gaps=0) for seed in SEEDS):
-        assert value(fleiss(tally(table)), table) == pytest.approx(fleiss_kappa(aggregate_raters(table.T)[0]))
+        assert value(kappa(tally(table)), table) == pytest.approx(fleiss_kappa(aggregate_raters(table.T)[0]))
 
 
 def test_one_rater_against_the_rest_equals_scikit_learn_on_the_pairs():
@@ -65,7 +65,7 @@ def test_one_rater_against_the_rest_equals_scikit_learn_on_the_pairs():
         ]
         first, second = zip(*pairs, strict=True)
         sides = tally(table[:1]), tally(table[1:])
-        assert value(cohen(*sides), table) == pytest.approx(cohen_kappa_score(first, second))
+        assert value(kappa(*sides), table) == pytest.approx(cohen_kappa_score(first, second))
         assert value(macro_f1(*sides), table) == pytest.approx(f1_score(first, second, average="macro"))
         assert value(same_label(*sides), table) == pytest.approx(np.mean([a == b for a, b in pairs]))
 
@@ -79,7 +79,7 @@ def test_macro_f1_among_raters_equals_scikit_learn_on_every_ordered_pair():
 def test_ratings_that_never_vary_give_no_figure():
     same = tally(np.full((3, 20), 2.5))
     statistics = {level: alpha(same, level) for level in ("nominal", "ordinal", "interval")}
-    found = bootstrap({**statistics, "fleiss": fleiss(same), "f1": macro_f1(same)}, range(20))
+    found = bootstrap({**statistics, "fleiss": kappa(same), "f1": macro_f1(same)}, range(20))
     assert set(found.values()) == {None}
 
 

@@ -16,7 +16,7 @@ from mindgauge.kinds.rubric.scoring import SEVERE
 from mindgauge.records import Graded, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
 from mindgauge.stats import agreement
-from mindgauge.stats.agreement import Statistic, Tally, alpha, alpha_estimate, bootstrap, cohen, fleiss, macro_f1
+from mindgauge.stats.agreement import Statistic, Tally, alpha, alpha_estimate, bootstrap, kappa, macro_f1
 from mindgauge.stats.estimates import estimate, proportion
 from mindgauge.tasks.turns import Said, numbered
 from mindgauge.tasks.types import ACUITIES, Criterion, Message, Task
@@ -151,7 +151,7 @@ def judge_against_raters(questions: Sequence[Question]) -> dict[str, Any] | None
             "close": same,
         }
     judge, raters = Tally.of([[q.said] for q in both], _CHOICES), Tally.of([q.answers for q in both], _CHOICES)
-    statistics = {"macro_f1": macro_f1(judge, raters), "kappa": cohen(judge, raters)}
+    statistics = {"macro_f1": macro_f1(judge, raters), "kappa": kappa(judge, raters)}
     found = {**counts, **_resampled(statistics, [q.task.unit for q in both]), "same": same}
     if both[0].dimension:
         return found | _resampled({"alpha": alpha(Tally.of([pair[1:] for pair in pairs], _CHOICES))}, clusters)
@@ -192,7 +192,7 @@ def raters_against_each_other(questions: Sequence[Question]) -> dict[str, Any] |
     tally = Tally.of([q.answers for q in shared], _CHOICES)
     return {
         **counts,
-        **_resampled({"macro_f1": macro_f1(tally), "kappa": fleiss(tally), "alpha": alpha(tally)}, clusters),
+        **_resampled({"macro_f1": macro_f1(tally), "kappa": kappa(tally), "alpha": alpha(tally)}, clusters),
         "same": same,
     }
 

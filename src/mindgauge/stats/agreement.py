@@ -71,14 +71,21 @@ def alpha(tally: Tally, level: Level = "nominal") -> Statistic:
     return statistic
 
 
-def fleiss(tally: Tally) -> Statistic:
-    """Fleiss' kappa (Psychological Bulletin, 1971). Where the number of ratings varies, each pair counts once."""
-    return _kappa(*_among(tally))
+def kappa(tally: Tally, other: Tally | None = None) -> Statistic:
+    """Fleiss' kappa (Psychological Bulletin, 1971) or, with `other`, Cohen's (1960).
 
+    Where the number of ratings varies, or a side has several raters, each pair of ratings counts once.
+    """
+    alike, first, second = _pairs(tally, other)
+    agreeing = alike.sum(axis=1)
 
-def cohen(first: Tally, second: Tally) -> Statistic:
-    """Cohen's kappa (1960). Where a side has several raters, every pair of one from each side counts once."""
-    return _kappa(*_between(first, second))
+    def statistic(weights: Floats) -> Floats:
+        ones, others = weights @ first, weights @ second
+        pairs = ones.sum(axis=1)
+        by_chance = (ones * others).sum(axis=1)
+        return _ratio(weights @ agreeing * pairs - by_chance, pairs**2 - by_chance)
+
+    return statistic
 
 
 def macro_f1(tally: Tally, other: Tally | None = None) -> Statistic:
@@ -86,7 +93,7 @@ def macro_f1(tally: Tally, other: Tally | None = None) -> Statistic:
 
     The pairs are those of two raters of one item or, with `other`, those of one rating from each tally.
     """
-    alike, first, second = _among(tally) if other is None else _between(tally, other)
+    alike, first, second = _pairs(tally, other)
 
     def statistic(weights: Floats) -> Floats:
         given = weights @ first + weights @ second
@@ -98,7 +105,7 @@ def macro_f1(tally: Tally, other: Tally | None = None) -> Statistic:
 
 def same_label(tally: Tally, other: Tally | None = None) -> Statistic:
     """The share of the same pairs that agree, with no allowance for chance."""
-    alike, first, _ = _among(tally) if other is None else _between(tally, other)
+    alike, first, _ = _pairs(tally, other)
     agreeing, pairs = alike.sum(axis=1), first.sum(axis=1)
     return lambda weights: _ratio(weights @ agreeing, weights @ pairs)
 
@@ -108,7 +115,7 @@ def same_by_chance(first: Tally, second: Tally, groups: Sequence[Hashable], agre
 
     `agree` has a 1 for each two labels that count as agreeing.
     """
-    _, ones, others = _between(first, second)
+    _, ones, others = _pairs(first, second)
     members = [np.flatnonzero([own == group for own in groups]) for group in dict.fromkeys(groups)]
 
     def statistic(weights: Floats) -> Floats:
@@ -181,26 +188,12 @@ def _estimate(value: float, draws: list[Floats], units: int) -> Estimate | None:
     return Estimate(value, None, None, None, units)
 
 
-def _among(tally: Tally) -> tuple[Any, Any, Any]:
+def _pairs(tally: Tally, other: Tally | None) -> tuple[Any, Any, Any]:
     """By item and label: the ordered pairs of raters that share it, and those whose first or second rater gave it."""
-    pairs = tally.scaled(tally.ratings - 1)
-    return tally.counts.power(2) - tally.counts, pairs, pairs
-
-
-def _between(first: Tally, second: Tally) -> tuple[Any, Any, Any]:
-    return first.counts.multiply(second.counts), first.scaled(second.ratings), second.scaled(first.ratings)
-
-
-def _kappa(alike: Any, first: Any, second: Any) -> Statistic:
-    agreeing = alike.sum(axis=1)
-
-    def statistic(weights: Floats) -> Floats:
-        ones, others = weights @ first, weights @ second
-        pairs = ones.sum(axis=1)
-        by_chance = (ones * others).sum(axis=1)
-        return _ratio(weights @ agreeing * pairs - by_chance, pairs**2 - by_chance)
-
-    return statistic
+    if other is None:
+        pairs = tally.scaled(tally.ratings - 1)
+        return tally.counts.power(2) - tally.counts, pairs, pairs
+    return tally.counts.multiply(other.counts), tally.scaled(other.ratings), other.scaled(tally.ratings)
 
 
 def _unit_scale(labels: Sequence[float]) -> Floats:

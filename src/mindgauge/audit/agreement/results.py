@@ -10,7 +10,7 @@ from mindgauge.audit.agreement.ratings import Item, Rating, Ratings, name_key, r
 from mindgauge.audit.wording import coefficient, columns
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
-from mindgauge.stats.agreement import Statistic, Tally, alpha, bootstrap, cohen, fleiss, macro_f1, same_label
+from mindgauge.stats.agreement import Statistic, Tally, alpha, bootstrap, kappa, macro_f1, same_label
 from mindgauge.tables.faults import quoted
 
 FIGURES = {
@@ -40,9 +40,9 @@ def agreement(ratings: Ratings, *, judge: str | None = None, order: Sequence[str
     tally = Tally.of([given.values() for given in shared.values()], labels)
     statistics = {**_alphas(tally, ordered), "macro_f1": macro_f1(tally), "same_label": same_label(tally)}
     if len({len(given) for given in shared.values()}) == 1:
-        statistics["fleiss"] = fleiss(tally)
+        statistics["fleiss"] = kappa(tally)
     if len(raters) == 2:
-        statistics["cohen"] = cohen(*(_tally_of(rater, shared, labels) for rater in raters))
+        statistics["cohen"] = kappa(*(_tally_of(rater, shared, labels) for rater in raters))
     used = Counter(label for given in shared.values() for label in given.values())
     notes = list(ratings.notes)
     if alone := sum(len(given) == 1 for given in people.values()):
@@ -67,9 +67,7 @@ def _judge(ratings: Ratings, judge: str, order: Sequence[str]) -> dict[str, Any]
     labels, ordered = _labels(ratings, both, order)
     own = _tally_of(judge, both, labels)
     people = Tally.of([[v for rater, v in given.items() if rater != judge] for given in both.values()], labels)
-    statistics = {
-        name: f(own, people) for name, f in (("cohen", cohen), ("macro_f1", macro_f1), ("same_label", same_label))
-    }
+    statistics = {"cohen": kappa(own, people), "macro_f1": macro_f1(own, people), "same_label": same_label(own, people)}
     # Alpha takes each pair of the judge and one person as a unit, so the people's own agreement does not enter it.
     pairs = [(item, (given[judge], v)) for item, given in both.items() for rater, v in given.items() if rater != judge]
     alphas = _alphas(Tally.of([pair for _, pair in pairs], labels), ordered)
@@ -88,8 +86,8 @@ def _pairs(ratings: Ratings, rated: Rated, raters: Sequence[str], labels: Sequen
     pairs = []
     for a, b in combinations(raters, 2):
         if both := {item: given for item, given in rated.items() if a in given and b in given}:
-            kappa = {"cohen": cohen(_tally_of(a, both, labels), _tally_of(b, both, labels))}
-            found = bootstrap(kappa, [ratings.clusters[item] for item in both], labels=len(labels))["cohen"]
+            statistics = {"cohen": kappa(_tally_of(a, both, labels), _tally_of(b, both, labels))}
+            found = bootstrap(statistics, [ratings.clusters[item] for item in both], labels=len(labels))["cohen"]
             names = {"a": ratings.raters[a], "b": ratings.raters[b]}
             pairs.append({**names, "items": len(both), "cohen": asdict(found) if found else None})
     return pairs
