@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
@@ -50,8 +50,7 @@ class _File(BaseModel):
     judges: list[_Entry] | _Entry = []
 
 
-@dataclass(frozen=True)
-class Titles:
+class Titles(NamedTuple):
     """What tells a run's three entries from the file's others."""
 
     benchmark: str
@@ -67,22 +66,18 @@ class Cell:
     config: RunConfig
     plan: Plan
     titles: Titles
+    out: Path
     benchmark: str
     judge: str
     model: str
-    """These three name the folders that it lies in."""
+    """These three name the folders that it lies in, under the experiment's `out`."""
 
-    def folder(self, out: Path) -> Path:
-        return out / self.benchmark / self.judge / self.model
-
-
-@dataclass(frozen=True)
-class Experiment:
-    out: Path
-    cells: Sequence[Cell]
+    @property
+    def folder(self) -> Path:
+        return self.out / self.benchmark / self.judge / self.model
 
 
-def read_experiment(path: Path, overrides: Mapping[str, Any]) -> Experiment:
+def read_experiment(path: Path, overrides: Mapping[str, Any]) -> list[Cell]:
     """Checks every run before any starts. `overrides` are the command's own options, which win over the file's."""
     file, faults = read_toml(path, _File), Faults()
     own = set(_TYPES) - {*_FOR_ALL, *_JUDGE_KEYS}
@@ -96,6 +91,7 @@ def read_experiment(path: Path, overrides: Mapping[str, Any]) -> Experiment:
     faults.raise_any()
     if len(benchmarks) * len(models) * len(judges) > MOST_RUNS:
         raise MindgaugeError(f"{path} describes more than {MOST_RUNS:,} runs, which is the limit. Split it.")
+    out = Path(overrides.get("out") or shared.get("out") or Path("runs", path.stem))
     cells: dict[Path, Cell] = {}
     load = _loading_once()
     benchmark_titles = _titles(benchmarks, "benchmark")
@@ -105,17 +101,17 @@ def read_experiment(path: Path, overrides: Mapping[str, Any]) -> Experiment:
             options = {**shared, **benchmark, **model, **judge}
             options |= {key: _located(options[key], path.parent) for key in _PATHS if key in options}
             titles = Titles(benchmark_titles[b], model_titles[m], judge_titles[j])
-            cell = _cell({**options, **overrides}, benchmark, titles, load)
+            cell = _cell({**options, **overrides}, benchmark, titles, out, load)
         except MindgaugeError as error:
             place = f"benchmarks[{b}] with models[{m}]" + f" and judges[{j}]" * bool(judge)
             raise MindgaugeError(f"{path}, {place}: {error}") from error
         # Tasks that need no judge are run once, however many judges there are.
-        if cells.setdefault(cell.folder(Path()), cell) is not cell and (cell.plan.manifest.judge or not j):
+        if cells.setdefault(cell.folder, cell) is not cell and (cell.plan.manifest.judge or not j):
             raise MindgaugeError(
                 f"{path} lists the same run twice: {cell.plan.manifest.model.name} on {cell.plan.manifest.source.name}."
                 " Give two entries of one model different labels, and two task files different names."
             )
-    return Experiment(Path(overrides.get("out") or shared.get("out") or Path("runs", path.stem)), list(cells.values()))
+    return list(cells.values())
 
 
 def _entries(
@@ -197,7 +193,7 @@ def _loading_once() -> Load:
     return lambda name, given: load(name, Reading(**{each.name: getattr(given, each.name) for each in fields(Reading)}))
 
 
-def _cell(options: Mapping[str, Any], benchmark: Mapping[str, Any], titles: Titles, load: Load) -> Cell:
+def _cell(options: Mapping[str, Any], benchmark: Mapping[str, Any], titles: Titles, out: Path, load: Load) -> Cell:
     config = options_of(RunConfig, options)
     plan = config.plan(load)
     manifest = plan.manifest
@@ -215,6 +211,7 @@ def _cell(options: Mapping[str, Any], benchmark: Mapping[str, Any], titles: Titl
         config,
         plan,
         titles,
+        out,
         benchmark=_folder_name(f"{manifest.source.name} {subset}", tasks),
         judge=judge,
         model=_folder_name(f"{manifest.model.name[-40:]} {version}", model),

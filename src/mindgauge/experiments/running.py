@@ -1,13 +1,13 @@
 """Makes an experiment's runs one after another. Each reply is bought once, and copied to the other judges."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.experiments.file import Cell, Experiment, read_experiment
+from mindgauge.experiments.file import Cell, read_experiment
 from mindgauge.kinds.plans import forecast_plan, run_plan
 from mindgauge.kinds.summary import Summary
 from mindgauge.render.text import dollars
@@ -26,7 +26,6 @@ from mindgauge.runs.store.usage import replies_held, spending
 @dataclass
 class Outcome:
     cell: Cell
-    folder: Path
     summary: Summary | None = None
     """None where the run was not started."""
     error: str | None = None
@@ -35,8 +34,8 @@ class Outcome:
 @dataclass
 class Results:
     out: Path
-    outcomes: list[Outcome] = field(default_factory=list)
-    capped: bool = False
+    outcomes: list[Outcome]
+    capped: bool
 
     def as_json(self) -> dict[str, Any]:
         runs = []
@@ -45,7 +44,7 @@ class Results:
             runs.append(
                 {
                     **_names(outcome.cell),
-                    "folder": str(outcome.folder.resolve()) if outcome.summary else None,
+                    "folder": str(outcome.cell.folder.resolve()) if outcome.summary else None,
                     "group": manifest.group,
                     "score": summary.get("score"),
                     "bounds": summary.get("bounds"),
@@ -68,53 +67,53 @@ class Forecast:
 
 async def run_file(file: Path, options: Mapping[str, Any]) -> Results | Forecast:
     """`options` override the file's, except where they are None."""
-    experiment = read_experiment(file, {name: value for name, value in options.items() if value is not None})
-    _check(experiment)
-    return await _forecast(experiment) if experiment.cells[0].config.dry_run else await _run(experiment)
+    cells = read_experiment(file, {name: value for name, value in options.items() if value is not None})
+    _check(cells)
+    return await _forecast(cells) if cells[0].config.dry_run else await _run(cells)
 
 
-async def _run(experiment: Experiment) -> Results:
-    out, watch, cap = experiment.out, current_watch(), experiment.cells[0].config.max_cost
-    outcomes = {cell.folder(out): Outcome(cell, cell.folder(out)) for cell in experiment.cells}
+async def _run(cells: Sequence[Cell]) -> Results:
+    out, watch, cap = cells[0].out, current_watch(), cells[0].config.max_cost
+    outcomes = {cell.folder: Outcome(cell) for cell in cells}
     write_index(out, outcomes)
     spent = {db.parent: _spend(db.parent) for db in out.glob(f"*/*/*/{FILE}")} if cap is not None else {}
     bought: set[tuple[str, str]] = set()
-    for number, cell in enumerate((cell for group in _groups(experiment) for cell in _buyer_first(group, out)), 1):
-        outcome = outcomes[cell.folder(out)]
+    for number, cell in enumerate(chain.from_iterable(_groups(cells)), 1):
+        outcome = outcomes[cell.folder]
         watch.part = f"run {number} of {len(outcomes)}"
         try:
             if not (watch.interrupts or watch.capped):
-                plan = replace(_sharing(cell, out), calls_model=(cell.benchmark, cell.model) not in bought)
-                others = sum(amount for folder, amount in spent.items() if folder != outcome.folder)
+                plan = replace(_sharing(cell), calls_model=(cell.benchmark, cell.model) not in bought)
+                others = sum(amount for folder, amount in spent.items() if folder != cell.folder)
                 pace = replace(_pace(cell, plan), max_cost=None if cap is None else max(cap - others, 0.0))
-                outcome.summary = Summary.of(await run_plan(plan, outcome.folder, pace))
+                outcome.summary = Summary.of(await run_plan(plan, cell.folder, pace))
                 bought.add((cell.benchmark, cell.model))
         except MindgaugeError as error:
             # One model's wrong key must not hold up the others. After a judge's, the next judge buys the replies.
             outcome.error = str(error)
             watch.messages.append(f"Error: {error}")
-        if (outcome.folder / FILE).exists() and outcome.summary is None and outcome.error is None:
-            outcome.summary = Summary.of(StoredRun.open(outcome.folder))
-        if cap is not None and (outcome.folder / FILE).exists():
-            spent[outcome.folder] = _spend(outcome.folder)
+        if (cell.folder / FILE).exists() and outcome.summary is None and outcome.error is None:
+            outcome.summary = Summary.of(StoredRun.open(cell.folder))
+        if cap is not None and (cell.folder / FILE).exists():
+            spent[cell.folder] = _spend(cell.folder)
     if watch.capped and cap is not None:
         total = dollars(sum(spent.values()))
         watch.messages.append(f"Stopped at {total}: another call could pass the experiment's cap of {dollars(cap)}.")
     return Results(out, list(outcomes.values()), watch.capped)
 
 
-async def _forecast(experiment: Experiment) -> Forecast:
-    runs, cells = [], []
-    for group in _groups(experiment):
-        for place, cell in enumerate(_buyer_first(group, experiment.out)):
-            plan = _sharing(cell, experiment.out)
-            forecast = await forecast_plan(plan, cell.folder(experiment.out), _pace(cell, plan))
+async def _forecast(cells: Sequence[Cell]) -> Forecast:
+    runs, ordered = [], []
+    for group in _groups(cells):
+        for place, cell in enumerate(group):
+            plan = _sharing(cell)
+            forecast = await forecast_plan(plan, cell.folder, _pace(cell, plan))
             # The replies count only for the run that buys them.
             parts = {role: part for role, part in forecast.items() if isinstance(part, dict) and "counted" in part}
             parts = {role: part for role, part in parts.items() if not place or role == "judge"}
             calls = sum(part["calls"] for part in parts.values())
             runs.append({**_names(cell), "calls": calls, "cost": total_cost(parts.values()), "roles": parts})
-            cells.append(cell)
+            ordered.append(cell)
     every_part = [part for run in runs for part in run["roles"].values()]
     document = {
         "dry_run": True,
@@ -123,21 +122,20 @@ async def _forecast(experiment: Experiment) -> Forecast:
         "runs": runs,
         "assumptions": forecast["assumptions"],
     }
-    return Forecast(document, cells)
+    return Forecast(document, ordered)
 
 
-def _check(experiment: Experiment) -> None:
+def _check(cells: Sequence[Cell]) -> None:
     """Finds a missing price, or tasks that have changed, before anything is spent."""
-    cells = experiment.cells
     if any(cell.config.batch for cell in cells) and not any(_pace(cell, cell.plan).batch for cell in cells):
         check_pace(cells[0].plan, replace(cells[0].config, batch=True))
     for cell in cells:
         check_pace(cell.plan, _pace(cell, cell.plan))
-    for cell, *_ in _groups(experiment):
-        richest = _richest(cell, experiment.out)
+    for cell, *_ in _groups(cells):
+        richest = _richest(cell)
         if _held(richest)[0] and _has_other_tasks(StoredRun.open(richest), cell.plan):
             raise MindgaugeError(
-                f"{experiment.out} holds replies of {cell.titles.model} to other tasks of {cell.titles.benchmark}. "
+                f"{cell.out} holds replies of {cell.titles.model} to other tasks of {cell.titles.benchmark}. "
                 "Put limit, where, seed and the data back as they were, or give the experiment another out."
             )
 
@@ -153,19 +151,18 @@ def _pace(cell: Cell, plan: Plan) -> Pace:
     return replace(cell.config, batch=cell.config.batch and possible)
 
 
-def _groups(experiment: Experiment) -> Iterator[list[Cell]]:
-    """The runs that share their replies: one model on one benchmark, under each judge."""
-    return (list(cells) for _, cells in groupby(experiment.cells, key=lambda cell: (cell.benchmark, cell.model)))
+def _groups(cells: Sequence[Cell]) -> Iterator[list[Cell]]:
+    """The runs that share their replies: one model on one benchmark, under each judge.
+
+    The run that holds the most replies comes first and buys the rest, so that the others only ever hold copies.
+    """
+    for _, group in groupby(cells, key=lambda cell: (cell.benchmark, cell.model)):
+        yield sorted(group, key=lambda cell: _held(cell.folder), reverse=True)
 
 
-def _buyer_first(group: Sequence[Cell], out: Path) -> list[Cell]:
-    """The run that holds the most replies buys the rest, so that the others only ever hold copies."""
-    return sorted(group, key=lambda cell: _held(cell.folder(out)), reverse=True)
-
-
-def _sharing(cell: Cell, out: Path) -> Plan:
+def _sharing(cell: Cell) -> Plan:
     """The cell's plan, starting from the replies that were stored under any other judge, listed or not."""
-    own, richest = cell.folder(out), _richest(cell, out)
+    own, richest = cell.folder, _richest(cell)
     parent = StoredRun.open(richest) if _held(richest) > _held(own) else None
     source = parent.origin if parent else None
     if (own / FILE).exists():
@@ -176,8 +173,8 @@ def _sharing(cell: Cell, out: Path) -> Plan:
     return replace(cell.plan, manifest=replace(cell.plan.manifest, replies_from=source), parent=parent)
 
 
-def _richest(cell: Cell, out: Path) -> Path:
-    return max((out / cell.benchmark).glob(f"*/{cell.model}"), key=_held, default=cell.folder(out))
+def _richest(cell: Cell) -> Path:
+    return max((cell.out / cell.benchmark).glob(f"*/{cell.model}"), key=_held, default=cell.folder)
 
 
 def _has_other_tasks(run: StoredRun, plan: Plan) -> bool:

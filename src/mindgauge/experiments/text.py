@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, fields
 from itertools import product
 from operator import attrgetter
 from typing import Any
@@ -18,7 +17,7 @@ from mindgauge.reports.run.wording import between
 def results_table(results: Results) -> Table:
     """A column for each benchmark, and a row for each model under each judge."""
     titled = {outcome.cell.titles: outcome for outcome in results.outcomes}
-    benchmarks, models, judges = (list(dict.fromkeys(names)) for names in zip(*map(astuple, titled), strict=True))
+    benchmarks, models, judges = (list(dict.fromkeys(names)) for names in zip(*titled, strict=True))
     rows = []
     for judge, model in product(judges, models):
         # Tasks that need no judge are run once, as if under the first.
@@ -72,7 +71,7 @@ def _notes(results: Results, *, name_judges: bool) -> Iterator[str]:
                 about[note].append(outcome)
     for note, outcomes in about.items():
         rest, names = [outcome for outcome in results.outcomes if outcome.summary], []
-        for name_of in (attrgetter(f"cell.titles.{kind.name}") for kind in fields(Titles)):
+        for name_of in (attrgetter(f"cell.titles.{kind}") for kind in Titles._fields):
             own = dict.fromkeys(map(name_of, outcomes))
             names += [" and ".join(own)] * (set(own) != set(map(name_of, rest)))
             rest = [outcome for outcome in rest if name_of(outcome) in own]
