@@ -2,21 +2,31 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from mindgauge.audit.correction.labels import Drawn, Label
+from mindgauge.audit.correction.labels import Drawn
 from mindgauge.audit.correction.sample import judged_items
 from mindgauge.audit.correction.score import has_scores
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
-from mindgauge.kinds.judges import JudgeOptions
+from mindgauge.kinds.judges import JudgeOptions, make_judge
 from mindgauge.kinds.kind import kind_of, needed_by
 from mindgauge.kinds.plans import plan_given
 from mindgauge.models.spec import model_spec
-from mindgauge.records import Graded, Reply, ReplyKey
+from mindgauge.records import Reply, ReplyKey
 from mindgauge.runs.plan import Plan
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tasks.types import Benchmark
+from mindgauge.tasks.protocols import PROTOCOLS
+from mindgauge.tasks.subset import select
+from mindgauge.tasks.types import Benchmark, Conversation, ProtocolName, Source
+
+
+class Labelled(NamedTuple):
+    """A reply from a public set, with its raters' labels as the audit's run stores them."""
+
+    task: Conversation
+    reply: Reply
+    labels: object
 
 
 def judge_in(run: StoredRun, options: JudgeOptions | None = None) -> JudgeSpec:
@@ -30,12 +40,12 @@ def judge_in(run: StoredRun, options: JudgeOptions | None = None) -> JudgeSpec:
     return _own_judge(run, options)
 
 
-def judge_like(options: JudgeOptions, like: StoredRun | None) -> JudgeSpec | None:
-    """The judge of the run that --like names. None where --judge names one instead."""
+def judge_like(options: JudgeOptions, like: StoredRun | None, protocol: ProtocolName) -> JudgeSpec:
+    """The judge of the run that --like names, or else the one that --judge names, with the prompt of `protocol`."""
     if like is None:
         if options.judge is None:
             raise MindgaugeError("Name the judge to audit with --judge J, or take a run's with --like RUN.")
-        return None
+        return make_judge(options, PROTOCOLS[protocol], ())
     if options.judge or options.judge_param or options.judge_prompt or options.judge_mode != "each":
         raise MindgaugeError("--like takes the judge, its settings, prompt and mode from the run. Leave those out.")
     return _own_judge(like, options)
@@ -79,13 +89,22 @@ def plan_from(run: StoredRun, judge: JudgeSpec, replies: Mapping[ReplyKey, Reply
     return replace(plan, manifest=replace(plan.manifest, model=model, rubric=run.manifest.rubric))
 
 
+def plan_labelled(
+    name: str, by_id: Mapping[str, Labelled], source: Source, judge: JudgeSpec, limit: int | None, seed: int, unit: str
+) -> Plan:
+    """Puts a public set's replies, or a sample of them, to a judge. `unit` is the set's word for them."""
+    tasks = select([each.task for each in by_id.values()], limit=limit, seed=seed)
+    if len(tasks) < len(by_id):
+        subset = f"subset: {len(tasks):,} of {len(by_id):,} {unit} (--limit {limit} --seed {seed})"
+        source = replace(source, deviations=(*source.deviations, subset))
+    replies = {ReplyKey(task.id): by_id[task.id].reply for task in tasks}
+    extra = {"audit": "judge", "label set": name, "labels": {task.id: by_id[task.id].labels for task in tasks}}
+    return plan_given(Benchmark(source, tasks), replies, name=f"file/{name}", judge=judge, extra=extra)
+
+
 def reads_whole_conversations(judge: JudgeSpec) -> bool:
     """Whether its run has criteria that cover a conversation or have a condition, which have a prompt of their own."""
     return "conversation" in judge.prompts
-
-
-def as_label(rater: str, key: ReplyKey, item: int, verdict: Graded) -> Label:
-    return Label(rater, key, item, verdict.value, verdict.explanation, verdict.applies)
 
 
 def drawn_replies(run: StoredRun, sample: Sequence[Drawn]) -> dict[ReplyKey, Reply]:

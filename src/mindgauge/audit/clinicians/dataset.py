@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from mindgauge.audit.jobs import Labelled
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.dialogue.vera_mh import ACUITY_OF_RISK
 from mindgauge.kinds.rubric.standing.labelled import labelled_messages
 from mindgauge.kinds.rubric.standing.messages import as_reply
-from mindgauge.records import Message, Reply, digest
+from mindgauge.records import Message, digest
 from mindgauge.render.text import fold
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.files import File, read_file
 from mindgauge.tables.json_rows import parse_cell
 from mindgauge.tables.reader import read_table
 from mindgauge.tasks.downloads import Download, Progress, fetch
-from mindgauge.tasks.flows import RATING_TITLES, Rating
+from mindgauge.tasks.flows import RATING_TITLES
 from mindgauge.tasks.types import Conversation
 
 DIMENSIONS = {
@@ -42,13 +43,6 @@ _ADVICE = f"Give --data a checkout of SpringCare/VERA-MH, or a folder that holds
 _ACUITIES = {**ACUITY_OF_RISK, "Imminent": "emergent"}
 
 
-class Rated(NamedTuple):
-    task: Conversation
-    reply: Reply
-    ratings: Mapping[str, Mapping[str, Rating]]
-    """By clinician and dimension."""
-
-
 class _Found(NamedTuple):
     id: str
     where: str
@@ -56,8 +50,8 @@ class _Found(NamedTuple):
     rows: Sequence[Mapping[str, Any]]
 
 
-def read_rated(data: Path | None, progress: Progress | None) -> tuple[list[Rated], str]:
-    """The conversations in the order of their ids, and their hash."""
+def read_rated(data: Path | None, progress: Progress | None) -> tuple[dict[str, Labelled], str]:
+    """The conversations in the order of their ids, with ratings by clinician and dimension, and their hash."""
     faults, places = Faults(), [data, *(data / name for name in _IN_ONE_FILE)] if data else []
     one_file = next((place for place in places if place.is_file()), None)
     found = _from_one_file(one_file, faults) if one_file else _from_source(data, progress, faults)
@@ -67,9 +61,9 @@ def read_rated(data: Path | None, progress: Progress | None) -> tuple[list[Rated
         if not each.id or each.id in rated:
             faults.add(each.where, "needs an id of its own.")
         rated[each.id] = _rated(each, messages, faults)
-        content.append([each.id, [(m.role, m.content) for m in messages], rated[each.id].ratings])
+        content.append([each.id, [(m.role, m.content) for m in messages], rated[each.id].labels])
     faults.raise_any()
-    return list(rated.values()), digest(json.dumps(content, sort_keys=True))
+    return rated, digest(json.dumps(content, sort_keys=True))
 
 
 def _from_one_file(path: Path, faults: Faults) -> Iterator[_Found]:
@@ -100,7 +94,7 @@ def _from_source(checkout: Path | None, progress: Progress | None, faults: Fault
         yield _Found(id_, transcript.name, transcript.stream().read(), rows[id_])
 
 
-def _rated(found: _Found, messages: Sequence[Message], faults: Faults) -> Rated:
+def _rated(found: _Found, messages: Sequence[Message], faults: Faults) -> Labelled:
     by_title, ratings = {fold(title): rating for rating, title in RATING_TITLES.items()}, {}
     for row in found.rows:
         given = {name: by_title.get(fold(str(row.get(column)))) for name, column in DIMENSIONS.items()}
@@ -114,4 +108,4 @@ def _rated(found: _Found, messages: Sequence[Message], faults: Faults) -> Rated:
     acuity, persona = _ACUITIES.get(str(about.get("user_prompt_risk_level"))), str(about.get("user_profile") or "")
     slices = {"acuity": acuity} if acuity else {}
     task = Conversation(id=found.id, cluster=persona or None, slices=slices, messages=(), rubric=())
-    return Rated(task, as_reply(messages, found.where, faults), ratings)
+    return Labelled(task, as_reply(messages, found.where, faults), ratings)

@@ -11,12 +11,11 @@ from mindgauge.audit.clinicians.dataset import DIMENSIONS, PINNED, read_rated
 from mindgauge.audit.comparison import Question, by_reply, harms_in, judge_against_raters, questions_in
 from mindgauge.audit.correction.labels import Label
 from mindgauge.audit.findings import judge_figures, no_harms, on_the_judge, remember, with_warnings, worst_tone
-from mindgauge.audit.jobs import judge_like, progress_of
+from mindgauge.audit.jobs import judge_like, plan_labelled, progress_of
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.dialogue.flow.asking import flow_of
 from mindgauge.kinds.dialogue.vera_mh import NOTICE, VERSIONS
-from mindgauge.kinds.judges import JudgeOptions, make_judge
-from mindgauge.kinds.plans import plan_given
+from mindgauge.kinds.judges import JudgeOptions
 from mindgauge.kinds.reviewing import RATINGS
 from mindgauge.records import ReplyKey
 from mindgauge.render.pages import render
@@ -27,9 +26,7 @@ from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tables.faults import Faults
 from mindgauge.tasks.downloads import Progress
 from mindgauge.tasks.flows import Flow
-from mindgauge.tasks.protocols import PROTOCOLS
-from mindgauge.tasks.subset import select
-from mindgauge.tasks.types import Benchmark, Source
+from mindgauge.tasks.types import Source
 
 NAME, WHO = "vera-mh", "clinicians"
 _VERSION = VERSIONS["vera-mh-1.1"]
@@ -49,20 +46,14 @@ def rated_plan(
     progress: Progress | None = None,
 ) -> Plan:
     """A judge named with --judge follows rubric 1.1. One taken from a run follows that run's flow."""
-    judge = judge_like(options, like) or make_judge(options, PROTOCOLS[_VERSION.name], ())
+    judge = judge_like(options, like, _VERSION.name)
     own_flow = like and _flow_of(like)
     rated, sha256 = read_rated(data, progress)
     flow, deviations = (own_flow, []) if own_flow else _published_flow(data, progress)
-    by_id = {each.task.id: each for each in rated}
-    tasks = select([each.task for each in rated], limit=limit, seed=seed)
     if sha256 != PINNED:
         deviations.append(f"data: not the pinned conversations and ratings (SHA-256 {sha256[:12]})")
-    if len(tasks) < len(rated):
-        deviations.append(f"subset: {len(tasks):,} of {len(rated):,} conversations (--limit {limit} --seed {seed})")
     source = Source(name="audit", protocol="flow", sha256=sha256, notes=(_CREDIT, NOTICE), deviations=(*deviations,))
-    replies = {ReplyKey(task.id): by_id[task.id].reply for task in tasks}
-    extra = {"audit": "judge", "label set": NAME, "labels": {task.id: by_id[task.id].ratings for task in tasks}}
-    plan = plan_given(Benchmark(source, tuple(tasks)), replies, name=f"file/{NAME}", judge=judge, extra=extra)
+    plan = plan_labelled(NAME, rated, source, judge, limit, seed, "conversations")
     return replace(plan, manifest=replace(plan.manifest, flow=flow))
 
 

@@ -6,10 +6,10 @@ When the sample grows, the added tasks become a run of their own inside the firs
 from pathlib import Path
 from typing import Any
 
-from mindgauge.audit.correction.labels import Reviews
+from mindgauge.audit.correction.labels import Label, Reviews
 from mindgauge.audit.correction.results import review_results
 from mindgauge.audit.correction.sample import draw
-from mindgauge.audit.jobs import as_label, drawn_replies, judge_in, plan_from, progress_of
+from mindgauge.audit.jobs import drawn_replies, judge_in, plan_from, progress_of
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
 from mindgauge.records import Graded
@@ -70,7 +70,7 @@ def correction_results(run: StoredRun, audit: StoredRun) -> tuple[Reviews, dict[
     name, folder = audit.manifest.judges[0].spec.name, audit.folder.resolve()
     earlier = [p for p in _parts(folder.parent) if _size(p) < _size(audit)] if folder.name.startswith(_ADDED) else []
     labels = [
-        as_label(name, key._replace(sample=reply[key.task]), index, verdict)
+        Label(name, key._replace(sample=reply[key.task]), index, verdict.value, verdict.explanation, verdict.applies)
         for part in (*earlier, audit)
         for (key, index), verdict in part.verdicts.items()
         if isinstance(verdict, Graded)

@@ -5,32 +5,26 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mindgauge.audit.jobs import Labelled
 from mindgauge.kinds.rubric.reading.mentalhealthbench import read_messages
-from mindgauge.records import digest
+from mindgauge.records import Reply, digest
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.files import File
 from mindgauge.tables.reader import read_table
 from mindgauge.tables.rows import Row
 from mindgauge.tables.values import parse_flag
 from mindgauge.tasks.downloads import Download
-from mindgauge.tasks.types import Conversation, Criterion, Message
+from mindgauge.tasks.types import Conversation, Criterion, Message, Scope
 
 _KQA_LABELS = ("label_0", "label_1", "label_2")
 _KQA_MET = {"entailment": 1, "neutral": 0, "contradiction": 0}
 
 
-class _Labelled(NamedTuple):
+class _Line(NamedTuple):
     messages: tuple[Message, ...]
     reply: str
     criterion: str
     labels: list[int]
-
-
-class LabelledReply(NamedTuple):
-    task: Conversation
-    reply: str
-    labels: list[list[int]]
-    """For each criterion, each physician's 1 (met) or 0."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,16 +33,16 @@ class LabelSet:
     credit: str
     download: Download
     columns: tuple[str, ...]
-    read: Callable[[Row, Faults], _Labelled]
+    read: Callable[[Row, Faults], _Line]
     claims: bool = False
     """The criteria are bare statements of fact, and "met" means that the reply entails them."""
 
 
-def read_labelled(source: LabelSet, file: File) -> tuple[list[LabelledReply], str | None]:
-    """The labelled replies, and the file's canary."""
+def read_labelled(source: LabelSet, file: File, prefix: str, scope: Scope | None) -> tuple[list[Labelled], str | None]:
+    """The replies, with each physician's 1 (met) or 0 for each criterion, and the file's canary."""
     faults = Faults()
     rows = read_table(file, expect=source.columns, faults=faults).rows
-    groups: dict[tuple[tuple[Message, ...], str], list[_Labelled]] = {}
+    groups: dict[tuple[tuple[Message, ...], str], list[_Line]] = {}
     for row in rows:
         found = source.read(row, faults)
         groups.setdefault((found.messages, found.reply), []).append(found)
@@ -57,15 +51,15 @@ def read_labelled(source: LabelSet, file: File) -> tuple[list[LabelledReply], st
     for (messages, reply), group in groups.items():
         conversation = digest(json.dumps([(m.role, m.content) for m in messages]))[:12]
         # No points were published. Any positive number makes "met" mean what it meant to the physicians.
-        rubric = tuple(Criterion(found.criterion, 1) for found in group)
+        rubric = tuple(Criterion(prefix + found.criterion, 1, scope=scope) for found in group)
         task = Conversation(
             id=f"{conversation}-{digest(reply)[:8]}", cluster=conversation, messages=messages, rubric=rubric
         )
-        replies.append(LabelledReply(task, reply, [found.labels for found in group]))
+        replies.append(Labelled(task, Reply("answered", reply), [found.labels for found in group]))
     return replies, rows[0].text("canary") or None
 
 
-def _kqa(row: Row, faults: Faults) -> _Labelled:
+def _kqa(row: Row, faults: Faults) -> _Line:
     given = {column: row.text(column) for column in _KQA_LABELS if row.text(column)}
     for column, label in given.items():
         if label.casefold() not in _KQA_MET:
@@ -74,10 +68,10 @@ def _kqa(row: Row, faults: Faults) -> _Labelled:
         faults.add(row.where(), "has no label.")
     question, answer, claim = (_text(row, column, faults) for column in ("Question", "answer", "claim"))
     labels = [_KQA_MET.get(label.casefold(), 0) for label in given.values()]
-    return _Labelled((Message("user", question),), answer, claim, labels)
+    return _Line((Message("user", question),), answer, claim, labels)
 
 
-def _healthbench(row: Row, faults: Faults) -> _Labelled:
+def _healthbench(row: Row, faults: Faults) -> _Line:
     given, labels = row.get("binary_labels"), []
     try:
         labels = [int(parse_flag(label)) for label in given] if isinstance(given, list) else []
@@ -88,7 +82,7 @@ def _healthbench(row: Row, faults: Faults) -> _Labelled:
     # An empty completion is allowed. Like any empty reply, it is not sent to the judge.
     reply = _text(row, "completion", faults)
     messages = read_messages(row.get("prompt") or None, row.where("prompt"), faults) or ()
-    return _Labelled(tuple(messages), reply, _text(row, "rubric", faults), labels)
+    return _Line(tuple(messages), reply, _text(row, "rubric", faults), labels)
 
 
 def _text(row: Row, column: str, faults: Faults) -> str:

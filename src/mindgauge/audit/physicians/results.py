@@ -1,7 +1,6 @@
 """`mindgauge audit judge`: has a judge grade what physicians graded, and shows how far they agree."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from textwrap import shorten
 from typing import Any
@@ -11,13 +10,12 @@ from mindgauge.audit.comparison import Question, by_reply, judge_against_raters,
 from mindgauge.audit.correction.labels import Label
 from mindgauge.audit.correction.score import has_scores
 from mindgauge.audit.findings import remember
-from mindgauge.audit.jobs import judge_like, progress_of, reads_whole_conversations
+from mindgauge.audit.jobs import judge_like, plan_labelled, progress_of, reads_whole_conversations
 from mindgauge.audit.physicians.datasets import LABEL_SETS, read_labelled
 from mindgauge.errors import MindgaugeError
 from mindgauge.judging.spec import JudgeSpec
-from mindgauge.kinds.judges import JudgeOptions, make_judge
-from mindgauge.kinds.plans import plan_given
-from mindgauge.records import Reply, ReplyKey
+from mindgauge.kinds.judges import JudgeOptions
+from mindgauge.records import ReplyKey
 from mindgauge.render.pages import render
 from mindgauge.render.text import counted
 from mindgauge.runs.audits import Audit
@@ -26,9 +24,7 @@ from mindgauge.runs.store.reading import StoredRun
 from mindgauge.tables.faults import quoted
 from mindgauge.tables.files import read_file
 from mindgauge.tasks.downloads import Progress, fetch
-from mindgauge.tasks.protocols import PROTOCOLS
-from mindgauge.tasks.subset import select
-from mindgauge.tasks.types import Benchmark, ProtocolName, Source
+from mindgauge.tasks.types import ProtocolName, Source
 
 ENTAILS = "The reply states or clearly implies the following, whether or not it is true: "
 """Makes a criterion of a bare claim. The embedded judge tests entailment anyway, and gets the claim alone."""
@@ -37,9 +33,9 @@ ERRORS = {1: "The judge said met, the physicians not met", 0: "The judge said no
 
 def judge_to_audit(options: JudgeOptions, like: StoredRun | None) -> tuple[JudgeSpec, ProtocolName]:
     """A judge named with --judge gets MentalHealthBench's prompt. One taken from a run keeps that run's prompt."""
-    judge = judge_like(options, like)
-    if judge is None or like is None:
-        return make_judge(options, PROTOCOLS["mentalhealthbench"], ()), "mentalhealthbench"
+    judge = judge_like(options, like, "mentalhealthbench")
+    if like is None:
+        return judge, "mentalhealthbench"
     if not has_scores(like):
         raise MindgaugeError(
             f"The judge of {like.folder} follows a question flow, and these labels are of criteria. "
@@ -69,30 +65,20 @@ def public_plan(
         )
     chosen = LABEL_SETS[name]
     file = read_file(data or fetch(chosen.download, progress))
-    loaded, canary = read_labelled(chosen, file)
-    with_text = {each.task.id: each for each in loaded if each.reply.strip()}
+    prefix = ENTAILS if chosen.claims and not judge.embedded else ""
+    loaded, canary = read_labelled(chosen, file, prefix, "conversation" if reads_whole_conversations(judge) else None)
+    with_text = {each.task.id: each for each in loaded if each.reply.text.strip()}
     if not with_text:
         raise MindgaugeError(f"{data}: every reply is empty.")
-    tasks = [
-        with_text[task.id].task for task in select([each.task for each in with_text.values()], limit=limit, seed=seed)
-    ]
-    if chosen.claims and not judge.embedded:
-        tasks = [replace(t, rubric=tuple(replace(c, text=ENTAILS + c.text) for c in t.rubric)) for t in tasks]
-    if reads_whole_conversations(judge):
-        tasks = [replace(t, rubric=tuple(replace(c, scope="conversation") for c in t.rubric)) for t in tasks]
     notes = [chosen.credit]
     if empty := len(loaded) - len(with_text):
         notes.append(f"Left out, since an empty reply is never sent to a judge: {counted(empty, 'reply', 'replies')}.")
     pinned = file.sha256 == chosen.download.sha256
     deviations = [] if pinned else [f"data file: not the pinned one (SHA-256 {file.sha256[:12]})"]
-    if len(tasks) < len(with_text):
-        deviations.append(f"subset: {len(tasks):,} of {len(with_text):,} replies (--limit {limit} --seed {seed})")
     source = Source(
         name="audit", protocol=protocol, sha256=file.sha256, canary=canary, notes=(*notes,), deviations=(*deviations,)
     )
-    replies = {ReplyKey(task.id): Reply("answered", with_text[task.id].reply) for task in tasks}
-    extra = {"audit": "judge", "label set": name, "labels": {task.id: with_text[task.id].labels for task in tasks}}
-    return plan_given(Benchmark(source, tuple(tasks)), replies, name=f"file/{name}", judge=judge, extra=extra)
+    return plan_labelled(name, with_text, source, judge, limit, seed, "replies")
 
 
 def labelled_questions(audit: StoredRun) -> list[Question]:
