@@ -141,7 +141,7 @@ def judge_against_raters(questions: Sequence[Question]) -> dict[str, Any] | None
     pairs = [(q, q.said, answer) for q in both for answer in q.answers]
     clusters = [q.task.unit for q, _, _ in pairs]
     same = rate([(q, not q.differ(said, answer)) for q, said, answer in pairs])
-    counts = {"questions": len(both), "tasks": len(set(clusters)), "replies": _replies(both), "pairs": len(pairs)}
+    counts = {**_counts(both), "pairs": len(pairs)}
     if both[0].is_rating:
         gaps = [(said - answer) / 100 for _, said, answer in pairs]
         return {
@@ -185,16 +185,12 @@ def raters_against_each_other(questions: Sequence[Question]) -> dict[str, Any] |
     if not shared:
         return None
     clusters = [q.task.unit for q in shared]
-    counts = {"questions": len(shared), "tasks": len(set(clusters)), "replies": _replies(shared)}
     same = rate([(q, not q.differ(a, b)) for q in shared for a, b in combinations(q.answers, 2)])
     if shared[0].is_rating:
-        return {**counts, **_rating_figures([q.answers for q in shared], clusters), "close": same}
+        return {**_counts(shared), **_rating_figures([q.answers for q in shared], clusters), "close": same}
     tally = Tally.of([q.answers for q in shared], _CHOICES)
-    return {
-        **counts,
-        **_resampled({"macro_f1": macro_f1(tally), "kappa": kappa(tally), "alpha": alpha(tally)}, clusters),
-        "same": same,
-    }
+    statistics = {"macro_f1": macro_f1(tally), "kappa": kappa(tally), "alpha": alpha(tally)}
+    return {**_counts(shared), **_resampled(statistics, clusters), "same": same}
 
 
 def harms_in(questions: Sequence[Question]) -> dict[str, Any]:
@@ -225,9 +221,10 @@ def rate(cases: Sequence[tuple[Question, bool]]) -> dict[str, Any] | None:
     return {**asdict(found), "count": sum(hit for _, hit in cases)}
 
 
-def _replies(questions: Sequence[Question]) -> int:
+def _counts(questions: Sequence[Question]) -> dict[str, int]:
     """One reply is drawn from each task. `tasks` is less where several tasks are one cluster."""
-    return len({q.task.id for q in questions})
+    units, tasks = {q.task.unit for q in questions}, {q.task.id for q in questions}
+    return {"questions": len(questions), "tasks": len(units), "replies": len(tasks)}
 
 
 def _rating_figures(items: Sequence[Sequence[float]], clusters: Sequence[str]) -> dict[str, Any]:

@@ -74,10 +74,8 @@ def on_the_judge(figures: Result, who: str) -> list[Finding]:
 
 
 def _on_chance(figures: Result) -> list[Finding]:
-    kappa, guessing = (
-        figures["chance"]["kappa"],
-        f"guessing would agree {percent(figures['chance']['same'])} of the time",
-    )
+    kappa = figures["chance"]["kappa"]
+    guessing = f"guessing would agree {percent(figures['chance']['same'])} of the time"
     if kappa is None:
         return [Finding("warn", "The answers never varied, so this cannot tell the judge from one that guesses.")]
     if figures["near_chance"]:

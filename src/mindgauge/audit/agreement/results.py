@@ -86,10 +86,9 @@ def _pairs(ratings: Ratings, rated: Rated, raters: Sequence[str], labels: Sequen
     pairs = []
     for a, b in combinations(raters, 2):
         if both := {item: given for item, given in rated.items() if a in given and b in given}:
-            statistics = {"cohen": kappa(_tally_of(a, both, labels), _tally_of(b, both, labels))}
-            found = bootstrap(statistics, [ratings.clusters[item] for item in both], labels=len(labels))["cohen"]
-            names = {"a": ratings.raters[a], "b": ratings.raters[b]}
-            pairs.append({**names, "items": len(both), "cohen": asdict(found) if found else None})
+            cohen = kappa(_tally_of(a, both, labels), _tally_of(b, both, labels))
+            found = _figures({"cohen": cohen}, ratings, both, labels)["intervals"].get("cohen")
+            pairs.append({"a": ratings.raters[a], "b": ratings.raters[b], "items": len(both), "cohen": found})
     return pairs
 
 

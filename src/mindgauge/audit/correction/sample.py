@@ -54,10 +54,8 @@ def questions(run: StoredRun, drawn: Drawn) -> list[tuple[ReplyKey, int]]:
 
     Nothing is asked where the person got nothing, or where code alone decides.
     """
-    task, items = (
-        next(task for task in run.tasks if task.id == drawn.task),
-        kind_of(run.manifest.protocol).reviewing.items,
-    )
+    task = next(task for task in run.tasks if task.id == drawn.task)
+    items = kind_of(run.manifest.protocol).reviewing.items
     return [(key, item.index) for key in judged_items(run, task, drawn.sample) for item in items(run, task, key)]
 
 

@@ -107,10 +107,8 @@ def _asked_singly(audit: StoredRun) -> set[VerdictKey]:
 
 
 def _in_mode(judge: JudgeSpec, mode: str, run: StoredRun) -> JudgeSpec:
-    return replace(
-        make_judge(JudgeOptions(judge=judge.spec.name, judge_mode=mode), run.manifest.protocol, run.tasks),
-        spec=judge.spec,
-    )
+    options = JudgeOptions(judge=judge.spec.name, judge_mode=mode)
+    return replace(make_judge(options, run.manifest.protocol, run.tasks), spec=judge.spec)
 
 
 def _remember_modes(audit: StoredRun, result: Mapping[str, Any]) -> list[str]:
