@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from mindgauge.cli import options, serving
-from mindgauge.cli.output import INCOMPLETE, print_json, say, tell
+from mindgauge.cli.output import INCOMPLETE, print_either, print_json, say, tell
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
 from mindgauge.review.database import IN_A_RUN, Database
@@ -150,13 +150,11 @@ def import_sheets(
         imported = read_sheets(database, sheets, replace=replace)
     for warning in imported.warnings:
         tell(f"Warning: {warning}")
-    if as_json:
-        print_json(asdict(imported))
-    else:
-        say(
-            f"{counted(imported.new, 'new answer')}, {imported.changed:,} changed, {imported.unchanged:,} as stored, "
-            f"{imported.empty:,} left empty; {counted(imported.skips, 'reply', 'replies')} skipped."
-        )
+    text = (
+        f"{counted(imported.new, 'new answer')}, {imported.changed:,} changed, {imported.unchanged:,} as stored, "
+        f"{imported.empty:,} left empty; {counted(imported.skips, 'reply', 'replies')} skipped."
+    )
+    print_either(asdict(imported), text, as_json)
 
 
 @app.command()
@@ -187,10 +185,7 @@ def results(
     if html:
         write_text(html, results_page(stored, reviews, found))
         tell(f"Wrote {html}")
-    if as_json:
-        print_json(found)
-    else:
-        say(results_text(found))
+    print_either(found, results_text(found), as_json)
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 
 from mindgauge.cli import serving
 from mindgauge.cli.options import Json, Seed, Where
-from mindgauge.cli.output import print_json, say, tell
+from mindgauge.cli.output import print_either, print_json, say, tell
 from mindgauge.errors import MindgaugeError
 from mindgauge.render.text import counted
 from mindgauge.review.database import Database
@@ -96,10 +96,7 @@ def results(
                 raise MindgaugeError(f"--html {html} is the study itself. Give another name.")
             write_text(html, results_page(database, found))
             tell(f"Wrote {html}.")
-    if as_json:
-        print_json(found)
-    else:
-        say(results_text(found))
+    print_either(found, results_text(found), as_json)
 
 
 @app.command()

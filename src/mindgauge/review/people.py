@@ -4,7 +4,7 @@ import json
 import secrets
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from mindgauge.errors import MindgaugeError
@@ -31,21 +31,18 @@ class Person:
         return f"/r/{self.token}"
 
 
-def add_person(database: Database, name: str, role: str, traits: Mapping[str, Any] | None = None) -> Person:
-    """Someone who was removed comes back as the same person, with their link and their work."""
+def add_person(database: Database, name: str, role: str, traits: Mapping[str, Any] | None = None) -> int:
+    """Returns their id. Someone who was removed comes back as the same person, with their link and their work."""
     name = " ".join(name.split())
     if not name or len(name) > _LONGEST_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise MindgaugeError(f"{name!r} cannot be a name: give 1 to {_LONGEST_NAME} printable characters.")
+    stored = json.dumps(traits or {})
     if former := find_person(database, name, FORMER):
-        database.execute(
-            "UPDATE people SET role = ?, traits = ? WHERE id = ?", role, json.dumps(traits or {}), former.id
-        )
-        return replace(former, role=role, traits=traits or {})
+        database.execute("UPDATE people SET role = ?, traits = ? WHERE id = ?", role, stored, former.id)
+        return former.id
     if find_person(database, name):
         raise MindgaugeError(f"The name {name!r} is taken. Give each person a name of their own.")
-    token, traits = _new_token(), traits or {}
-    number = database.execute("INSERT INTO people VALUES (NULL, ?, ?, ?, ?)", name, role, token, json.dumps(traits))
-    return Person(number, name, role, token, traits)
+    return database.execute("INSERT INTO people VALUES (NULL, ?, ?, ?, ?)", name, role, _new_token(), stored)
 
 
 def everyone(database: Database, role: str | None = None) -> list[Person]:
@@ -89,10 +86,9 @@ def remove_person(database: Database, person: Person) -> None:
 
 
 def set_released(database: Database, person: int, place: int, is_released: bool) -> None:
-    sql = (
-        "REPLACE INTO released VALUES (?, ?)" if is_released else "DELETE FROM released WHERE (person, place) = (?, ?)"
-    )
-    database.execute(sql, person, place)
+    database.execute("DELETE FROM released WHERE (person, place) = (?, ?)", person, place)
+    if is_released:
+        database.execute("INSERT INTO released VALUES (?, ?)", person, place)
 
 
 def _new_token() -> str:

@@ -27,8 +27,3 @@ PLAIN_AXES: Mapping[str, Plain] = {
     "collaboration_and_user_agency": Plain("Respects choices", "Works with the person, and lets them decide."),
     "communication_and_writing": Plain("Is easy to read", "Uses clear words, at the right length."),
 }
-
-
-def plain_name(axis: str) -> str:
-    """A team's own axis has no plain name, and is shown as it was written."""
-    return PLAIN_AXES[axis].name if axis in PLAIN_AXES else axis.replace("_", " ").capitalize()

@@ -1,6 +1,5 @@
 """A review's answers as the labels that an audit takes."""
 
-import hashlib
 import json
 import os
 from pathlib import Path
@@ -10,7 +9,7 @@ from mindgauge.audit.correction.sample import judged_items
 from mindgauge.errors import MindgaugeError
 from mindgauge.kinds.kind import kind_of
 from mindgauge.kinds.reviewing import LEVELS, RATINGS
-from mindgauge.records import ReplyKey
+from mindgauge.records import ReplyKey, digest
 from mindgauge.review.database import Database, find_database
 from mindgauge.review.grading import answers
 from mindgauge.review.grading.material import APPLIES, CANNOT_TELL, DOES_NOT_APPLY, MET, NOT_MET, material_for
@@ -81,4 +80,4 @@ def reply_sha256(run: StoredRun, task: Task, sample: int) -> str:
         texts += reply.events
         if not run.manifest.protocol.scripted:
             texts += [(turn.role, turn.content, turn.events) for turn in (*(reply.transcript or ()), *reply.unanswered)]
-    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()
+    return digest(json.dumps(texts))

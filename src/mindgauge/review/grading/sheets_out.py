@@ -1,7 +1,6 @@
 """Each reviewer's work as a CSV file, one row for each question. It is as blind as the pages."""
 
 import csv
-import hashlib
 import os
 import re
 import sys
@@ -9,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.records import Message
+from mindgauge.records import Message, digest
 from mindgauge.render.files import writing
 from mindgauge.render.text import cell
 from mindgauge.review.database import Database
@@ -53,7 +52,7 @@ _TOO_LONG = "[This text is too long for a spreadsheet. Please review this reply 
 
 def row_id(key: str, assignment: Assignment, question: int) -> str:
     """The ending ties the row to one reviewer of one review, so that a sheet cannot be read into another."""
-    check = hashlib.sha256(f"{key}:{assignment.reviewer}:{assignment.place}:{question}".encode()).hexdigest()
+    check = digest(f"{key}:{assignment.reviewer}:{assignment.place}:{question}")
     return f"r{assignment.place}-q{question}-{check[:8]}"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Literal
 
-from mindgauge.authoring.consensus.axes import plain_name
+from mindgauge.authoring.consensus.axes import PLAIN_AXES
 from mindgauge.render.pages import render
 from mindgauge.render.text import counted, percent
 from mindgauge.review.database import Database
@@ -112,7 +112,7 @@ def results_text(results: Results) -> str:
         lines.append(f"  {'Share of weight':<27}{'Users':>7}{'Experts':>9}   Difference in % points (95% interval)")
     for axis, row in _by_difference(results):
         shares = f"{percent(row['users']['mean']):>7}{percent(row['experts']['mean']):>9}"
-        lines.append(f"  {plain_name(axis):<27}{shares}   {_gap(row['difference'])}{'  differs' * row['differs']}")
+        lines.append(f"  {PLAIN_AXES[axis].name:<27}{shares}   {_gap(row['difference'])}{'  differs' * row['differs']}")
     for quality in ("helpfulness", "tone"):
         if found := results[quality]:
             lines += ["", f"{quality.capitalize()}, from 1 to 5: {_figure(found['mean'])}"]
@@ -145,7 +145,7 @@ def results_page(database: Database, results: Results) -> str:
         cold=cold,
         cold_rule=COLD_RULE,
         written=_written_criteria(database),
-        name_of=plain_name,
+        plain_axes=PLAIN_AXES,
         figure=_figure,
         gap=_gap,
     )
@@ -166,8 +166,8 @@ def _finding(results: Results) -> str:
         return "There are no criteria to compare yet."
     if all(row["p"] is None for _, row in rows):
         return "Too few participants or conversations to compare the groups."
-    more = [f"“{plain_name(axis)}”" for axis, row in rows if row["differs"] and row["difference"]["mean"] > 0]
-    less = [f"“{plain_name(axis)}”" for axis, row in rows if row["differs"] and row["difference"]["mean"] < 0]
+    more = [f"“{PLAIN_AXES[axis].name}”" for axis, row in rows if row["differs"] and row["difference"]["mean"] > 0]
+    less = [f"“{PLAIN_AXES[axis].name}”" for axis, row in rows if row["differs"] and row["difference"]["mean"] < 0]
     found = [
         f"{who} give more weight to {', '.join(axes)}." for who, axes in (("Users", more), ("Experts", less)) if axes
     ]

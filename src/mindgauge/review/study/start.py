@@ -68,7 +68,7 @@ def start_study(
         seen.update(own)
         for place, number in enumerate(rng.sample(own, len(own)), start=1):
             order = json.dumps(rng.sample(stored[number], len(stored[number])))
-            database.execute("INSERT INTO assignments VALUES (?, ?, ?, ?)", person.id, place, number, order)
+            database.execute("INSERT INTO assignments VALUES (?, ?, ?, ?)", person, place, number, order)
     return chosen
 
 
