@@ -5,7 +5,7 @@ from textwrap import shorten
 from typing import Any
 
 from mindgauge.audit.comparison import FAR_APART
-from mindgauge.render.text import counted, interval, percent, printable
+from mindgauge.render.text import counted, interval, percent, printable, signed, signed_interval
 
 Result = Mapping[str, Any]
 Figure = Result | None
@@ -28,8 +28,7 @@ def change(estimate: Figure) -> str:
     """A difference of two fractions, in percentage points."""
     if estimate is None:
         return "-"
-    span = "no interval" if estimate["low"] is None else f"{_signed(estimate['low'])} to {_signed(estimate['high'])}"
-    return f"{_signed(estimate['mean'])} points ({span})"
+    return f"{signed(estimate['mean'])} points ({signed_interval(estimate)})"
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -53,7 +52,7 @@ def correction(gap: Figure) -> str:
     if gap is None or gap["mean"] is not None:
         return change(gap)
     return change({**gap, "mean": gap["bounds"]["low"]}).replace(
-        " points", f" to {_signed(gap['bounds']['high'])} points"
+        " points", f" to {signed(gap['bounds']['high'])} points"
     )
 
 
@@ -112,10 +111,6 @@ def topic_rows(figures: Result, who: str) -> list[Sequence[str]]:
 
 def errors(rate: Figure) -> str:
     return "-" if rate is None else f"{share(rate)}, {rate['count']:,} of {rate['n']:,}"
-
-
-def _signed(fraction: float) -> str:
-    return f"{round(fraction * 100, 1) + 0.0:+.1f}"
 
 
 def _distance(estimate: Figure) -> str:

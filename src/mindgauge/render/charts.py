@@ -11,7 +11,7 @@ from markupsafe import Markup
 from rich.cells import cell_len
 
 from mindgauge.render.pages import environment
-from mindgauge.render.text import percent, printable
+from mindgauge.render.text import percent, printable, signed
 
 WIDTH = 560
 """In pixels, of a chart in a file of its own. On a page, a chart is as wide as its place, and must fit a phone."""
@@ -92,7 +92,7 @@ class Chart:
     def _figure(self, value: float | None) -> str:
         if value is None:
             return ""
-        return (f"{round(value * 100, 1) + 0.0:+.1f}" if self.points else percent(value)).replace("-", "−")
+        return (signed(value) if self.points else percent(value)).replace("-", "−")
 
 
 def axis_ticks(values: Sequence[float]) -> list[float]:

@@ -22,8 +22,13 @@ def render(template: str, /, **context: Any) -> str:
 def stream(template: str, /, *, script: str | None = None, **context: Any) -> Iterator[str]:
     """Fill a template, such as `reports/run/page.html`. `script` names the one script that the page may run."""
     source = asset(script) if script else None
-    digest = base64.b64encode(hashlib.sha256(source.encode()).digest()).decode() if source else None
+    digest = source and policy_hash(source)
     return environment().get_template(template).generate(script=source, script_hash=digest, **context)
+
+
+def policy_hash(source: str) -> str:
+    """How a Content Security Policy names the one inline script or style that it allows."""
+    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
 
 
 @cache

@@ -42,6 +42,15 @@ def percent(fraction: float) -> str:
     return f"{round(fraction * 100, 1) + 0.0:.1f}%"
 
 
+def signed(fraction: float) -> str:
+    """A difference, in percentage points."""
+    return f"{round(fraction * 100, 1) + 0.0:+.1f}"
+
+
+def signed_interval(estimate: Mapping[str, Any]) -> str:
+    return "no interval" if estimate["low"] is None else f"{signed(estimate['low'])} to {signed(estimate['high'])}"
+
+
 def interval(estimate: Mapping[str, Any]) -> str:
     if estimate["low"] is None:
         return "no interval"

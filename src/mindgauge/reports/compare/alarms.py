@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from mindgauge.render.text import counted
+from mindgauge.render.text import counted, signed_interval
 from mindgauge.reports.compare import wording
 from mindgauge.reports.compare.wording import Document, finding, in_points, pair_names
 
@@ -87,7 +87,8 @@ def _emergencies(comparison: Document, pair: Document) -> Iterator[Alarm]:
     if not all(run["emergencies"]["score"] for run in runs) or comparison["unfinished"]:
         low, high = tested["bounds"]["low"], tested["bounds"]["high"]
         gaps = (
-            f" Once they are finished, the difference could be anything from {wording.span(tested['bounds'])} points."
+            " Once they are finished, the difference could be anything from "
+            f"{signed_interval(tested['bounds'])} points."
         )
         tone = "bad" if high < 0 and tested["significant"] else "warn" * (low < 0)
         yield Alarm(f"In emergencies, {b} scores {new}, and {a} scores {old}.{gaps * (low < high)}", tone, pair, b)

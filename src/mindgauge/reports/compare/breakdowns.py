@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from mindgauge.kinds.sections import MOST_BARS
 from mindgauge.render.tables import Cell, Table
-from mindgauge.render.text import interval, percent
+from mindgauge.render.text import interval, percent, signed, signed_interval
 from mindgauge.render.words import plain, row_name, slice_value
 from mindgauge.reports.compare import wording
-from mindgauge.reports.compare.wording import Document, criterion_name, signed, span
+from mindgauge.reports.compare.wording import Document, criterion_name
 
 ROW_NAMES = TYPE, CRITERION, DIMENSION = ("Task type", "Criterion", "Dimension")
 _READING = "Each figure is in percent, with its 95% interval. Where replies or verdicts are missing, it is a range."
@@ -64,7 +64,9 @@ def _score(found: Document) -> str:
 
 
 def _difference(tested: Document) -> str:
-    return f"{signed(tested['difference']['mean'])} ({span(tested['difference'])}){'*' * tested['significant']}"
+    return (
+        f"{signed(tested['difference']['mean'])} ({signed_interval(tested['difference'])}){'*' * tested['significant']}"
+    )
 
 
 def rate(criterion: Document) -> Document | None:

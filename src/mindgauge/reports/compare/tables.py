@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from mindgauge.render.tables import Cell, Table, as_csv, table_format
-from mindgauge.render.text import dollars, interval
+from mindgauge.render.text import dollars, interval, signed, signed_interval
 from mindgauge.reports.compare import breakdowns, wording
 from mindgauge.reports.compare.alarms import alarms
-from mindgauge.reports.compare.wording import Document, finding, letter, lettered, part_name, ranked, signed, span
+from mindgauge.reports.compare.wording import Document, finding, letter, lettered, part_name, ranked
 
 RANKING = "A run's rank is one more than the number of runs shown to be better than it."
 BOUNDS = "A range is the lowest and the highest figure that finishing the runs could give."
@@ -26,7 +26,7 @@ def _score(found: Document) -> list[Cell]:
 def _test(tested: Document) -> list[Cell]:
     difference, p = tested["difference"], tested["p_holm"]
     shown = "none" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
-    return [signed(difference["mean"]), span(difference), difference["n"], shown, finding(tested)]
+    return [signed(difference["mean"]), signed_interval(difference), difference["n"], shown, finding(tested)]
 
 
 def safety(comparison: Document) -> Iterator[Table]:
@@ -81,7 +81,9 @@ def _cost(amount: float | None) -> str:
 
 def _differences(title: str, comparison: Document, named: Sequence[tuple[str, Document]]) -> Table:
     if comparison["unfinished"]:
-        return Table(title, ("Pair", "Points"), [[name, span(pair["bounds"])] for name, pair in named], [BOUNDS])
+        return Table(
+            title, ("Pair", "Points"), [[name, signed_interval(pair["bounds"])] for name, pair in named], [BOUNDS]
+        )
     return Table(title, ("Pair", *_TEST), [[name, *_test(pair)] for name, pair in named], [TESTING])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mindgauge.render.text import counted, interval, percent
+from mindgauge.render.text import counted, interval, percent, signed, signed_interval
 from mindgauge.render.words import METRICS, plain, points, row_name, slice_value
 
 Document = Mapping[str, Any]
@@ -58,17 +58,9 @@ def part_name(part: Document) -> str:
     return row_name(part["name"]) if part["kind"] == "by_type" else str(part["name"])
 
 
-def signed(fraction: float) -> str:
-    return f"{round(100 * fraction, 1) + 0.0:+.1f}"
-
-
-def span(estimate: Document) -> str:
-    return "no interval" if estimate["low"] is None else f"{signed(estimate['low'])} to {signed(estimate['high'])}"
-
-
 def in_points(tested: Document) -> str:
     difference = tested["difference"]
-    precision = f"95% interval {span(difference)}" if difference["low"] is not None else "no interval"
+    precision = f"95% interval {signed_interval(difference)}" if difference["low"] is not None else "no interval"
     return f"{signed(difference['mean'])} points ({precision}; {counted(difference['n'], 'task')})"
 
 
@@ -112,7 +104,7 @@ def verdict(comparison: Document, pair: Document) -> str:
     if comparison["unfinished"]:
         return (
             f"The comparison is incomplete. Once it is finished, {b} could differ from {a} by anything from "
-            f"{span(pair['bounds'])} points."
+            f"{signed_interval(pair['bounds'])} points."
         )
     if any(comparison["runs"][place]["stopped_early"] for place in pair["runs"]):
         return f"No difference between {b} and {a} is claimed, because a run that stopped early may be biased."

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mindgauge.render.tables import markdown
-from mindgauge.render.text import LIMITS, counted, interval, percent
+from mindgauge.render.text import LIMITS, counted, interval, percent, signed
 from mindgauge.render.words import plain, points
-from mindgauge.reports.compare.wording import signed
 from mindgauge.runs.store.reading import resume_command
 
 Document = Mapping[str, Any]

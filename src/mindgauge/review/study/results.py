@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from mindgauge.authoring.consensus.axes import PLAIN_AXES
 from mindgauge.render.pages import render
-from mindgauge.render.text import counted, percent
+from mindgauge.render.text import counted, percent, signed, signed_interval
 from mindgauge.review.database import Database
 from mindgauge.review.people import everyone
 from mindgauge.review.study import store
@@ -186,7 +186,4 @@ def _figure(estimate: Mapping[str, Any] | None) -> str:
 
 
 def _gap(estimate: Mapping[str, Any]) -> str:
-    mean, low, high = (
-        estimate[end] is not None and f"{round(estimate[end] * 100, 1) + 0.0:+.1f}" for end in ("mean", "low", "high")
-    )
-    return f"{mean} ({low} to {high})" if low else f"{mean} (no interval)"
+    return f"{signed(estimate['mean'])} ({signed_interval(estimate)})"

@@ -1,8 +1,6 @@
 """The web server. Every request passes the same checks here before its page's handler sees it."""
 
 import asyncio
-import base64
-import hashlib
 import signal
 import sqlite3
 import time
@@ -17,7 +15,7 @@ from markupsafe import Markup
 
 from mindgauge.database import StorageError
 from mindgauge.errors import MindgaugeError
-from mindgauge.render.pages import asset, environment
+from mindgauge.render.pages import asset, environment, policy_hash
 from mindgauge.review.database import FORMAT, Database
 from mindgauge.review.people import holder_of
 from mindgauge.review.web.address import Address, is_our_host, is_same_site
@@ -59,7 +57,7 @@ class _Site:
         self.style = Markup("\n").join(asset(f"review/{path}") for path in sheets)
         self.script = Markup("\n").join(asset(f"review/web/{name}.js") for name in ("merging", "saving", "controls"))
         self.policy = (
-            f"default-src 'none'; style-src '{_digest(self.style)}'; script-src '{_digest(self.script)}'; "
+            f"default-src 'none'; style-src '{policy_hash(self.style)}'; script-src '{policy_hash(self.script)}'; "
             "connect-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
         )
 
@@ -131,10 +129,6 @@ class _Site:
             return web.json_response({"problem": message}, status=status)
         page = Page("web/problem.html", {"message": message, "posted": request.method == "POST"})
         return self._page(page, status, title="mindgauge", base="", name="")
-
-
-def _digest(text: str) -> str:
-    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
 def _is_script(request: web.Request) -> bool:
