@@ -160,6 +160,13 @@ def test_it_ends_with_one_table_and_compare_and_export_take_its_folder(write):
     assert list(rows.values()) == [36] * 4
 
 
+def test_a_dry_run_gives_the_assumptions_of_every_run(tmp_path):
+    file = tmp_path / "e.toml"
+    file.write_text('benchmarks = ["sample-dialogues", "sample"]\nlimit = 1\nmodels = ["local"]\n')
+    assumptions = package.experiment(file, dry_run=True)["assumptions"]
+    assert [text.startswith("Each dialogue takes") for text in assumptions] == [False] * 4 + [True]
+
+
 def test_entries_of_one_name_are_told_apart(write, server):
     file = Path(write(["m0"], ["kind", "kind"], "a"))
     text = file.read_text().replace("['a.jsonl']", '["a.jsonl", { benchmark = "a.jsonl", limit = 2 }]')

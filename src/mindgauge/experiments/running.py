@@ -103,7 +103,7 @@ async def _run(cells: Sequence[Cell]) -> Results:
 
 
 async def _forecast(cells: Sequence[Cell]) -> Forecast:
-    runs, ordered = [], []
+    runs, ordered, assumptions = [], [], []
     for group in _groups(cells):
         for place, cell in enumerate(group):
             plan = _sharing(cell)
@@ -114,13 +114,14 @@ async def _forecast(cells: Sequence[Cell]) -> Forecast:
             calls = sum(part["calls"] for part in parts.values())
             runs.append({**_names(cell), "calls": calls, "cost": total_cost(parts.values()), "roles": parts})
             ordered.append(cell)
+            assumptions += forecast["assumptions"]
     every_part = [part for run in runs for part in run["roles"].values()]
     document = {
         "dry_run": True,
         "calls": sum(run["calls"] for run in runs),
         "cost": total_cost(every_part),
         "runs": runs,
-        "assumptions": forecast["assumptions"],
+        "assumptions": list(dict.fromkeys(assumptions)),
     }
     return Forecast(document, ordered)
 
