@@ -127,6 +127,14 @@ def test_every_fault_in_the_votes_is_named_at_once(consensus):
         assert place in result.err
 
 
+def test_a_vote_on_a_list_of_criteria_is_refused(consensus, tmp_path):
+    consensus()
+    votes = tmp_path / "votes.json"
+    votes.write_text('[{"task_id": "t1", "expert": "a", "criterion": ["x", "y"], "vote": "agree", "points": 5}]')
+    result = mindgauge("consensus", tmp_path / "tasks.jsonl", votes, "--out", tmp_path / "other.jsonl")
+    assert result.code == 2 and "criterion: must be one text" in result.err
+
+
 def test_holding_back_everything_is_said_aloud(consensus):
     result = consensus("t1,a,x,agree,5,\n")
     assert result.code == 0 and "every task was held back" in result.err

@@ -82,7 +82,7 @@ def _vote(row: Row, task_ids: Collection[str], own_axes: dict[str, str], faults:
     before = len(faults)
     task, stance = row.text(*_TASK), column_key(row.text("vote"))
     for names in (_TASK, ("expert",), _CRITERION):
-        if not row.text(*names):
+        if not row.one_text(faults, *names):
             faults.add(row.where(*names), "is empty.")
     if task and task not in task_ids:
         faults.add(row.where(*_TASK), f"no conversation has the id {quoted(task)}.")
