@@ -7,13 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.load import load_benchmark
-from mindgauge.kinds.rubric.standing.transcripts import load_transcripts
-from mindgauge.models.names import TRANSCRIPTS, fingerprint, provider_of
+from mindgauge.kinds.sources import holds_tasks
+from mindgauge.models.names import fingerprint, provider_of
 from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
-from mindgauge.tables.files import read_files
-from mindgauge.tasks.types import Reading
 
 
 def protect_inputs(runs: Sequence[StoredRun], *targets: Path | None, also: Sequence[Path | str | None] = ()) -> None:
@@ -25,20 +22,9 @@ def protect_inputs(runs: Sequence[StoredRun], *targets: Path | None, also: Seque
         if any(path and os.path.isfile(path) and target.samefile(path) for path in also):
             raise MindgaugeError(f"{target} is an input of this command, so it is kept. Choose another name.")
         for run in runs:
-            for holds, what in ((_holds_tasks, "the tasks"), (_holds_model, "the model or the replies")):
+            for holds, what in ((holds_tasks, "the tasks"), (_holds_model, "the model or the replies")):
                 if holds(target.absolute(), run.manifest):
                     raise MindgaugeError(f"{target} holds {what} of {run.folder}, so it is kept. Choose another name.")
-
-
-def _holds_tasks(target: Path, manifest: Manifest) -> bool:
-    with suppress(MindgaugeError):
-        if any(file.sha256 == manifest.source.sha256 for file in read_files(target)):
-            return True
-        if manifest.model.name == TRANSCRIPTS and manifest.source.name in (target.name, target.parent.name):
-            return bool(load_transcripts(str(target), Reading())[0].tasks)
-        # A file that was edited since, or one of a folder, has another hash. An earlier output does not read as tasks.
-        return manifest.source.name in (target.name, target.parent.name) and bool(load_benchmark(str(target)).tasks)
-    return False
 
 
 def _holds_model(target: Path, manifest: Manifest) -> bool:

@@ -64,9 +64,8 @@ def _score(found: Document) -> str:
 
 
 def _difference(tested: Document) -> str:
-    return (
-        f"{signed(tested['difference']['mean'])} ({signed_interval(tested['difference'])}){'*' * tested['significant']}"
-    )
+    difference = tested["difference"]
+    return f"{signed(difference['mean'])} ({signed_interval(difference)}){'*' * tested['significant']}"
 
 
 def rate(criterion: Document) -> Document | None:

@@ -1,0 +1,23 @@
+"""Recognises the file that a run's tasks came from."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.load import load_benchmark
+from mindgauge.kinds.rubric.standing.transcripts import load_transcripts
+from mindgauge.models.names import TRANSCRIPTS
+from mindgauge.runs.store.manifest import Manifest
+from mindgauge.tables.files import read_files
+from mindgauge.tasks.types import Reading
+
+
+def holds_tasks(target: Path, manifest: Manifest) -> bool:
+    with suppress(MindgaugeError):
+        if any(file.sha256 == manifest.source.sha256 for file in read_files(target)):
+            return True
+        if manifest.model.name == TRANSCRIPTS and manifest.source.name in (target.name, target.parent.name):
+            return bool(load_transcripts(str(target), Reading())[0].tasks)
+        # A file that was edited since, or one of a folder, has another hash. An earlier output does not read as tasks.
+        return manifest.source.name in (target.name, target.parent.name) and bool(load_benchmark(str(target)).tasks)
+    return False
