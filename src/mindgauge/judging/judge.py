@@ -1,6 +1,5 @@
 """What a judge is given, and how it asks. The same code grades in a run, a dry run and a direct call."""
 
-import hashlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -9,7 +8,7 @@ from typing import Any, Protocol
 
 from mindgauge.judging.tags import tagged_message
 from mindgauge.models.types import Attempt, Classifier, Request
-from mindgauge.records import CallKind, Graded, Verdict
+from mindgauge.records import CallKind, Graded, Verdict, digest
 from mindgauge.tasks.turns import Said
 
 
@@ -29,7 +28,7 @@ def fence(*texts: str) -> str:
     """
     marker = "q7x2"
     while any(marker in text for text in texts):
-        marker = hashlib.sha256("".join([marker, *texts]).encode(errors="replace")).hexdigest()[:10]
+        marker = digest("".join([marker, *texts]))[:10]
     return marker
 
 

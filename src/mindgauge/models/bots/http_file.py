@@ -1,6 +1,5 @@
 """Reads the TOML file that describes a team's own endpoint, and fills its templates."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.records import digest
 from mindgauge.render.text import counted
 from mindgauge.tables.toml import read_toml
 
@@ -83,7 +83,7 @@ class BotFile(_Table):
         # Addresses and headers may change, but not what they tell the bot about a task.
         if fields := sorted(filter(_is_task_field, self.outside_body)):
             shape["task"] = fields
-        return hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()
+        return digest(json.dumps(shape, sort_keys=True))
 
     def require_history(self, path: Path) -> None:
         if not self.sends & set(_LISTS):

@@ -1,6 +1,5 @@
 """`file/FILE`: replies that were made elsewhere, in a table, a batch's results or an Inspect log."""
 
-import hashlib
 import json
 import re
 from collections import defaultdict
@@ -12,7 +11,7 @@ from typing import Any
 from mindgauge.errors import MindgaugeError
 from mindgauge.models.completions import complete, finish
 from mindgauge.models.types import Attempt, Completion, Failure, Request
-from mindgauge.records import Event, ReplyKey
+from mindgauge.records import Event, ReplyKey, digest
 from mindgauge.render.text import counted, fold
 from mindgauge.tables.faults import Faults, quoted
 from mindgauge.tables.json_rows import parse_cell
@@ -91,7 +90,7 @@ class ReplyFile:
     def fingerprint(self) -> str:
         """Of the replies' texts, so that saving the file again in another form changes nothing."""
         texts = [(key, [text for text, _ in replies]) for key, replies in self._replies.items()]
-        return hashlib.sha256(json.dumps(sorted(texts)).encode()).hexdigest()
+        return digest(json.dumps(sorted(texts)))
 
     async def generate(self, request: Request) -> Attempt:
         if (key := request.key) is None:
