@@ -1,7 +1,7 @@
-"""From a model's name to its provider. Each provider is imported only when it is used."""
+"""From a model's name to its provider. Each kind of provider is imported only when it is used."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,17 +48,13 @@ def open_model(spec: ModelSpec, *, timeout: float, concurrency: int) -> Model:
         return HttpBot(_file(spec), spec, concurrency=concurrency)
     if file := reply_file(spec):
         return file
-    if provider == "anthropic":
-        from mindgauge.models.hosted.anthropic import AnthropicModel
-
-        return AnthropicModel(spec, timeout=timeout, concurrency=concurrency)
-    if provider == "openai-responses":
-        from mindgauge.models.hosted.openai_responses import ResponsesModel
-
-        return ResponsesModel(spec, timeout=timeout, concurrency=concurrency)
+    from mindgauge.models.hosted.anthropic import AnthropicModel
     from mindgauge.models.hosted.openai import ChatModel, OpenAIModel
+    from mindgauge.models.hosted.openai_responses import ResponsesModel
 
-    return (OpenAIModel if provider == "openai" else ChatModel)(spec, timeout=timeout, concurrency=concurrency)
+    hosted: dict[str, Callable[..., Model]]
+    hosted = {"anthropic": AnthropicModel, "openai": OpenAIModel, "openai-responses": ResponsesModel}
+    return hosted.get(provider, ChatModel)(spec, timeout=timeout, concurrency=concurrency)
 
 
 def fingerprint(spec: ModelSpec) -> str | None:

@@ -4,8 +4,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from mindgauge.records import Event, Gap, ReplyKey
-from mindgauge.tasks.types import Message
+from mindgauge.records import Event, Gap, Message, ReplyKey
 
 TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 """The services' names for one setting."""
