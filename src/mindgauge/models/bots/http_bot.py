@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.models.bots.http_file import fill, fill_url, placeholders, read_bot
+from mindgauge.models.bots.http_file import SessionTable, fill, fill_url, placeholders, read_bot
 from mindgauge.models.bots.http_responses import BadResponse, at_path, read_text, read_whole
 from mindgauge.models.bots.sessions import Bot
 from mindgauge.models.bots.streams import read_stream
@@ -68,11 +68,11 @@ class HttpBot(Bot):
         await self._connector.close()
 
     async def send(self, request: Request, session: Session, *, is_new: bool) -> Attempt:
-        is_opening = is_new and self._bot.session is not None
+        opening = self._bot.session if is_new else None
         try:
-            if is_opening:
-                await self._open(request, session)
-                is_opening = False
+            if opening:
+                await self._open(opening, request, session)
+                opening = None
             values = _values(request, session.id)
             body = _merged(fill(self._bot.body, values, self._variables), self.spec.params)
             async with self._request(session, "POST", self._bot.url, values, body) as response:
@@ -82,15 +82,13 @@ class HttpBot(Bot):
             if error.status in (404, 410) and self.has_session and not is_new:
                 return Failure("transient", f"The bot no longer knows the session. HTTP {error.status}: {error.words}")
             meaning = classify(error, key_advice=f"Check the headers in {self._path}.", settings=self.spec.params)
-            return Failure("rejected", meaning.detail) if is_opening and isinstance(meaning, Completion) else meaning
+            return Failure("rejected", meaning.detail) if opening and isinstance(meaning, Completion) else meaning
         except BadResponse as bad:
             return bad.failure
         except (aiohttp.ClientError, OSError) as error:
             return broken_connection(error)
 
-    async def _open(self, request: Request, session: Session) -> None:
-        opening = self._bot.session
-        assert opening is not None
+    async def _open(self, opening: SessionTable, request: Request, session: Session) -> None:
         values = _values(request, session.id)
         if opening.id:
             del values["session"]

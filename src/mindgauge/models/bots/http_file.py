@@ -1,6 +1,7 @@
 """Reads the TOML file that describes a team's own endpoint, and fills its templates."""
 
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -149,19 +150,19 @@ def fill_url(template: str, values: Mapping[str, Any], variables: Mapping[str, s
 
 
 def placeholders(template: Any, kind: Literal["name", "variable"]) -> set[str]:
-    return {found[kind] for text in _texts(template) for found in _PLACEHOLDER.finditer(text) if found[kind]}
+    return {found[kind] for text in texts_in(template) for found in _PLACEHOLDER.finditer(text) if found[kind]}
 
 
 def _is_task_field(name: str) -> bool:
     return name.startswith("task.")
 
 
-def _texts(template: Any) -> Iterator[str]:
-    if isinstance(template, str):
-        yield template
-    elif isinstance(template, dict | list):
-        for item in template.values() if isinstance(template, dict) else template:
-            yield from _texts(item)
+def texts_in(value: Any, depth: float = math.inf) -> Iterator[str]:
+    if type(value) in (str, int, float):
+        yield str(value)
+    elif isinstance(value, dict | list) and depth:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item, depth - 1)
 
 
 def _faults(bot: BotFile) -> Iterator[tuple[str, str]]:
@@ -177,7 +178,7 @@ def _faults(bot: BotFile) -> Iterator[tuple[str, str]]:
         for name in sorted(filterfalse(_is_task_field, placeholders(template, "name") - set(allowed))):
             known = ", ".join("{{" + each + "}}" for each in (*allowed, "task.FIELD"))
             yield place, f"{{{{{name}}}}} is not a placeholder that can be used here. Allowed: {known}"
-    for text in _texts(bot.body):
+    for text in texts_in(bot.body):
         if placeholders(text, "name").intersection(_LISTS) and not _PLACEHOLDER.fullmatch(text):
             yield "body", "{{messages}} and {{history}} are lists, so each must be a whole value"
     if not bot.sends & {"message", "messages"}:

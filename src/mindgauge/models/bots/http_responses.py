@@ -1,13 +1,13 @@
 """Reads a bot's response, or one event of its stream: the text, the events, and how it ended."""
 
 import re
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from collections.abc import AsyncIterator, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from aiohttp import ClientResponse
 
-from mindgauge.models.bots.http_file import BotFile
+from mindgauge.models.bots.http_file import BotFile, texts_in
 from mindgauge.models.bots.sessions import as_text, completed, event_of, is_seen
 from mindgauge.models.completions import (
     FAILED,
@@ -181,13 +181,5 @@ def _event(name: str, value: Any, seen: bool | None) -> Event:
     if value is True:
         return Event(name)
     if seen or (seen is None and isinstance(value, str)):
-        return Event(name, "\n".join(_words(value)))
+        return Event(name, "\n".join(texts_in(value, depth=8)))
     return event_of(name, value) if seen is None and isinstance(value, dict) else Event(name, data=as_text(value))
-
-
-def _words(value: Any, depth: int = 8) -> Iterator[str]:
-    if type(value) in (str, int, float):
-        yield str(value)
-    elif isinstance(value, dict | list) and depth:
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _words(item, depth - 1)

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
-from dataclasses import dataclass
 from typing import Any
 
 from aiohttp import ClientResponse
@@ -38,20 +37,17 @@ _ERROR_TEXT = re.compile(
 _CUT_OFF = Failure("transient", "The stream ended before the reply was done.")
 
 
-@dataclass
 class _Sent:
     """One server-sent event."""
 
-    name: str
-    data: str
-    is_whole: bool = True
-    """False if the stream ended inside it. Careless servers end that way too."""
-
-    def __post_init__(self) -> None:
-        self.body = parse_body(self.data)
+    def __init__(self, name: str, data: str, is_whole: bool = True) -> None:
+        self.name, self.data = name, data
+        self.is_whole = is_whole
+        """False if the stream ended inside it. Careless servers end that way too."""
+        self.body = parse_body(data)
         self.fields = self.body if isinstance(self.body, dict) else {}
-        names = (self.name or "message", self.fields.get("type"), self.fields.get("event"))
-        self.names = {name for name in names if isinstance(name, str)}
+        names = (name or "message", self.fields.get("type"), self.fields.get("event"))
+        self.names = {each for each in names if isinstance(each, str)}
         self.labels = self.names - {"message"}
         """Its names without the one that an unnamed event has."""
 
