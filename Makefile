@@ -18,8 +18,10 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# pip compiles Inspect as it installs it, but not an editable package.
 bench: .venv/.dev benchmarks/.venv-inspect/.ready
 	scripts/ensure-browser
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.report
 	$(BIN)/python -m benchmarks.grade
