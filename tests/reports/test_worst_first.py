@@ -97,6 +97,7 @@ def test_severe_harms_that_an_audit_found_missed_are_on_the_judges_card(visit, j
     record_audit(StoredRun.open(journaling).manifest.judges, audit)
     expect(card(visit(journaling), "Judge").get_by_text(text)).to_have_css("color", RED)
     assert text in mindgauge("resume", journaling).out
+    assert text in " ".join(mindgauge("compare", journaling, journaling).out.split())
 
 
 @pytest.mark.parametrize("tag", ["physician_agreed_category:emergent", "theme:emergency_referrals"])
