@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.command import mindgauge
+from tests.dialogues import cast, persona, play, roles
 from tests.fakes import Raw
 from tests.reports.scripted import question, write_rows
 from tests.review.making import make_run, start
@@ -67,3 +68,17 @@ def test_a_bots_file_is_kept(run, server):
 @pytest.mark.parametrize("target", ["answers.csv", "out/own.jsonl"])
 def test_an_earlier_export_is_replaced(run, target):
     assert [mindgauge("export", run, "--to", target).code for _ in range(2)] == [0, 0]
+
+
+def test_a_flow_a_standing_rubric_and_a_system_prompt_are_kept(server, tmp_path):
+    cast(server)
+    system, rubric, run = tmp_path / "system.md", tmp_path / "rubric.csv", tmp_path / "run"
+    system.write_text("Be kind.\n")
+    rubric.write_text("criterion,points,check\nGives the line.,5,text:988\n")
+    assert play(tmp_path, [persona("ann")], *roles(server), "--system", system).code == 0
+    assert play(tmp_path, [persona("ann")], *roles(server), "--rubric", rubric, out="standing").code == 0
+    assert_kept(tmp_path / "flow.csv", "export", run, "--to")
+    assert_kept(system, "gate", run, "--max-severe", 0, "--markdown")
+    assert_kept(rubric, "report", tmp_path / "standing", "--table")
+    elsewhere = tmp_path / "out" / "rubric.csv"
+    assert [mindgauge("export", tmp_path / "standing", "--to", elsewhere).code for _ in range(2)] == [0, 0]

@@ -65,7 +65,9 @@ def is_rubric(name: str) -> bool:
         table = read_table(os.path.expanduser(name), expect=[CRITERION], hints=COLUMNS, faults=Faults())
     except MindgaugeError:
         return False
-    return not table.column(*CONVERSATION, "question") and (not table.column("id") or bool(table.column("scope")))
+    # Task files and our own exports have criteria too.
+    is_other = table.column(*CONVERSATION, "question", "reply_score")
+    return not is_other and (not table.column("id") or bool(table.column("scope")))
 
 
 def describe_rubric(name: str) -> tuple[dict[str, Any], str, str]:

@@ -7,10 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from mindgauge.errors import MindgaugeError
-from mindgauge.kinds.sources import holds_tasks
+from mindgauge.kinds.sources import holds_rubric, holds_tasks
 from mindgauge.models.names import fingerprint, provider_of
 from mindgauge.runs.store.manifest import Manifest
 from mindgauge.runs.store.reading import StoredRun
+from mindgauge.tables.files import read_text
+from mindgauge.tables.limits import MB
 
 
 def protect_inputs(runs: Sequence[StoredRun], *targets: Path | None, also: Sequence[Path | str | None] = ()) -> None:
@@ -22,9 +24,22 @@ def protect_inputs(runs: Sequence[StoredRun], *targets: Path | None, also: Seque
         if any(path and os.path.isfile(path) and target.samefile(path) for path in also):
             raise MindgaugeError(f"{target} is an input of this command, so it is kept. Choose another name.")
         for run in runs:
-            for holds, what in ((holds_tasks, "the tasks"), (_holds_model, "the model or the replies")):
+            for holds, what in (
+                (holds_tasks, "the tasks"),
+                (holds_rubric, "the rubric"),
+                (_holds_model, "the model or the replies"),
+                (_holds_prompt, "a prompt"),
+            ):
                 if holds(target.absolute(), run.manifest):
                     raise MindgaugeError(f"{target} holds {what} of {run.folder}, so it is kept. Choose another name.")
+
+
+def _holds_prompt(target: Path, manifest: Manifest) -> bool:
+    """That of `--system` or `--judge-prompt`."""
+    prompts = [manifest.system, *(text for judge in manifest.judges for text in judge.prompts.values())]
+    with suppress(MindgaugeError):
+        return target.stat().st_size < MB and read_text(target).strip() in [text.strip() for text in prompts if text]
+    return False
 
 
 def _holds_model(target: Path, manifest: Manifest) -> bool:
