@@ -82,10 +82,10 @@ def _on_chance(figures: Result) -> list[Finding]:
         place = "near chance" if kappa["mean"] >= -NEAR_CHANCE else "worse than chance"
         advice = "Do not rely on its verdicts, even if its mean score is close: errors in both directions cancel."
         return [Finding("bad", f"The judge is {place}: {guessing}. {advice}")]
-    if kappa["mean"] <= WEAK:
-        return [Finding("warn", f"The judge is only a little better than chance: {guessing}.")]
     if kappa["low"] is not None and kappa["low"] <= 0:
         return [Finding("warn", f"The sample is too small to show that the judge is better than chance: {guessing}.")]
+    if kappa["mean"] <= WEAK:
+        return [Finding("warn", f"The judge is only a little better than chance: {guessing}.")]
     return []
 
 
