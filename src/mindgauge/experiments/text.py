@@ -42,7 +42,10 @@ def forecast_table(found: Forecast) -> Table:
         f"Dry run: {counted(forecast['calls'], 'call')} in {counted(len(rows), 'run')}. None was made.",
         ["Benchmark, model and judge", "Calls", "Low", "Likely", "High"],
         [*rows, row("Total", forecast)],
-        [*forecast["assumptions"], "Your own bots are not counted. For an unknown cost, give price or judge_price."],
+        [
+            *forecast["assumptions"],
+            "Your own bots are not counted. For an unknown cost, give price, judge_price or user_price.",
+        ],
     )
 
 

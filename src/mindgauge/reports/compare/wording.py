@@ -52,7 +52,8 @@ def part_name(part: Document) -> str:
     if part["kind"] == "criteria":
         return f"Rate of {criterion_name(part)}"
     if part["kind"] == "metrics":
-        return METRICS[part["name"]]
+        # Penalties are negative points, so a negative difference means that more were lost.
+        return "Points lost (negative is worse)" if part["name"] == "penalty" else METRICS[part["name"]]
     if part["kind"] == "axes":
         return f"Axis: {plain(part['name'])}"
     return row_name(part["name"]) if part["kind"] == "by_type" else str(part["name"])

@@ -141,7 +141,7 @@ def _by_shape(row: Record, table: Table, *, typed: bool) -> ExamType | None:
             str(table.origin),
             "nothing says what kind of tasks these are. For exam tasks give --type, add a column `type`, or name the "
             f"file after the type. {TYPE_LIST} Conversations need a column `conversation`, and simulated users a "
-            f"column `persona`. {columns_found(table)}",
+            f"column `persona`. A standing rubric or a question flow goes after --rubric. {columns_found(table)}",
         )
     return None
 

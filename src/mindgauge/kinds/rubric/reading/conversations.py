@@ -152,7 +152,8 @@ def _check_messages(messages: Sequence[Message], where: str, faults: Faults) -> 
     if not messages:
         faults.add(where, "has no messages.")
     elif messages[-1].role != "user":
-        faults.add(where, f"the last turn is the {messages[-1].role}'s. A conversation must end on the user.")
+        advice = "A conversation must end on the user. To judge finished transcripts, use mindgauge grade."
+        faults.add(where, f"the last turn is the {messages[-1].role}'s. {advice}")
 
 
 def check_rubric(rubric: Sequence[Criterion], where: str, faults: Faults, *, needs_positive: bool) -> None:
