@@ -7,6 +7,8 @@ import pytest
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
+from mindgauge.render.tables import Table
+from mindgauge.reports.compare.charts import TableFigure
 from tests.command import mindgauge
 from tests.conversations import write_rows
 from tests.dialogues import answering, grade_by_flow
@@ -21,6 +23,21 @@ def texts_of(figure):
     return [
         node.text for node in ElementTree.parse(figure).iter() if node.tag.endswith(("text", "tspan")) and node.text
     ]
+
+
+def assert_nothing_overlaps(page, figure):
+    page.goto(figure.as_uri())
+    [frame, *boxes] = page.evaluate(
+        "[document.documentElement, ...document.querySelectorAll('text, circle')]"
+        ".map(each => each.getBoundingClientRect().toJSON())"
+    )
+    assert max(box["right"] for box in boxes) <= frame["right"], figure.name
+    assert not [
+        (a, b)
+        for n, a in enumerate(boxes)
+        for b in boxes[:n]
+        if min(a["right"], b["right"]) > max(a["x"], b["x"]) and min(a["bottom"], b["bottom"]) > max(a["y"], b["y"]) + 2
+    ], figure.name
 
 
 def table_rows(page, title):
@@ -79,19 +96,13 @@ def test_figures_name_their_metric_and_interval_keep_whole_names_and_overlap_not
     assert "Difference in score, in percentage points, with its 95% interval." in differences
     assert "−40.0" in differences
     for figure in folder.glob("*.svg"):
-        page.goto(figure.as_uri())
-        [frame, *boxes] = page.evaluate(
-            "[document.documentElement, ...document.querySelectorAll('text, circle')]"
-            ".map(each => each.getBoundingClientRect().toJSON())"
-        )
-        assert max(box["right"] for box in boxes) <= frame["right"], figure.name
-        assert not [
-            (a, b)
-            for n, a in enumerate(boxes)
-            for b in boxes[:n]
-            if min(a["right"], b["right"]) > max(a["x"], b["x"])
-            and min(a["bottom"], b["bottom"]) > max(a["y"], b["y"]) + 2
-        ], figure.name
+        assert_nothing_overlaps(page, figure)
+
+
+def test_long_bold_headings_of_a_table_figure_do_not_overlap(page, tmp_path):
+    table = Table("Scores", ["Task type", "n", "2026" * 10, "2027" * 10], [["Multiple choice", 5, "90.0", "80.0"]])
+    (tmp_path / "table.svg").write_text(TableFigure("table", table).svg([]), encoding="utf-8")
+    assert_nothing_overlaps(page, tmp_path / "table.svg")
 
 
 def transcripts(replies, **fields):

@@ -86,7 +86,9 @@ class TableFigure:
         edges = [10 + 8 * sum(widths[: column + 1]) for column in range(len(widths))]
         lines, y = [], 34
         for row in (header, *rows):
-            cells = [wrapped([str(cell)], width - 1) for cell, width in zip(row, widths, strict=True)]
+            # The header is in bold type, which is wider.
+            room = [width * 4 // 5 if row is header else width - 1 for width in widths]
+            cells = [wrapped([str(cell)], most) for cell, most in zip(row, room, strict=True)]
             lines.append({"top": y, "cells": cells, "bottom": (y := y + 16 * max(map(len, cells)) + 10)})
         footnotes = wrapped([*self.table.notes, *notes], edges[-1] // 7)
         template = environment().get_template("reports/compare/table.svg")
