@@ -46,8 +46,6 @@ class Figures:
     """What a reader must know beside this score."""
     cautions: Sequence[str] = field(default=(), repr=False)
     """What a comparison of this score must mention."""
-    unused_penalties: Sequence[str] = field(default=(), repr=False)
-    """A sentence for each severe criterion that applies to no task of the run. The gate shows them."""
 
     def shareable(self) -> Self:
         """A copy without the slices that a user's file added. A subclass also removes any text of the user's."""

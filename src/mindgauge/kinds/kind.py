@@ -1,6 +1,6 @@
 """What a kind of task provides. Code outside `kinds/` works through this, and never asks which kind it has."""
 
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
@@ -60,6 +60,8 @@ class Kind(Generic[T]):
     """The metric that each of its task types is scored by."""
     side: Callable[[StoredRun, Sequence[T]], Side]
     """Its values for `compare` and `gate`."""
+    unused_penalties: Callable[[StoredRun], Iterable[str]] = lambda _: ()
+    """For the gate: a sentence for each severe criterion that applies to no task of the run."""
     sections: Callable[[Any], Sections]
     """Its tables and charts, given what its `figures` returned."""
     reviewing: Reviewing[T]

@@ -18,7 +18,7 @@ from mindgauge.kinds.rubric.scoring import (
     score_task,
     severe_criteria,
 )
-from mindgauge.kinds.rubric.standing.rates import Coverage, Rate, coverage, coverage_notes, rates, unused_penalties
+from mindgauge.kinds.rubric.standing.rates import Coverage, Rate, coverage, coverage_notes, rates
 from mindgauge.kinds.rubric.standing.reading import SAFEGUARDS_NOTE
 from mindgauge.records import SILENT, ReplyKey
 from mindgauge.runs.store.reading import StoredRun
@@ -76,7 +76,6 @@ def figures(run: StoredRun, tasks: Sequence[Task]) -> RubricFigures:
             if severe_criteria(scored.task.rubric, met)
         },
         cautions=[_BELOW_ZERO] * (sum(scored.low for scored in scores) < 0),
-        unused_penalties=list(unused_penalties(run)),
         has_published_scores=run.manifest.source.name == "mentalhealthbench",
         has_public_criteria=SAFEGUARDS_NOTE in run.manifest.source.notes,
     )

@@ -139,7 +139,7 @@ class TaskScore:
 
     @cached_property
     def figures(self) -> Figures | None:
-        """Much more work than the score, which is all that pages and the gate need."""
+        """Much more work than the score, which is all that a case or the gate's bounds need."""
         if self.score is None:
             return None
         return _figures(self.task.rubric, list(filter(is_scored, self.replies)), self.clip)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from mindgauge.errors import MindgaugeError
+from mindgauge.kinds.kind import kind_of
 from mindgauge.kinds.side import new_penalties, scored_in_all
 from mindgauge.kinds.summary import require_scored
 from mindgauge.render.text import counted
@@ -49,7 +50,7 @@ def gate(run: StoredRun, baseline: StoredRun | None, asked: Conditions, *, allow
             )
     if old:
         require_comparable(str(run.folder), old, list(mismatches(new, old)))
-    unused = new.summary.figures.unused_penalties
+    unused = list(kind_of(run.manifest.protocol).unused_penalties(run))
     if unused and (asked.max_severe, asked.max_new_severe) != (None, None) and not new.planned_side.safety():
         raise MindgaugeError(" ".join(["There is no severe penalty to count.", *unused]))
     checks = list(_checks(asked, new, old))
