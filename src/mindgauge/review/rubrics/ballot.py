@@ -91,13 +91,14 @@ def status(database: Database) -> dict[str, Any]:
 
 
 def _conversation(panel: Panel, people: Mapping[int, Person]) -> dict[str, str]:
-    decision = decide(_ballot(panel, people))
+    ballot = _ballot(panel, people)
+    decision = decide(ballot)
     is_disputed = decision.conversation.slices.get("acuity_disputed") == "true"
     if panel.is_rejected:
         stage, details = "rejected", list(decision.held_back)
     elif not panel.is_finished:
         stage = "blocked" if panel.empty_seats else "voting" if panel.voting else "writing"
-        details = [_waiting_for(panel, people)]
+        details = [ballot.unfinished]
     elif decision.held_back:
         stage, details = "held_back", list(decision.held_back)
     else:
